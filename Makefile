@@ -1,0 +1,69 @@
+# make            the programs, in bin/
+# make test       every test (run `scripts/setup.sh test` once first)
+# make lint       formatting, static analysis and type checks
+# make bench      speed, memory and quality beside llama.cpp
+# make install    honours PREFIX, DESTDIR and PROGRAM_PREFIX
+
+BUILD ?= build
+BIN ?= bin
+PREFIX ?= /usr/local
+PROGRAM_PREFIX ?= ingot-
+INGOT_ORACLES ?= $(HOME)/.cache/ingot/oracles
+PYTHON := $(INGOT_ORACLES)/bin/python
+export INGOT_ORACLES
+
+# In dependency order: a folder includes only itself and those before it.
+LIBRARY_FOLDERS := core remote gguf quantize convert validate
+PACKAGES := libcurl libcjson libxxhash zlib yaml-0.1 libpcre2-8 libcrypto
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2
+# Without contraction every compiler and processor rounds alike, so all give the same bytes.
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. -ffp-contract=off -fopenmp
+INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+COMPILE_FLAGS = $(LANGUAGE) $(INCLUDES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
+LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -fopenmp -ldl -lm
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(LIBRARIES)
+
+sources_in = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
+objects_of = $(patsubst %.c,$(BUILD)/%.o,$(1))
+
+LIBRARY_SOURCES := $(filter-out core/backends/%,$(call sources_in,$(LIBRARY_FOLDERS),*.c))
+CLI_SOURCES := $(filter-out cli/programs/%,$(call sources_in,cli,*.c))
+PROGRAMS := $(patsubst cli/programs/%.c,$(BIN)/%,$(wildcard cli/programs/*.c))
+LIBRARY := $(BUILD)/libingot.a
+
+.PHONY: all install clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+all: $(PROGRAMS)
+
+# Sets BACKEND_OBJECTS: the kernels, compiled once for each instruction set and GPU interface.
+-include core/backends/backends.mk
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(COMPILE_FLAGS) -MMD -MP -c -o $@ $<
+
+$(LIBRARY): $(call objects_of,$(LIBRARY_SOURCES)) $(BACKEND_OBJECTS)
+$(BUILD)/libcli.a: $(call objects_of,$(CLI_SOURCES))
+$(BUILD)/%.a:
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BIN)/%: $(BUILD)/cli/programs/%.o $(BUILD)/libcli.a $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK)
+
+install: all
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	for program in $(notdir $(PROGRAMS)); do \
+	    install $(BIN)/$$program "$(DESTDIR)$(PREFIX)/bin/$(PROGRAM_PREFIX)$$program" || exit; \
+	done
+
+clean:
+	rm -rf $(BUILD) $(BIN)
+
+include tests/tests.mk
+include scripts/lint.mk
+-include $(call sources_in,$(BUILD),*.d)

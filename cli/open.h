@@ -1,0 +1,13 @@
+// Opens any source by the name that the user gave: a path, hf://org/model[@revision][/file], or a
+// URL.
+#pragma once
+
+#include "core/model.h"
+
+struct bytes *open_bytes(struct context *context, const char *name);
+
+// A directory, or a Hub repo or a subfolder of one. With `is_remote`, a bare org/model is a repo.
+struct folder *open_folder(struct context *context, const char *name, bool is_remote);
+
+// A GGUF file, or a split set by its first file.
+bool open_gguf(struct context *context, const char *name, struct model *model);

@@ -1,0 +1,26 @@
+// What every program shares: common flags, talking to the user, signals and the exit code.
+// Results go to stdout and talk to stderr.
+#pragma once
+
+#include "cli/options.h"
+
+struct common_options {
+    const char *device; // "auto" unless given
+    int64_t threads;    // one for each processor unless given
+    bool json;
+    bool quiet;
+    bool verbose;
+    bool version;
+};
+
+struct program {
+    struct context *context;
+    struct common_options common;
+    struct string_list arguments; // what is left after the options
+};
+
+// The whole of a `main`: parses the command line, with the common options added, answers --help
+// and --version, calls `run(program, user)`, prints its error, and returns the exit code. SIGINT
+// and SIGTERM set the listener's `stop`; the process then dies of that signal once `run` returns.
+int program_main(const struct command *command, int argc, char **argv,
+                 bool (*run)(struct program *program, void *user), void *user);

@@ -1,0 +1,21 @@
+// What a model says about itself, as general.* keys, and the file name that follows from them.
+#pragma once
+
+#include "core/bytes.h"
+#include "core/model.h"
+#include "core/support/json.h"
+
+struct card_request {
+    struct folder *folder;
+    const cJSON *config;     // the whole of config.json, or NULL
+    const char *model_name;  // --model-name, or NULL
+    struct bytes *overrides; // the file of --metadata, or NULL
+};
+
+// Reads README.md and generation_config.json. The model's tensors and architecture keys are already
+// there, for the size label.
+bool card_convert(struct context *context, const struct card_request *request, struct model *model);
+
+// llama.cpp's name for the model's file, with "{FTYPE}" where the type goes. It holds no slash or
+// control character, whatever the model says.
+const char *card_file_name(struct arena *arena, const struct model *model, bool vocabulary_only);

@@ -1,0 +1,25 @@
+// The weights of a checkpoint as stored tensors, whatever their container or quantization. A
+// quantized layer appears as one tensor, `NAME.weight`, in the shape of the unquantized model.
+#pragma once
+
+#include "core/stored.h"
+#include "core/support/json.h"
+#include "core/support/map.h"
+
+struct checkpoint_options {
+    bool mistral_format; // read consolidated*.safetensors
+    struct folder *lora; // an adapter to merge, or NULL
+};
+
+struct checkpoint {
+    const struct stored **tensors; // sorted by name
+    size_t tensor_count;
+    struct map index;
+};
+
+// Reads headers only. `config` is the whole of config.json, or NULL if there is none.
+bool checkpoint_open(struct context *context, struct folder *folder, const cJSON *config,
+                     const struct checkpoint_options *options, struct checkpoint *checkpoint);
+
+// NULL if absent.
+const struct stored *checkpoint_tensor(const struct checkpoint *checkpoint, const char *name);

@@ -1,0 +1,19 @@
+// A checkpoint's tokenizer, special tokens and chat templates as tokenizer.* keys.
+#pragma once
+
+#include "core/bytes.h"
+#include "core/metadata.h"
+#include "core/support/json.h"
+
+struct tokenizer_request {
+    struct folder *folder;
+    const cJSON *config;       // the whole of config.json, or NULL
+    const cJSON *text_config;  // the language model's part of it, or the same
+    const char *architecture;  // the GGUF name, for what the runtime does by architecture
+    int64_t vocabulary_size;   // rows of the embedding; the vocabulary is padded or cut to it
+    const char *pre_tokenizer; // the user's override, or NULL
+};
+
+// The kind of tokenizer comes from the files' structure.
+bool tokenizer_convert(struct context *context, const struct tokenizer_request *request,
+                       struct metadata *metadata);

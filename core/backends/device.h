@@ -1,0 +1,78 @@
+// Devices run the kernels. Every device gives the same bytes for the same task.
+#pragma once
+
+#include "core/support/context.h"
+#include "core/types.h"
+
+// How long an encoder searches. Each effort gives its own bytes.
+enum effort {
+    EFFORT_QUICKEST, // plain rounding
+    EFFORT_DEFAULT,
+    EFFORT_BEST,
+    EFFORT_END
+};
+
+// Encodes rows of finite values, none beyond the type's `largest_value`. No pointer needs to be
+// aligned beyond its element.
+struct encode_task {
+    const struct type *source_type; // KIND_FLOAT
+    const void *source;             // [rows][columns]
+    int64_t rows;
+    int64_t columns;         // a whole number of blocks
+    const float *importance; // [columns], finite and not negative, of any scale; or NULL
+    enum effort effort;
+    const struct type *type; // KIND_FLOAT or KIND_QUANTIZED
+    void *blocks;            // out: type_bytes(type, rows * columns)
+};
+
+// Decodes any bytes at all, to the floats that ggml gives.
+struct decode_task {
+    const struct type *type; // KIND_FLOAT or KIND_QUANTIZED
+    const void *blocks;
+    int64_t count; // values; a whole number of blocks
+    float *values; // out
+};
+
+// What "auto" chooses by.
+struct workload {
+    int64_t values[TYPE_ID_END]; // how many will be encoded to each type
+    int threads;
+};
+
+struct device;
+
+// Opens auto, cpu[:sse2|avx2|avx512|neon], cuda[:N] or vulkan[:N]. A malformed name is FAULT_USAGE
+// and a missing device FAULT_SYSTEM. "auto" takes the fastest for `workload` (NULL: a light one),
+// never a software Vulkan device, and moves to the CPU with a notice if its GPU fails later. The
+// device closes with the context's arena.
+struct device *device_open(struct context *context, const char *name,
+                           const struct workload *workload);
+
+// The names of all devices on this machine, the CPU's instruction sets first.
+size_t device_list(struct context *context, const char ***names);
+
+// "cuda:0 (NVIDIA H100)".
+const char *device_description(const struct device *device);
+
+// About how many values a task should hold to run at full speed.
+int64_t device_task_values(const struct device *device);
+
+// One thread's way to a device. Its calls return when the task is done, so copies and kernels
+// overlap when several threads each use a queue of their own. Tasks may be of any size.
+struct queue;
+
+// Safe on many threads.
+struct queue *queue_open(struct device *device, struct error *error);
+void queue_close(struct queue *queue);
+bool queue_encode(struct queue *queue, const struct encode_task *task, struct error *error);
+bool queue_decode(struct queue *queue, const struct decode_task *task, struct error *error);
+
+// Small jobs on the calling thread, with the CPU's best instruction set. They cannot fail.
+void cpu_encode(const struct encode_task *task);
+void cpu_decode(const struct decode_task *task);
+
+// The largest magnitude among values of a KIND_FLOAT type; NaN if any is NaN.
+float cpu_largest_magnitude(const struct type *type, const void *values, int64_t count);
+
+// Whether every value that the blocks of a KIND_QUANTIZED type decode to is finite.
+bool cpu_blocks_are_finite(const struct type *type, const void *blocks, int64_t count);

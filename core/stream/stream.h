@@ -1,0 +1,58 @@
+// Streams a model's values, as chunks of whole rows, to a consumer that runs on many threads.
+// Each source byte is read about once, in source order, and memory does not grow with the model.
+#pragma once
+
+#include "core/backends/device.h"
+#include "core/model.h"
+
+struct chunk {
+    const struct tensor *tensor;
+    int64_t first_row;
+    int64_t rows;
+    const struct type *type; // tensor_exact_type(tensor)
+    const void *data;        // aligned to the type's elements; valid during the call
+};
+
+// What one thread works with.
+struct worker {
+    int index; // below the stream's `threads`
+    struct queue *queue;
+    struct error *error;
+    struct scratch {
+        void *data;
+        size_t size;
+    } scratch[4];
+};
+
+// Memory that the worker keeps from chunk to chunk, aligned to 64 bytes; its content is undefined.
+// A consumer may use the slots 0 to 3. NULL, with the worker's error set, if memory runs out.
+void *worker_scratch(struct worker *worker, int slot, size_t size);
+
+struct stream {
+    const struct model *model;
+    struct device *device;
+    int threads;
+
+    void *user;
+    // Optional: whether these rows are wanted. Called while planning, on the calling thread.
+    bool (*wants)(void *user, const struct tensor *tensor, int64_t first_row, int64_t rows);
+    // Called for each wanted chunk, in any order. An error gains the tensor's name.
+    bool (*consume)(void *user, struct worker *worker, const struct chunk *chunk);
+    // Optional: source bytes finished and in all. Called from any thread, one call at a time.
+    void (*progress)(void *progress_user, uint64_t done, uint64_t total);
+    void *progress_user;
+};
+
+// Returns when every chunk is consumed, or at the first error. Fails if a source changed meanwhile.
+bool stream_run(struct context *context, const struct stream *stream);
+
+// What a run would cost, found without reading anything.
+struct stream_cost {
+    uint64_t source_bytes;
+    uint64_t requests;
+    uint64_t largest_job_bytes;
+};
+struct stream_cost stream_estimate(struct context *context, const struct stream *stream);
+
+// One thread for each processor that this process may use.
+int stream_default_threads(void);

@@ -1,0 +1,33 @@
+// What every step of opening and planning needs. A context belongs to one thread; code that runs on
+// many takes a `struct error` alone.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "core/support/arena.h"
+#include "core/support/error.h"
+
+enum note_level {
+    NOTE_DETAIL, // for --verbose
+    NOTE_NOTICE, // something that the user would want to know; hidden by --quiet
+    NOTE_WARNING // the result may not be what the user expects
+};
+
+// How the library talks to its host. `note` may be called from any thread.
+struct listener {
+    void (*note)(void *user, enum note_level level, const char *message);
+    void *user;
+    const atomic_bool *stop; // once true, long work ends with FAULT_INTERRUPTED; may be NULL
+};
+
+struct context {
+    struct arena *arena; // lives as long as the model
+    struct error *error;
+    const struct listener *listener; // may be NULL
+};
+
+void note(const struct listener *listener, enum note_level level, const char *format, ...)
+    PRINTF_LIKE(3);
+
+// Fails with FAULT_INTERRUPTED once the host has asked to stop.
+bool keep_going(const struct listener *listener, struct error *error);

@@ -1,0 +1,37 @@
+// Lays a plan out as GGUF files: every header byte and tensor offset, before any weight is read.
+#pragma once
+
+#include "core/model.h"
+
+struct layout_options {
+    // At most one way to split.
+    uint64_t split_max_bytes; // of tensor data in a file; 0 for no limit
+    size_t split_max_tensors;
+    bool keep_split;            // each tensor stays in the split that it came from
+    bool no_tensor_first_split; // the first file holds metadata alone
+    bool big_endian;
+};
+
+struct file_layout {
+    const char *path;
+    struct text header; // padded up to the first tensor
+    uint64_t size;
+    size_t first_tensor; // in the plan
+    size_t tensor_count;
+};
+
+struct layout {
+    const struct plan *plan;
+    bool big_endian;
+    struct file_layout *files;
+    size_t file_count;
+    struct placement {
+        size_t file;
+        uint64_t offset; // from the start of the file
+    } * placements;      // of each of the plan's tensors
+    uint64_t size;       // of all files
+};
+
+// Several files are named as llama.cpp expects: `path` less ".gguf", then -00001-of-00003.gguf.
+bool gguf_lay_out(struct context *context, const struct plan *plan, const char *path,
+                  const struct layout_options *options, struct layout *layout);

@@ -1,0 +1,20 @@
+// A GGUF file, or a split set of them, as a model.
+#pragma once
+
+#include "core/model.h"
+
+// Opens a file beside `first` by its full name, which differs from `first`'s only at the end.
+struct sibling_opener {
+    struct bytes *(*open)(struct context *context, const char *name, void *user);
+    void *user;
+    const char *first_name; // the path or URL that `first` was opened by
+};
+
+// Reads the headers, and enforces all that ggml's reader does and that no file is cut short. A
+// split set is opened from its first file and loses its split.* keys. With `siblings` NULL, the
+// one file is read as it is.
+bool gguf_read_model(struct context *context, struct bytes *first,
+                     const struct sibling_opener *siblings, struct model *model);
+
+// Whether the file starts with GGUF's magic.
+bool gguf_has_magic(struct bytes *bytes, bool *has_magic, struct error *error);

@@ -1,0 +1,13 @@
+// Files and folders over HTTP ranges.
+#pragma once
+
+#include "core/bytes.h"
+
+// Whether the name starts with hf://, http:// or https://.
+bool is_remote_name(const char *name);
+
+// hf://org/model[@revision]/file, a pasted Hub link, or any URL whose server honours ranges.
+struct bytes *remote_open_bytes(struct context *context, const char *name);
+
+// [hf://]org/model[@revision][/subfolder] or a pasted Hub link, pinned to one commit.
+struct folder *remote_open_folder(struct context *context, const char *name);

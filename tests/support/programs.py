@@ -1,0 +1,54 @@
+"""Runs Ingot's programs and the oracles."""
+
+import hashlib
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = ROOT / os.environ.get("INGOT_BIN", "bin")
+BUILD = ROOT / os.environ.get("INGOT_BUILD", "build")
+ORACLES = Path(os.environ.get("INGOT_ORACLES", Path.home() / ".cache/ingot/oracles"))
+LLAMA_CPP_SOURCE = ORACLES / "llama.cpp"
+
+
+def run(*command, expect=0, env=None, **options):
+    """Runs a command and checks its exit code; `expect=None` accepts any. `env` is added."""
+    result = subprocess.run(
+        [str(word) for word in command],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        stdin=None if "input" in options else subprocess.DEVNULL,
+        env={**os.environ, **(env or {})},
+        **{"timeout": 900, **options},
+    )
+    assert expect is None or result.returncode == expect, (
+        f"{' '.join(result.args)} exited with {result.returncode}, not {expect}:\n"
+        f"{result.stdout[-2000:]}{result.stderr[-4000:]}"
+    )
+    return result
+
+
+def ingot(program, *arguments, **options):
+    """One of our programs: `ingot("quantize", source, target, "Q4_0")`."""
+    return run(BIN / program, *arguments, **options)
+
+
+def llama(program, *arguments, **options):
+    """One of llama.cpp's programs: `llama("quantize", ...)` runs llama-quantize."""
+    return run(ORACLES / "bin" / f"llama-{program}", *arguments, **options)
+
+
+def llama_converter(*arguments, script="convert_hf_to_gguf.py", **options):
+    return run(ORACLES / "bin/python", LLAMA_CPP_SOURCE / script, *arguments, **options)
+
+
+def probe(name, *arguments, **options):
+    """A program of tests/tools or tests/oracles: `probe("oracles/llama_logits", ...)`."""
+    return run(BUILD / "tests" / name, *arguments, **options)
+
+
+def file_hash(path):
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,37 @@
+# tests/**/*_test.c   a cmocka program each, linked with libingot and tests/support/*.c
+# tests/tools/*.c     probes that the Python tests run, linked with libingot
+# tests/oracles/*.c   probes linked with llama.cpp's libraries alone
+# tests/**/test_*.py  the programs as users run them, against the oracles
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(call sources_in,tests,*_test.c))
+TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
+ORACLE_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/oracles/*.c))
+TEST_SUPPORT := $(call objects_of,$(wildcard tests/support/*.c))
+# After the system's folders, so that the oracles' copies of other libraries' headers lose.
+ORACLE_INCLUDES := -idirafter $(INGOT_ORACLES)/include
+ORACLE_LIBRARIES := -L$(INGOT_ORACLES)/lib -Wl,-rpath,$(INGOT_ORACLES)/lib \
+    -Wl,--allow-shlib-undefined -lllama -lggml -lggml-base
+
+.PHONY: test test-programs unit-tests bench
+
+$(UNIT_TESTS): %: %.o $(TEST_SUPPORT) $(BUILD)/libcli.a $(LIBRARY)
+	$(LINK) -lcmocka
+
+$(TEST_TOOLS): %: %.o $(BUILD)/libcli.a $(LIBRARY)
+	$(LINK)
+
+$(ORACLE_TOOLS): $(BUILD)/%: %.c
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 $(WARNINGS) $(ORACLE_INCLUDES) -o $@ $< \
+	    $(ORACLE_LIBRARIES) -lm
+
+test-programs: all $(UNIT_TESTS) $(TEST_TOOLS) $(ORACLE_TOOLS)
+
+unit-tests: $(UNIT_TESTS)
+	@for program in $^; do $$program || exit; done
+
+test: test-programs unit-tests
+	$(PYTHON) -m pytest -q -n auto --dist loadfile
+
+bench: test-programs
+	$(PYTHON) -m scripts.bench $(BENCH)
