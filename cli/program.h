@@ -19,8 +19,9 @@ struct program {
     struct string_list arguments; // what is left after the options
 };
 
-// The whole of a `main`: parses the command line, with the common options added, answers --help
-// and --version, calls `run(program, user)`, prints its error, and returns the exit code. SIGINT
-// and SIGTERM set the listener's `stop`; the process then dies of that signal once `run` returns.
+// The whole of a `main` (argv[0] is passed over): parses the command line, with the common options
+// added, answers --help and --version, calls `run(program, user)`, prints its error, and returns
+// the exit code. SIGINT and SIGTERM set the listener's `stop`; the process then dies of that signal
+// once `run` returns.
 int program_main(const struct command *command, int argc, char **argv,
                  bool (*run)(struct program *program, void *user), void *user);

@@ -42,6 +42,9 @@ bool bytes_read_all(struct context *context, struct bytes *bytes, struct text *c
 // The same for a text file, through `text_decode_file`.
 bool bytes_read_text(struct context *context, struct bytes *bytes, struct text *content);
 
+// What a failed download left in place of the file, and the way out; NULL if it is no such thing.
+const char *bytes_stand_in(struct bytes *bytes);
+
 // Reports a file that is not `expected` ("a GGUF file"), saying what it is instead if it is empty,
 // a Git LFS pointer or a web page. Always returns false.
 bool bytes_fail_not_a(struct bytes *bytes, const char *expected, struct error *error);
@@ -54,6 +57,7 @@ struct folder_methods {
 
 struct folder {
     const struct folder_methods *methods;
+    struct arena *arena;   // holds the files that it opens, whichever context asks for them
     const char *name;      // for messages
     const char *base_name; // what people call it: the directory's or the repo's own name
     const char *repo_id;   // "org/model" for a Hub repo or a snapshot of one, or NULL

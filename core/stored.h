@@ -23,6 +23,9 @@ struct span_list {
 
 void span_list_add(struct span_list *list, struct bytes *bytes, uint64_t offset, uint64_t size);
 
+// Joins, in place, the spans that touch or overlap. Returns how many are left.
+size_t spans_merge(struct span *spans, size_t count);
+
 // Spans that have been read into memory.
 struct fetched {
     const struct span *spans;

@@ -33,3 +33,10 @@ struct view view_swap(struct view view, int axis_a, int axis_b);
 
 // The same elements in the same order, over the fewest axes; at least one.
 struct view view_simplify(struct view view);
+
+// How many stored elements lie from the view's first to its furthest, both included.
+int64_t view_reach(const struct view *view);
+
+// The elements [first, first + count) of a view, as simplified views that follow one another.
+#define VIEW_MAX_PARTS (2 * VIEW_MAX_RANK)
+size_t view_cut(struct view view, int64_t first, int64_t count, struct view parts[VIEW_MAX_PARTS]);

@@ -35,6 +35,8 @@ size_t utf8_read(const char *data, size_t size, uint32_t *code_point);
 // Writes a character and returns its length.
 size_t utf8_write(uint32_t code_point, char out[4]);
 bool utf8_is_valid(struct text text);
+// Whether a terminal might act on the character rather than show it.
+bool unicode_is_control(uint32_t code_point);
 
 // Copies `text` into `out`, cut to fit, with control characters, bidirectional overrides and
 // malformed bytes written as \xNN or \uNNNN. `keep_lines` lets newlines and tabs through.
