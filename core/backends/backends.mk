@@ -1,0 +1,93 @@
+# Compiles each kernel of core/kernels/types/ once for each instruction set and GPU interface.
+#
+#   CUDA=0, VULKAN=0    leave a back end out; by default each is built if its compiler is found
+#   NATIVE=1            a quick build for this machine alone: its best instruction set, no GPU
+#   make kernel-q4_k    checks that one kernel compiles as CUDA and as GLSL
+
+KERNELS := $(sort $(basename $(notdir $(wildcard core/kernels/types/*.h))))
+KERNEL_BUILD := $(BUILD)/kernels
+NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+GLSLC ?= $(shell command -v glslc)
+
+ifneq ($(filter aarch64%,$(shell $(CC) -dumpmachine)),)
+INSTRUCTION_SETS := neon
+else ifeq ($(NATIVE),1)
+INSTRUCTION_SETS := $(lastword sse2 $(shell grep -m1 -ow -e avx2 -e avx512vl /proc/cpuinfo | \
+    sed s/vl//))
+else
+INSTRUCTION_SETS := sse2 avx2 avx512
+endif
+FLAGS_avx2 := -mavx2 -mf16c
+FLAGS_avx512 := -mavx512f -mavx512bw -mavx512dq -mavx512vl -mf16c
+
+ifeq ($(NATIVE),1)
+CUDA ?= 0
+VULKAN ?= 0
+endif
+CUDA ?= $(if $(NVCC),1,0)
+VULKAN ?= $(if $(GLSLC),1,0)
+
+kernel_flags = -DKERNEL=$(1) -DKERNEL_FILE='"core/kernels/types/$(1).h"'
+set_flags = -DINSTRUCTION_SET=$(1) $(FLAGS_$(1))
+
+# What this build holds, for the tables in C. Rewritten only when it changes.
+KERNEL_LIST := $(KERNEL_BUILD)/kernel_list.h
+KERNEL_IDS := $(join $(KERNELS:%=%,),$(shell echo $(KERNELS:%=TYPE_%) | tr a-z A-Z))
+$(KERNEL_LIST): always
+	@mkdir -p $(@D)
+	@printf '#define %s\n' 'HAS_CUDA $(CUDA)' 'HAS_VULKAN $(VULKAN)' \
+	    'EACH_INSTRUCTION_SET(X) $(foreach set,$(INSTRUCTION_SETS),X($(set)))' \
+	    'EACH_KERNEL(X, extra) $(foreach id,$(KERNEL_IDS),X($(id),extra))' >$@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+.PHONY: always
+
+# The CPU. Following variables through unrolled vector code would double the time that -g takes.
+SET_SOURCES := core/backends/cpu/batch.c core/backends/cpu/floats.c core/backends/cpu/kernel.c
+KERNEL_CFLAGS = $(patsubst -g,-g1,$(COMPILE_FLAGS))
+define instruction_set_rules
+$(KERNEL_BUILD)/$(1)/%.o: core/backends/cpu/%.c
+	@mkdir -p $$(@D)
+	$$(CC) $$(KERNEL_CFLAGS) $(call set_flags,$(1)) -MMD -MP -c -o $$@ $$<
+$(KERNEL_BUILD)/$(1)/%.o: core/kernels/types/%.h
+	@mkdir -p $$(@D)
+	$$(CC) $$(KERNEL_CFLAGS) $(call set_flags,$(1)) $$(call kernel_flags,$$*) -MMD -MP -c -o $$@ \
+	    core/backends/cpu/kernel.c
+endef
+$(foreach set,$(INSTRUCTION_SETS),$(eval $(call instruction_set_rules,$(set))))
+SET_OBJECTS := $(foreach set,$(INSTRUCTION_SETS), \
+    $(patsubst %,$(KERNEL_BUILD)/$(set)/%.o,batch floats $(KERNELS)))
+
+# CUDA: PTX, which the driver compiles for the card at hand. The kernels use nothing newer than
+# Maxwell, so the PTX is relabelled for the cards and drivers that nvcc no longer names.
+NVCC_FLAGS := -ptx -fmad=false -ftz=true -I. -Wno-deprecated-gpu-targets -diag-suppress 177
+$(KERNEL_BUILD)/cuda/%.ptx: core/kernels/types/%.h
+	@mkdir -p $(@D)
+	$(NVCC) $(NVCC_FLAGS) $(call kernel_flags,$*) -MMD -MP -MT $@ -MF $@.d -o $@ \
+	    core/backends/cuda/kernel.cu
+	@sed -i -e 's/^\.version .*/.version 6.0/' -e 's/^\.target .*/.target sm_50/' $@
+
+# Vulkan: SPIR-V, not optimised, since spirv-opt would reorder arithmetic. Drivers optimise it.
+define compile_shader
+	@mkdir -p $(@D)
+	@printf '#version 450\n#extension GL_EXT_control_flow_attributes : require\n' >$@.comp
+	@$(CC) -E -P -undef -x c -I. $(1) $(call kernel_flags,$*) -MMD -MP -MT $@ -MF $@.d \
+	    core/backends/vulkan/kernel.comp >>$@.comp
+	$(GLSLC) -O0 --target-env=vulkan1.1 -o $@ $@.comp
+endef
+$(KERNEL_BUILD)/vulkan/%.encode.spv: core/kernels/types/%.h
+	$(call compile_shader,)
+$(KERNEL_BUILD)/vulkan/%.decode.spv: core/kernels/types/%.h
+	$(call compile_shader,-DDECODER)
+
+kernel-%: $(KERNEL_BUILD)/vulkan/%.encode.spv $(KERNEL_BUILD)/cuda/%.ptx
+	@echo "$* compiles as GLSL and CUDA"
+
+HOST_SOURCES := $(filter-out $(SET_SOURCES),$(call sources_in,core/backends,*.c))
+HOST_OBJECTS := $(call objects_of,$(HOST_SOURCES))
+BACKEND_OBJECTS := $(HOST_OBJECTS) $(SET_OBJECTS)
+
+BACKEND_LINT := $(patsubst %,$(BUILD)/lint/%.ok,$(HOST_SOURCES) $(SET_SOURCES))
+$(HOST_OBJECTS) $(BACKEND_LINT): | $(KERNEL_LIST)
+$(HOST_OBJECTS) $(BACKEND_LINT): INCLUDES += -I$(KERNEL_BUILD)
+$(SET_SOURCES:%=$(BUILD)/lint/%.ok): INCLUDES += \
+    $(call set_flags,$(firstword $(INSTRUCTION_SETS))) $(call kernel_flags,q8_0)

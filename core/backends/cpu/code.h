@@ -1,0 +1,22 @@
+// What is compiled once for each instruction set. The build names the set in INSTRUCTION_SET.
+#pragma once
+
+#include "core/backends/device.h"
+
+#define JOIN_NOW(a, b) a##_##b
+#define JOIN(a, b) JOIN_NOW(a, b)
+#define IN_THIS_SET(name) JOIN(name, INSTRUCTION_SET)
+
+// One quantized type: kernel.c.
+struct cpu_kernel {
+    void (*encode)(const struct encode_task *task);
+    void (*decode)(const struct decode_task *task);
+};
+
+// F32, F16 and BF16: floats.c.
+struct cpu_floats {
+    void (*convert)(enum type_id from, const void *source, enum type_id to, void *target,
+                    int64_t count);
+    // The largest of the values' bits, without their signs.
+    uint32_t (*largest_bits)(int value_bytes, const void *values, int64_t count);
+};

@@ -1,0 +1,85 @@
+// The steps of every encoder, in order. A back end includes this after a type's kernel.
+#pragma once
+
+// Exponents, relative to the largest in the block. They keep a search's sums and products normal.
+#define NEGLIGIBLE_VALUE (-20)
+#define LEAST_WEIGHT (-24)
+// No stored scale reaches a block below this power of two.
+#define NEGLIGIBLE_BLOCK (-40)
+
+FUNCTION void normalise_values(block_ref block) {
+    ilane largest = isplat(0);
+    for (int i = 0; i < BLOCK_VALUES; i++) {
+        largest = imaximum(largest, bits_of(value_at(block, i)) & MAGNITUDE_BITS);
+    }
+    ilane exponent = (largest >> 23) - 127;
+    mask is_empty = exponent < NEGLIGIBLE_BLOCK;
+    exponent = iselect(is_empty, 0, iminimum(exponent, 126));
+    block_unit(block) = power_of_two(exponent);
+    block_inverse_unit(block) = power_of_two(-exponent);
+    for (int i = 0; i < BLOCK_VALUES; i++) {
+        lane value = value_at(block, i) * block_inverse_unit(block);
+        set_value(block, i, select(magnitude(value) < power_of_two(NEGLIGIBLE_VALUE), 0.0F, value));
+    }
+}
+
+// Errors weigh by importance alone, brought to a largest of 1 to 2 by integer steps, which work at
+// any scale. Returns where the block had any importance at all.
+FUNCTION mask weigh_by_importance(block_ref block) {
+    ilane largest = isplat(0);
+    for (int i = 0; i < BLOCK_VALUES; i++) {
+        largest = imaximum(largest, bits_of(weight_at(block, i)));
+    }
+    ilane shift = (largest & 0x7F800000) - (127 << 23);
+    for (int i = 0; i < BLOCK_VALUES; i++) {
+        ilane bits = bits_of(weight_at(block, i));
+        ilane scaled = iselect(bits < (1 << 23), 0, (bits & MAGNITUDE_BITS) - shift);
+        set_weight(block, i, from_bits(imaximum(scaled, (127 + LEAST_WEIGHT) << 23)));
+    }
+    return largest >= (1 << 23);
+}
+
+// Without importance, large values matter more: sqrt(2 * mean square + x * x).
+FUNCTION void weigh_by_size(block_ref block, mask is_weighed) {
+    lane even = splat(0.0F);
+    lane odd = splat(0.0F);
+    for (int i = 0; i < BLOCK_VALUES; i += 2) {
+        even += value_at(block, i) * value_at(block, i);
+        odd += value_at(block, i + 1) * value_at(block, i + 1);
+    }
+    lane base = maximum((even + odd) * divide(2.0F, as_float(BLOCK_VALUES)), power_of_two(-8));
+    for (int i = 0; i < BLOCK_VALUES; i++) {
+        lane square = base + value_at(block, i) * value_at(block, i);
+        lane weight = square * rough_inverse_root(square);
+        if (block_has_importance(block)) {
+            weight = select(is_weighed, weight_at(block, i), weight);
+        }
+        set_weight(block, i, weight);
+    }
+}
+
+// Takes values, effort and has_importance, and where SEARCHES holds the importance, as weights.
+// Leaves the block's words.
+OPERATION void encode_block(block_ref block) {
+    block_unit(block) = splat(1.0F);
+    block_inverse_unit(block) = splat(1.0F);
+    if (SEARCHES(block_effort(block))) {
+        normalise_values(block);
+        mask is_weighed = isplat(0) > 0;
+        if (block_has_importance(block)) {
+            is_weighed = weigh_by_importance(block);
+        }
+        if (any_lane(negated(is_weighed))) {
+            weigh_by_size(block, is_weighed);
+        }
+    }
+    choose_scales(block);
+    for (int group = 0; group < BLOCK_VALUES / GROUP_VALUES; group++) {
+        quantize_group(block, group);
+    }
+    UNROLL
+    for (int i = 0; i < BLOCK_WORDS; i++) {
+        STATE(block).words[i] = isplat(0);
+    }
+    pack(block);
+}

@@ -1,0 +1,43 @@
+// The language of the kernels: what C, CUDA and GLSL share, over a `lane` that is a SIMD vector on
+// a CPU and one number on a GPU. Each lane works on a block of its own, so nothing crosses lanes
+// and every device computes the same bits. docs/kernels.md has the rules.
+//
+// Types    lane, ilane, mask      a float, an int32 and a truth value in each lane
+//          float, int, bool       "uniform": the same in all lanes; only these steer `if` and `for`
+// Operators on lane               + - *  < <= > >= == !=    (never /; literals are written 1.0F)
+//          on ilane               + - * & | ^ ~ << >>  and the comparisons; >> keeps the sign
+// A uniform may stand beside a lane in an operator, and for any lane argument in the list below.
+// To assign one to a lane, or pass it to a FUNCTION, write splat(0.0F) or isplat(0).
+//
+// Masks    both(m, n)  either(m, n)  differ(m, n)  negated(m)
+//          select(m, a, b)  iselect(m, a, b)    a where m holds, else b
+//          any_lane(m)            uniform; only to skip work that changes no lane where m is false
+// Floats   minimum(a, b)  maximum(a, b)  clamped(x, low, high)  magnitude(x)
+//          divide(a, b)           correctly rounded; 0 where b is 0
+//          round_even(x)  round_away(x)  round_down(x)    for magnitudes below 2^22
+//          square_root(x)         within 2^-21 or so; x is not negative
+// Integers iminimum(a, b)  imaximum(a, b)  iclamped(i, low, high)  imagnitude(i)
+//          shift_right(i, n)      brings in zeros;  sign_extended(i, bit_count);  parity(i)
+// Between  to_lane(i)  to_ilane(x) (toward zero)  nearest_ilane(x)  nearest_ilane_away(x)
+//          bits_of(x)  from_bits(i)  exponent_of(x)  power_of_two(i)
+//          half_bits(x)  half_value(i)    F16, ties to even
+//          as_float(int)  as_int(float)   for uniforms; there are no casts
+// Tables   TABLE(float, levels, 16) = {...};  or of int.  levels[uniform] reads one entry;
+//          look_up(levels, i), ilook_up(grid, i) read one a lane, fastest up to 16 entries
+//          pick(array, i), ipick(array, i) do the same in a local array of lane or ilane
+// Shapes   FUNCTION lane name(lane x, IN(lane, values, 16), OUT(ilane, codes, 16)) {...}
+//          INOUT(...) too. GLSL copies array arguments: keep them short, or out of inner loops.
+//          STRUCT(fit) { lane scale; lane error; };  is passed and returned by value
+//          UNROLL before a `for` with constant bounds
+//          OPERATION is a FUNCTION that a CPU always inlines; LARGE_FUNCTION, never
+#pragma once
+
+#if defined(INGOT_GLSL)
+#include "core/kernels/lanes/glsl.h"
+#elif defined(__CUDACC__)
+#include "core/kernels/lanes/cuda.h"
+#else
+#include "core/kernels/lanes/simd.h"
+#endif
+
+#include "core/kernels/lanes/derived.h"

@@ -1,0 +1,27 @@
+// What CUDA and GLSL share: a thread is one lane.
+#pragma once
+
+#define lane float
+#define ilane int
+#define mask bool
+
+#define splat(x) (x)
+#define isplat(i) (i)
+#define as_float(i) float(i)
+#define as_int(x) int(x)
+#define to_lane(i) float(i)
+#define to_ilane(x) int(x)
+
+#define both(m, n) ((m) && (n))
+#define either(m, n) ((m) || (n))
+#define differ(m, n) ((m) != (n))
+#define negated(m) (!(m))
+#define any_lane(m) (m)
+
+#define iminimum(a, b) min(a, b)
+#define imaximum(a, b) max(a, b)
+
+#define look_up(table, i) (table)[i]
+#define ilook_up(table, i) (table)[i]
+#define pick(array, i) (array)[i]
+#define ipick(array, i) (array)[i]
