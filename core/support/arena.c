@@ -81,6 +81,14 @@ void arena_defer(struct arena *arena, void (*release)(void *resource), void *res
     arena->deferred = call;
 }
 
+void *arena_find_deferred(const struct arena *arena, void (*release)(void *resource)) {
+    const struct deferred *call = arena->deferred;
+    while (call != NULL && call->release != release) {
+        call = call->next;
+    }
+    return call != NULL ? call->resource : NULL;
+}
+
 static char *add_block(struct arena *arena, size_t bytes) {
     struct block *block = calloc(1, sizeof *block + bytes);
     if (block == NULL) {

@@ -23,6 +23,9 @@ void arena_destroy(struct arena *arena);
 
 // Has `release(resource)` called when the arena is destroyed.
 void arena_defer(struct arena *arena, void (*release)(void *resource), void *resource);
+// The newest resource that was deferred with `release`, or NULL. So the users of one arena can
+// share a resource without a global.
+void *arena_find_deferred(const struct arena *arena, void (*release)(void *resource));
 
 // Zeroed memory for `count` items, aligned to 16 bytes.
 __attribute__((returns_nonnull)) void *arena_array(struct arena *arena, size_t count, size_t size);

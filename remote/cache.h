@@ -1,0 +1,20 @@
+// The user's Hugging Face cache, which is read and never written:
+//
+//     models--ORG--NAME/refs/REVISION             a commit
+//                       snapshots/COMMIT/PATH     a link to a blob, or a plain file
+//                       blobs/HASH
+#pragma once
+
+#include "core/bytes.h"
+#include "remote/listing.h"
+#include "remote/names.h"
+
+// The cached copy of a listed file, or NULL if there is no sound one. That is no error.
+struct bytes *cache_open_entry(struct context *context, const struct hub_settings *hub,
+                               const struct hub_name *name, const char *commit,
+                               const struct entry *entry);
+
+// The path of the named file or folder, at the commit that its revision had when it was last
+// downloaded; NULL if it is not there.
+const char *cache_find(struct context *context, const struct hub_settings *hub,
+                       const struct hub_name *name);
