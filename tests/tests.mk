@@ -20,6 +20,13 @@ $(UNIT_TESTS): %: %.o $(TEST_SUPPORT) $(BUILD)/libcli.a $(LIBRARY)
 $(TEST_TOOLS): %: %.o $(BUILD)/libcli.a $(LIBRARY)
 	$(LINK)
 
+# Tests and tools named ggml_* are linked with libggml too.
+GGML_USERS := $(foreach program,$(UNIT_TESTS) $(TEST_TOOLS), \
+    $(if $(filter ggml_%,$(notdir $(program))),$(program)))
+$(GGML_USERS:%=%.o): INCLUDES += $(ORACLE_INCLUDES)
+$(GGML_USERS): LIBRARIES += $(INGOT_ORACLES)/lib/libggml-base.so \
+    -Wl,-rpath,$(INGOT_ORACLES)/lib -Wl,--allow-shlib-undefined
+
 $(ORACLE_TOOLS): $(BUILD)/%: %.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 $(WARNINGS) $(ORACLE_INCLUDES) -o $@ $< \
