@@ -1,0 +1,171 @@
+// What the types of this folder share: each value is rounded alone, to one of its group's levels.
+//
+//   value = step * level(code) + offset
+//
+// Once choose_scales has run, group_grid, nearest_code and code_value are all that it takes to
+// round and decode one value of any of them. A type defines, beside what block.h asks for:
+//
+//   CODE_LOW_BITS, CODE_HIGH_BITS     the two fields of a code; the second may be empty
+//   HAS_OFFSET                        1: levels count from 0.  0: they lie around 0, with no offset
+//   HAS_LEVEL_TABLE                   1: the uneven levels of IQ4
+//   SCALE_LOW_BITS, SCALE_HIGH_BITS   in a block of several groups, the fields of the integers that
+//                                     multiply the block's F16 step and offset
+#pragma once
+
+#define GROUP_COUNT (BLOCK_VALUES / GROUP_VALUES)
+#define HIGHEST_CODE ((1 << (CODE_LOW_BITS + CODE_HIGH_BITS)) - 1)
+
+#ifndef HAS_LEVEL_TABLE
+#define HAS_LEVEL_TABLE 0
+#endif
+
+// What choose_scales leaves.
+#define STORED_STEP 0
+#define STORED_OFFSET 1
+#if GROUP_COUNT > 1
+#define STEP_MULTIPLE(group) (2 + (group))
+#define OFFSET_MULTIPLE(group) (2 + GROUP_COUNT + (group))
+#define SCALE_COUNT (2 + (1 + HAS_OFFSET) * GROUP_COUNT)
+#define MULTIPLE_COUNT (1 << (SCALE_LOW_BITS + SCALE_HIGH_BITS))
+#define LOWEST_MULTIPLE (HAS_OFFSET == 1 ? 0 : -MULTIPLE_COUNT / 2)
+#define HIGHEST_MULTIPLE (LOWEST_MULTIPLE + MULTIPLE_COUNT - 1)
+#else
+#define PLAIN_INVERSE 2 // of plain rounding's step, before that was rounded to F16
+#define PLAIN_OFFSET 3
+#define SCALE_COUNT 4
+#endif
+
+// Whether the quickest effort gives ggml's own bytes.
+#define HAS_PLAIN_ROUNDING (GROUP_COUNT == 1 && HAS_LEVEL_TABLE == 0)
+#define SEARCHES(effort) (!HAS_PLAIN_ROUNDING || (effort) != QUICKEST_EFFORT)
+
+#include "core/kernels/block.h"
+
+#ifdef INGOT_GLSL
+#define UNUSED(name)
+#else
+#define UNUSED(name) (void)(name)
+#endif
+
+#if HAS_LEVEL_TABLE
+
+#define LOWEST_LEVEL (-127)
+#define HIGHEST_LEVEL 113
+
+TABLE(float, levels, 16) = {-127.0F, -104.0F, -83.0F, -65.0F, -49.0F, -35.0F, -22.0F, -10.0F,
+                            1.0F,    13.0F,   25.0F,  38.0F,  53.0F,  69.0F,  89.0F,  113.0F};
+// Halfway from each level to the next.
+TABLE(float, boundaries, 16) = {-115.5F, -93.5F, -74.0F, -57.0F, -42.0F, -28.5F, -16.0F, -4.5F,
+                                7.0F,    19.0F,  31.5F,  45.5F,  61.0F,  79.0F,  101.0F, 1e30F};
+
+OPERATION lane level_of(ilane code) {
+    return look_up(levels, code);
+}
+
+// A curve that passes within a tenth or so of each level's code.
+OPERATION lane rough_code(lane level) {
+    lane inside = clamped(level, as_float(LOWEST_LEVEL), as_float(HIGHEST_LEVEL));
+    return 7.92F + inside * (0.0905F - 0.000235F * magnitude(inside));
+}
+
+OPERATION ilane code_near_level(lane level) {
+    ilane below = to_ilane(rough_code(level));
+    return iselect(level > look_up(boundaries, below), below + 1, below);
+}
+
+#else
+
+#define LOWEST_LEVEL (HAS_OFFSET == 1 ? 0 : -(HIGHEST_CODE + 1) / 2)
+#define HIGHEST_LEVEL (LOWEST_LEVEL + HIGHEST_CODE)
+
+OPERATION lane level_of(ilane code) {
+    return to_lane(code + LOWEST_LEVEL);
+}
+
+OPERATION ilane code_near_level(lane level) {
+    lane inside = clamped(level, as_float(LOWEST_LEVEL), as_float(HIGHEST_LEVEL));
+    return nearest_ilane(inside) - LOWEST_LEVEL;
+}
+
+#endif
+
+// In the units of the block's values.
+STRUCT(grid) {
+    lane step;
+    lane inverse_step;
+    lane offset;
+};
+
+OPERATION grid make_grid(lane step, lane offset) {
+    grid made;
+    made.step = step;
+    made.inverse_step = divide(1.0F, step);
+    made.offset = offset;
+    return made;
+}
+
+OPERATION grid group_grid(block_ref block, int group) {
+    lane step = half_in_block(block, scale_at(block, STORED_STEP));
+    lane offset = splat(0.0F);
+#if HAS_OFFSET
+    offset = half_in_block(block, scale_at(block, STORED_OFFSET));
+#endif
+#if GROUP_COUNT > 1
+    step *= to_lane(scale_at(block, STEP_MULTIPLE(group)));
+#if HAS_OFFSET
+    offset = -(offset * to_lane(scale_at(block, OFFSET_MULTIPLE(group))));
+#endif
+#else
+    UNUSED(group);
+#endif
+    return make_grid(step, offset);
+}
+
+OPERATION ilane nearest_code(grid on, lane value) {
+    return code_near_level((HAS_OFFSET == 1 ? value - on.offset : value) * on.inverse_step);
+}
+
+OPERATION lane code_value(grid on, ilane code) {
+    lane scaled = on.step * level_of(code);
+    return HAS_OFFSET == 1 ? scaled + on.offset : scaled;
+}
+
+STRUCT(bounds) {
+    lane least;
+    lane greatest;
+};
+
+OPERATION bounds group_bounds(block_ref block, int group) {
+    int first = group * GROUP_VALUES;
+    bounds found;
+    found.least = value_at(block, first);
+    found.greatest = found.least;
+    UNROLL
+    for (int i = 0; i < GROUP_VALUES; i += 2) {
+        lane even = value_at(block, first + i);
+        lane odd = value_at(block, first + i + 1);
+        found.least = minimum(found.least, minimum(even, odd));
+        found.greatest = maximum(found.greatest, maximum(even, odd));
+    }
+    return found;
+}
+
+// The value of the largest magnitude.
+OPERATION lane extreme_of(bounds range) {
+    return select(range.greatest > -range.least, range.greatest, range.least);
+}
+
+#if GROUP_COUNT > 1
+
+OPERATION lane nearest_multiple(lane multiple) {
+    return round_even(clamped(multiple, as_float(LOWEST_MULTIPLE), as_float(HIGHEST_MULTIPLE)));
+}
+
+// The F16 that groups take multiples of. Subnormal ones are coarse, so those are rounded up, to
+// keep the largest group in reach.
+OPERATION ilane stored_unit(block_ref block, lane wanted) {
+    lane slack = power_of_two(-25) * block_inverse_unit(block);
+    return stored_half(block, wanted + select(wanted < 0.0F, -slack, slack));
+}
+
+#endif

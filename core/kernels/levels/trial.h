@@ -1,0 +1,135 @@
+// The inner loop of every search: round a group on a trial grid, and sum what a weighted least
+// squares fit to those levels needs. A trial only ranks grids, so even levels are tried on 16-bit
+// copies of the values and weights.
+#pragma once
+
+#include "core/kernels/lanes/pairs.h"
+#include "core/kernels/levels/grid.h"
+
+// Weighted sums over a group, of sampled values x and their levels q.
+STRUCT(sums) {
+    lane q; // only with an offset
+    lane qq;
+    lane xq;
+};
+
+STRUCT(totals) {
+    lane weight;
+    lane x;
+};
+
+#if HAS_LEVEL_TABLE
+
+#define sample_lane lane
+#define SAMPLE_COUNT GROUP_VALUES
+
+OPERATION void sample_values(block_ref block, int group, grid nominal,
+                             OUT(lane, values, SAMPLE_COUNT)) {
+    for (int i = 0; i < GROUP_VALUES; i++) {
+        values[i] = value_at(block, group * GROUP_VALUES + i) * nominal.inverse_step;
+    }
+}
+
+OPERATION void sample_weights(block_ref block, int group, OUT(lane, weights, SAMPLE_COUNT)) {
+    for (int i = 0; i < GROUP_VALUES; i++) {
+        weights[i] = weight_at(block, group * GROUP_VALUES + i);
+    }
+}
+
+OPERATION sums try_grid(IN(lane, values, SAMPLE_COUNT), IN(lane, weights, SAMPLE_COUNT), lane gain,
+                        lane offset) {
+    UNUSED(offset);
+    sums found;
+    found.q = splat(0.0F);
+    found.qq = splat(0.0F);
+    found.xq = splat(0.0F);
+    for (int i = 0; i < SAMPLE_COUNT; i++) {
+        lane level = level_of(nearest_ilane(rough_code(values[i] * gain)));
+        lane weighted = weights[i] * level;
+        found.qq += weighted * level;
+        found.xq += weighted * values[i];
+    }
+    return found;
+}
+
+#else
+
+#define sample_lane pair
+#define SAMPLE_COUNT (GROUP_VALUES / 2)
+// Parts of a nominal step. No sample is over 2^16 / GROUP_VALUES, so no sum overflows.
+#define SAMPLE_PARTS 128.0F
+// A weight times a level fits 16 bits.
+#define HEAVIEST_SAMPLE as_float(32767 / (HAS_OFFSET == 1 ? HIGHEST_LEVEL : -LOWEST_LEVEL))
+
+// A group's values, in steps of a nominal grid and from its offset.
+OPERATION void sample_values(block_ref block, int group, grid nominal,
+                             OUT(pair, values, SAMPLE_COUNT)) {
+    lane factor = nominal.inverse_step * SAMPLE_PARTS;
+    UNROLL
+    for (int i = 0; i < SAMPLE_COUNT; i++) {
+        lane even = value_at(block, group * GROUP_VALUES + 2 * i);
+        lane odd = value_at(block, group * GROUP_VALUES + 2 * i + 1);
+#if HAS_OFFSET
+        even -= nominal.offset;
+        odd -= nominal.offset;
+#endif
+        values[i] = make_pair(nearest_ilane(even * factor), nearest_ilane(odd * factor));
+    }
+}
+
+// No weight falls to zero.
+OPERATION void sample_weights(block_ref block, int group, OUT(pair, weights, SAMPLE_COUNT)) {
+    int first = group * GROUP_VALUES;
+    lane heaviest = splat(0.0F);
+    UNROLL
+    for (int i = first; i < first + GROUP_VALUES; i += 2) {
+        heaviest = maximum(heaviest, maximum(weight_at(block, i), weight_at(block, i + 1)));
+    }
+    lane factor = divide(HEAVIEST_SAMPLE, heaviest);
+    UNROLL
+    for (int i = 0; i < SAMPLE_COUNT; i++) {
+        pair rounded = make_pair(nearest_ilane(weight_at(block, first + 2 * i) * factor),
+                                 nearest_ilane(weight_at(block, first + 2 * i + 1) * factor));
+        weights[i] = pair_maximum(rounded, twice(1));
+    }
+}
+
+OPERATION totals sum_samples(IN(pair, values, SAMPLE_COUNT), IN(pair, weights, SAMPLE_COUNT)) {
+    ilane weight = isplat(0);
+    ilane x = isplat(0);
+    UNROLL
+    for (int i = 0; i < SAMPLE_COUNT; i++) {
+        weight += pair_dot(weights[i], twice(1));
+        x += pair_dot(weights[i], values[i]);
+    }
+    totals found;
+    found.weight = to_lane(weight);
+    found.x = to_lane(x) * (1.0F / SAMPLE_PARTS);
+    return found;
+}
+
+// Gives each sampled value the level nearest to (x - offset) * gain. Both are below 100 in size.
+OPERATION sums try_grid(IN(pair, values, SAMPLE_COUNT), IN(pair, weights, SAMPLE_COUNT), lane gain,
+                        lane offset) {
+    pair factor = twice(nearest_ilane(gain * (32768.0F / SAMPLE_PARTS)));
+    pair shift = twice(nearest_ilane(offset * -SAMPLE_PARTS));
+    ilane q = isplat(0);
+    ilane qq = isplat(0);
+    ilane xq = isplat(0);
+    UNROLL
+    for (int i = 0; i < SAMPLE_COUNT; i++) {
+        pair level = pair_scaled(HAS_OFFSET == 1 ? pair_sum(values[i], shift) : values[i], factor);
+        level = pair_minimum(pair_maximum(level, twice(LOWEST_LEVEL)), twice(HIGHEST_LEVEL));
+        pair weighted = pair_product(weights[i], level);
+        q += pair_dot(weights[i], level);
+        qq += pair_dot(weighted, level);
+        xq += pair_dot(weighted, values[i]);
+    }
+    sums found;
+    found.q = to_lane(q);
+    found.qq = to_lane(qq);
+    found.xq = to_lane(xq) * (1.0F / SAMPLE_PARTS);
+    return found;
+}
+
+#endif

@@ -1,0 +1,32 @@
+// IQ4_XS: 8 groups of 32 values in 136 bytes.
+//
+//   F16 step | scales: 2 bytes of high bits, 4 of low bits | 128 bytes of codes
+//   value = step * (scale - 32) * levels[code]
+//
+// Each group's codes lie as in IQ4_NL.
+#pragma once
+
+#define BLOCK_VALUES 256
+#define BLOCK_BYTES 136
+#define GROUP_VALUES 32
+#define HAS_OFFSET 0
+#define HAS_LEVEL_TABLE 1
+
+#define STEP_AT 0
+#define SCALE_BIAS 32
+#define SCALE_LOW_BITS 4
+#define SCALE_LOW_AT(j) (32 + 4 * (j))
+#define SCALE_HIGH_BITS 2
+#define SCALE_HIGH_AT(j) (16 + 2 * (j))
+#define CODE_LOW_BITS 4
+#define CODE_LOW_AT(i) STRIPED(8, 16, 4, i)
+#define CODE_HIGH_BITS 0
+
+#define STEP_ROOM 1.0F
+#define CANDIDATE_COUNTS 1, 12, 12
+#define CANDIDATE_LIMIT 12
+#define CANDIDATE_LEVELS                                                                           \
+    -127.0F, 113.0F, -120.0F, 120.0F, -134.0F, 106.0F, -113.0F, 127.0F, -141.0F, 100.0F, -106.0F,  \
+        134.0F
+
+#include "core/kernels/levels/kernel.h"

@@ -1,0 +1,26 @@
+// Q4_1: 32 values in 20 bytes.
+//
+//   F16 step | F16 offset | 16 bytes of codes        value = step * code + offset
+//
+// Byte n holds the codes of values n and n + 16.
+#pragma once
+
+#define BLOCK_VALUES 32
+#define BLOCK_BYTES 20
+#define GROUP_VALUES 32
+#define HAS_OFFSET 1
+
+#define STEP_AT 0
+#define OFFSET_AT 16
+#define CODE_LOW_BITS 4
+#define CODE_LOW_AT(i) (32 + (i) % 16 * 8 + (i) / 16 * 4)
+#define CODE_HIGH_BITS 0
+
+#define CANDIDATE_COUNTS 1, 6, 16
+#define CANDIDATE_LIMIT 16
+#define CANDIDATE_MARGINS                                                                          \
+    0.0F, 0.0F, 0.25F, 0.25F, -0.25F, 0.25F, 0.25F, -0.25F, -0.25F, -0.25F, 0.5F, 0.0F, 0.0F,      \
+        0.5F, 0.25F, 0.0F, 0.0F, 0.25F, -0.25F, 0.0F, 0.0F, -0.25F, 0.5F, 0.5F, 0.5F, 0.25F,       \
+        0.25F, 0.5F, -0.5F, 0.0F, 0.0F, -0.5F
+
+#include "core/kernels/levels/kernel.h"
