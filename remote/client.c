@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <math.h>
 #include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,8 +18,10 @@
 #define SERVER_WAIT_LIMIT 900
 // Until some server has answered, a failure is more likely a wrong address than a passing fault.
 #define FIRST_CONTACT_RETRIES 2
-// Many threads meet the same fault at once; the user hears of it once in this many seconds.
-#define NOTICE_INTERVAL 10
+
+// The seconds between two notices on a topic.
+static const double notice_intervals[TOPIC_COUNT] = {
+    [TOPIC_WAIT] = 10, [TOPIC_UNCHECKED] = INFINITY};
 
 struct client {
     struct network_settings settings;
@@ -25,7 +29,7 @@ struct client {
     atomic_bool has_been_answered;
     pthread_mutex_t lock; // guards what follows
     struct connection *idle;
-    double next_notice;
+    double next_notice[TOPIC_COUNT];
 };
 
 static void release_client(void *resource) {
@@ -149,15 +153,21 @@ static bool pause_for(const struct client *client, double seconds, struct error 
     return false;
 }
 
-static enum note_level level_of_wait(struct client *client) {
+void client_note(struct client *client, enum topic topic, const char *format, ...) {
+    char message[sizeof((struct error){0}.message)];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+
     double now = clock_seconds();
     pthread_mutex_lock(&client->lock);
-    bool is_due = now >= client->next_notice;
+    bool is_due = now >= client->next_notice[topic];
     if (is_due) {
-        client->next_notice = now + NOTICE_INTERVAL;
+        client->next_notice[topic] = now + notice_intervals[topic];
     }
     pthread_mutex_unlock(&client->lock);
-    return is_due ? NOTE_NOTICE : NOTE_DETAIL;
+    note(client->listener, is_due ? NOTE_NOTICE : NOTE_DETAIL, "%s", message);
 }
 
 static unsigned retries_allowed(const struct client *client) {
@@ -182,12 +192,14 @@ bool client_retry(struct client *client, struct retry *retry, enum outcome outco
         *error = *cause;
         return cause->fault == FAULT_INTERRUPTED ? false : fail_within(error, "%s", retry->name);
     }
-    double growth = fmin(exp2(retry->failures), BACKOFF_GROWTH_LIMIT);
-    double seconds =
-        outcome == OUTCOME_RETRY ? fmax(client->settings.backoff * growth, (double)asked) : 0;
-    retry->failures++;
-    note(client->listener, outcome == OUTCOME_RETRY ? level_of_wait(client) : NOTE_DETAIL,
-         "%s: %s; trying again in %g s", retry->name, cause->message, seconds);
+    double growth = fmin(exp2(retry->failures++), BACKOFF_GROWTH_LIMIT);
+    if (outcome == OUTCOME_RETRY_SOON) {
+        note(client->listener, NOTE_DETAIL, "%s: %s; trying again", retry->name, cause->message);
+        return keep_going(client->listener, error);
+    }
+    double seconds = fmax(client->settings.backoff * growth, (double)asked);
+    client_note(client, TOPIC_WAIT, "%s: %s; trying again in %g s", retry->name, cause->message,
+                seconds);
     return pause_for(client, seconds, error);
 }
 

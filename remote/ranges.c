@@ -34,8 +34,13 @@ static enum outcome fail_changed(struct error *error) {
                    "the file changed on the server while it was being read. Run the command again");
 }
 
-static bool differ(const char *before, const char *now) {
-    return before[0] && now[0] && !equals(before, now);
+// The date counts only without an ETag: the copies of one file on a CDN can differ in date.
+static bool is_other_version(const struct validators *before, const struct validators *now) {
+    if (before->etag[0] && now->etag[0]) {
+        return !equals(before->etag, now->etag);
+    }
+    return before->last_modified[0] && now->last_modified[0] &&
+           !equals(before->last_modified, now->last_modified);
 }
 
 // Decides from the headers of a 2xx reply whether its body is what we asked for.
@@ -54,8 +59,7 @@ static enum outcome judge(struct fetch *fetch, const struct reply *reply) {
                           : fail_as(OUTCOME_RETRY, cause, FAULT_SYSTEM,
                                     "the server sent something of another size than the file");
     }
-    if (differ(origin->validators.etag, reply->validators.etag) ||
-        differ(origin->validators.last_modified, reply->validators.last_modified)) {
+    if (is_other_version(&origin->validators, &reply->validators)) {
         return fail_changed(cause);
     }
     if (!is_partial && !is_whole(fetch)) {
@@ -201,6 +205,16 @@ static enum outcome check_hash(struct fetch *fetch) {
                    FAULT_SYSTEM, "the content does not match its published hash, %s", hash);
 }
 
+// Says so once a file has been read for its content, and not just for its header.
+static void count_unchecked(struct origin *origin, size_t size) {
+    uint64_t before = atomic_fetch_add(&origin->unchecked_bytes, size);
+    uint64_t half = origin->size / 2;
+    if (origin->hash && before <= half && before + size > half) {
+        client_note(origin->client, TOPIC_UNCHECKED,
+                    "%s: is read in ranges, so its published hash is not checked", origin->name);
+    }
+}
+
 enum fetch_result origin_fetch(struct origin *origin, uint64_t offset, size_t size, void *out,
                                struct error *error) {
     struct fetch fetch = {
@@ -225,5 +239,6 @@ enum fetch_result origin_fetch(struct origin *origin, uint64_t offset, size_t si
             return FETCH_FAILED;
         }
     }
+    count_unchecked(origin, is_whole(&fetch) ? 0 : size);
     return FETCHED;
 }

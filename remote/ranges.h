@@ -16,6 +16,8 @@ struct origin {
     bool needs_resolving;         // the Hub redirects it to storage, by a signed URL
     struct validators validators; // of a plain URL, when it was opened
 
+    _Atomic uint64_t unchecked_bytes; // fetched in parts, which no hash covers
+
     pthread_mutex_t lock; // guards `location`
     struct url location;  // where `url` leads; empty until that is known, and once it has expired
 };

@@ -55,7 +55,9 @@ bool network_settings_read(struct context *context, struct network_settings *set
                             variable("REQUESTS_CA_BUNDLE", variable("CURL_CA_BUNDLE", NULL))),
         .ca_folder = variable("SSL_CERT_DIR", NULL),
     };
-    if (!read_number(context->error, "INGOT_HTTP_TIMEOUT", 0.01, 3600, &settings->timeout) ||
+    const char *timeout =
+        variable("INGOT_HTTP_TIMEOUT", NULL) ? "INGOT_HTTP_TIMEOUT" : "HF_HUB_DOWNLOAD_TIMEOUT";
+    if (!read_number(context->error, timeout, 0.01, 1e9, &settings->timeout) ||
         !read_number(context->error, "INGOT_HTTP_BACKOFF", 0, 3600, &settings->backoff) ||
         !read_number(context->error, "INGOT_HTTP_RETRIES", 0, 100000, &retries)) {
         return false;

@@ -13,7 +13,7 @@ build_packages=(
 )
 test_packages=(
     libcmocka-dev clang clang-format clang-tidy libclang-rt-dev libomp-dev shellcheck time
-    mesa-vulkan-drivers vulkan-validationlayers spirv-tools nginx-light
+    mesa-vulkan-drivers vulkan-validationlayers spirv-tools nginx-light tinyproxy-bin openssl
     qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 )
 conda_packages=(

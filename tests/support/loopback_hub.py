@@ -19,7 +19,7 @@ import tempfile
 import threading
 import time
 from collections import namedtuple
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, quote, unquote, urlsplit
@@ -33,7 +33,8 @@ BLOCK = 256 << 10
 # Ways to spoil a reply that a client must survive. "corrupt" and "gzip" can be asked for too.
 WAYS = ("reset", "429", "500", "503", "drop", "stall", "short", "shifted", "unranged", "expired")
 
-File = namedtuple("File", "path size hash is_large")
+# `source` is a path or a MadeUp.
+File = namedtuple("File", "source size hash is_large")
 Repo = namedtuple("Repo", "access revisions commits")
 # `host` is "hub" or "storage"; `range` is the header's text or None.
 Request = namedtuple("Request", "host method path range token")
@@ -41,14 +42,38 @@ Reply = namedtuple("Reply", "status headers body", defaults=({}, b""))
 
 
 def isolated_env(home):
-    """Variables that keep a program from the user's token, cache and proxies, with quick retries."""
+    """Keeps a program from the user's token, cache and proxies, and makes its retries quick."""
     unset = """HF_TOKEN HUGGING_FACE_HUB_TOKEN HF_TOKEN_PATH HF_HUB_CACHE HUGGINGFACE_HUB_CACHE
         HF_HUB_OFFLINE TRANSFORMERS_OFFLINE HF_HUB_DISABLE_IMPLICIT_TOKEN
         http_proxy https_proxy HTTPS_PROXY all_proxy ALL_PROXY no_proxy NO_PROXY"""
     return dict.fromkeys(unset.split(), "") | {"HF_HOME": str(home), "INGOT_HTTP_BACKOFF": "0.002"}
 
 
+class MadeUp:
+    """A file of any size that takes no disk: `head`, then a repeating run of small weights, which
+    are finite as BF16, F16 and F32 if the head's length is even. Its published hash is made up."""
+
+    PERIOD = 4 * 262147
+
+    def __init__(self, head, size):
+        self.head, self.size = head, size
+        run = bytearray(random.Random(0).randbytes(self.PERIOD))
+        run[1::2] = run[1::2].translate(bytes(byte & 0x81 | 0x3C for byte in range(256)))
+        self._run = memoryview(bytes(run))
+
+    def read(self, offset, size):
+        parts, end = [self.head[offset : offset + size]], offset + size
+        offset += len(parts[0])
+        while offset < end:
+            start = (offset - len(self.head)) % self.PERIOD
+            parts.append(self._run[start : start + end - offset])
+            offset += len(parts[-1])
+        return b"".join(parts)
+
+
 def describe(path):
+    if isinstance(path, MadeUp):
+        return File(path, path.size, hashlib.sha256(b"%d" % path.size + path.head).hexdigest(), True)
     size = path.stat().st_size
     if path.suffix in LARGE_SUFFIXES or size > 10 << 20:
         return File(path, size, file_hash(path), True)
@@ -88,11 +113,13 @@ class LoopbackHub:
             server.server_close()
         self._home.cleanup()
 
-    def publish(self, repo, folder, revision="main", access="public"):
+    def publish(self, repo, folder, revision="main", access="public", made_up=None):
         """Points a revision at the folder's files, which must then stay as they are, and returns
-        the commit. `access` may be "gated" or "private"; TOKEN opens both."""
+        the commit. `access` may be "gated" or "private"; TOKEN opens both. `made_up` adds
+        files, as {name: MadeUp}."""
         paths = sorted(path for path in Path(folder).rglob("*") if path.is_file())
         files = {path.relative_to(folder).as_posix(): describe(path) for path in paths}
+        files |= {name: describe(source) for name, source in (made_up or {}).items()}
         commit = hashlib.sha1(repr([(n, f.hash) for n, f in files.items()]).encode()).hexdigest()
         entry = self._repos.setdefault(repo, Repo(access, {}, {}))
         entry.commits[commit] = files
@@ -264,12 +291,12 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_head(status, headers | {"Content-Length": end - start})
         if self.command == "GET":
             cut = (start + end) // 2 if way in ("drop", "stall") else end
-            self.send_range(file.path, start, cut, way == "corrupt")
+            self.send_range(file.source, start, cut, way == "corrupt")
             self.break_off(way)
 
-    def send_range(self, path, start, end, corrupt):
+    def send_range(self, source, start, end, corrupt):
         hub, began = self.server.hub, time.monotonic()
-        with open(path, "rb") as source:
+        with nullcontext() if isinstance(source, MadeUp) else open(source, "rb") as opened:
             for offset in range(start, end, BLOCK):
                 size = min(BLOCK, end - offset)
                 if hub.bytes_per_second:
@@ -277,7 +304,7 @@ class _Handler(BaseHTTPRequestHandler):
                     time.sleep(max(0.0, due - time.monotonic()))
                 with hub._lock:
                     hub.bytes_sent += size
-                if corrupt:
-                    self.wfile.write(b"?" * size)
+                if opened and not corrupt:
+                    self.connection.sendfile(opened, offset, size)
                 else:
-                    self.connection.sendfile(source, offset, size)
+                    self.wfile.write(b"?" * size if corrupt else source.read(offset, size))
