@@ -11,7 +11,8 @@
 #include "remote/refusal.h"
 
 // Headers are read in small steps from the start of a file. Those steps slide a window forward,
-// which doubles in size up to a small part of the file. All other reads fetch just what they ask.
+// which doubles in size up to a small part of the file. It stops for good at the first read that
+// jumps, since it would then fetch what other threads fetch too. Other reads fetch what they ask.
 #define WINDOW_FIRST (32 << 10)
 #define WINDOW_LIMIT (1 << 20)
 #define WINDOW_PART_OF_FILE 256
@@ -23,6 +24,7 @@ struct file {
     char *window;         // the whole file, if the server ignores ranges
     uint64_t window_offset;
     size_t window_size;
+    bool has_jumped;
 };
 
 // What is left of a read.
@@ -77,10 +79,11 @@ static enum fetch_result read_through_window(struct file *file, struct wanted *w
     pthread_mutex_lock(&file->lock);
     // A whole file is fetched in one piece, so that its hash is checked.
     if (wanted->size < file->bytes.size || file->window_size == file->bytes.size) {
+        uint64_t end = file->window_offset + file->window_size;
+        file->has_jumped |= wanted->offset < file->window_offset || wanted->offset > end;
         take_from_window(file, wanted);
         size_t size = smaller(next_window_size(file), file->bytes.size - wanted->offset);
-        if (wanted->size > 0 && wanted->size < size &&
-            wanted->offset == file->window_offset + file->window_size) {
+        if (wanted->size > 0 && wanted->size < size && !file->has_jumped) {
             fetched = move_window(file, wanted->offset, size, error);
             take_from_window(file, wanted);
         }

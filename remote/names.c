@@ -143,8 +143,10 @@ bool hub_name_parse(struct context *context, const char *name, const char *endpo
 }
 
 char *hub_name_text(struct arena *arena, const struct hub_name *name, const char *path) {
-    bool is_main = equals(name->revision, "main");
+    // After a repo without an organisation, only the revision tells a path from a repo's name.
+    bool is_implied = equals(name->revision, "main") && (!*path || strchr(name->repo, '/'));
     return arena_format(arena, "hf://%s%s%s%s%s%s", name->is_dataset ? "datasets/" : "", name->repo,
-                        is_main ? "" : "@", is_main ? "" : url_encode(arena, name->revision, false),
+                        is_implied ? "" : "@",
+                        is_implied ? "" : url_encode(arena, name->revision, false),
                         *path ? "/" : "", path);
 }

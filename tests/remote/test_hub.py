@@ -2,9 +2,9 @@
 
 import json
 import shutil
-import sys
 
 import pytest
+from huggingface_hub import hf_hub_download
 
 from tests.remote.reading import (
     REPO,
@@ -21,7 +21,6 @@ from tests.remote.reading import (
 )
 from tests.support import real_models
 from tests.support.loopback_hub import TOKEN, Reply
-from tests.support.programs import run
 
 
 @pytest.fixture
@@ -187,7 +186,7 @@ def test_the_token_is_found_where_the_python_client_keeps_it(hub, tmp_path):
         ({"HF_TOKEN": "new", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "Yes"}, None),
     ]
     for env, token in cases:
-        refusal("org/absent", hub.env | env)
+        refusal("org/absent", hub.env | {"HF_TOKEN_PATH": ""} | env)
         assert hub.requests[-1].token == token
 
 
@@ -203,9 +202,9 @@ def test_a_bad_token_is_named_by_its_source_alone(hub):
 
 
 def test_the_cache_that_the_python_client_fills_is_used(hub, folder):
-    script = "import sys, huggingface_hub as h\nfor f in sys.argv[2:]: h.hf_hub_download(sys.argv[1], f)"
+    for name in (WEIGHTS, "config.json"):
+        hf_hub_download(REPO, name, endpoint=hub.url, cache_dir=hub.home / "cache", token=False)
     env = hub.env | {"HF_HUB_CACHE": str(hub.home / "cache")}
-    run(sys.executable, "-c", script, REPO, WEIGHTS, "config.json", env=env)
     expected = local_hashes(folder)
     cached = {name: expected[name] for name in (WEIGHTS, "config.json")}
 
@@ -219,11 +218,13 @@ def test_the_cache_that_the_python_client_fills_is_used(hub, folder):
     assert hashes(REPO, env) == expected
     assert not any(WEIGHTS in request.path for request in hub.requests)
 
-    (folder / "new.txt").write_text("a later commit keeps the weights")
-    hub.publish(REPO, folder)
     edited = hub.home / f"cache/models--org--model/snapshots/{hub.commit}/config.json"
     edited.chmod(0o644)
     edited.write_text(edited.read_text().upper())
+    assert hashes(REPO, env) == expected
+
+    (folder / "new.txt").write_text("a later commit keeps the weights")
+    hub.publish(REPO, folder)
     assert hashes(REPO, env) == local_hashes(folder)
     assert not any(WEIGHTS in request.path for request in hub.requests)
 

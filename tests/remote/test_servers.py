@@ -40,7 +40,9 @@ TINYPROXY = "Port {port}\nListen 127.0.0.1\nBasicAuth user sesame\nLogLevel Conn
 
 def free_ports(count):
     with ExitStack() as stack:
-        servers = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        servers = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
+        ]
         return [server.getsockname()[1] for server in servers]
 
 

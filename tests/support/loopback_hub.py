@@ -43,10 +43,15 @@ Reply = namedtuple("Reply", "status headers body", defaults=({}, b""))
 
 def isolated_env(home):
     """Keeps a program from the user's token, cache and proxies, and makes its retries quick."""
-    unset = """HF_TOKEN HUGGING_FACE_HUB_TOKEN HF_TOKEN_PATH HF_HUB_CACHE HUGGINGFACE_HUB_CACHE
-        HF_HUB_OFFLINE TRANSFORMERS_OFFLINE HF_HUB_DISABLE_IMPLICIT_TOKEN
-        http_proxy https_proxy HTTPS_PROXY all_proxy ALL_PROXY no_proxy NO_PROXY"""
-    return dict.fromkeys(unset.split(), "") | {"HF_HOME": str(home), "INGOT_HTTP_BACKOFF": "0.002"}
+    unset = """HF_TOKEN HUGGING_FACE_HUB_TOKEN HF_HUB_OFFLINE TRANSFORMERS_OFFLINE
+        HF_HUB_DISABLE_IMPLICIT_TOKEN http_proxy https_proxy HTTPS_PROXY all_proxy ALL_PROXY
+        no_proxy NO_PROXY"""
+    return dict.fromkeys(unset.split(), "") | {
+        "HF_HOME": str(home),
+        "HF_TOKEN_PATH": f"{home}/token",
+        "HF_HUB_CACHE": f"{home}/hub",
+        "INGOT_HTTP_BACKOFF": "0.002",
+    }
 
 
 class MadeUp:
@@ -73,11 +78,15 @@ class MadeUp:
 
 def describe(path):
     if isinstance(path, MadeUp):
-        return File(path, path.size, hashlib.sha256(b"%d" % path.size + path.head).hexdigest(), True)
+        return File(
+            path, path.size, hashlib.sha256(b"%d" % path.size + path.head).hexdigest(), True
+        )
     size = path.stat().st_size
     if path.suffix in LARGE_SUFFIXES or size > 10 << 20:
         return File(path, size, file_hash(path), True)
-    return File(path, size, hashlib.sha1(b"blob %d\0" % size + path.read_bytes()).hexdigest(), False)
+    return File(
+        path, size, hashlib.sha1(b"blob %d\0" % size + path.read_bytes()).hexdigest(), False
+    )
 
 
 class LoopbackHub:
@@ -181,7 +190,9 @@ class LoopbackHub:
             entries.append({"type": "file", "path": name, "size": file.size} | hashes)
         end = start + self.page_size
         link = {"Link": f'<{self.url}{path}?recursive=true&cursor={end}>; rel="next"'}
-        return Reply(200, link if end < len(entries) else {}, json.dumps(entries[start:end]).encode())
+        return Reply(
+            200, link if end < len(entries) else {}, json.dumps(entries[start:end]).encode()
+        )
 
     def _resolve(self, request, pinned_path, commit, file):
         described = {"X-Repo-Commit": commit, "ETag": f'"{file.hash}"'}
