@@ -17,10 +17,9 @@ from tests.remote.reading import (
     on_hub_and_mirror,
     on_nth,
     refusal,
-    requests_to,
 )
 from tests.support import real_models
-from tests.support.loopback_hub import TOKEN, Reply
+from tests.support.loopback_hub import TOKEN, LoopbackHub, Reply
 
 
 @pytest.fixture
@@ -166,10 +165,11 @@ def test_the_token_opens_a_closed_repo_and_goes_nowhere_else(hub, folder, weight
     assert "secret" not in result.stderr, "a signed URL is as good as a token"
 
 
-def test_a_next_page_on_another_host_gets_no_token(hub):
-    answer_listing_with(hub, Reply(200, {"Link": f'<{hub.storage_url}/x>; rel="next"'}, b"[]"))
-    refusal(REPO, hub.env | {"HF_TOKEN": TOKEN})
-    assert [request.token for request in requests_to(hub, "storage")] == [None]
+def test_a_next_page_on_another_port_gets_no_token(hub):
+    with LoopbackHub() as other:
+        answer_listing_with(hub, Reply(200, {"Link": f'<{other.url}/x>; rel="next"'}, b"[]"))
+        refusal(REPO, hub.env | {"HF_TOKEN": TOKEN})
+        assert [request.token for request in other.requests] == [None]
 
 
 def test_the_token_is_found_where_the_python_client_keeps_it(hub, tmp_path):

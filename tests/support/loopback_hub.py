@@ -1,4 +1,4 @@
-"""A Hugging Face Hub on 127.0.0.1 that serves folders as repos.
+"""A Hugging Face Hub on loopback that serves folders as repos.
 
     with LoopbackHub() as hub:
         hub.publish("org/model", folder)
@@ -6,7 +6,7 @@
         ingot("convert", "--remote", "org/model", env=hub.env)
         assert hub.bytes_sent < ...
 
-Like the real one, it redirects large files to a second port by signed URLs that expire, signs a
+Like the real one, it redirects large files to a second host by signed URLs that expire, signs a
 ranged request's URL for that range alone, pages its listing, and gives the same errors. With
 `mirror=True` it serves ranges itself, describes a file only to HEAD, and gives bare errors.
 """
@@ -234,9 +234,10 @@ class _Server(ThreadingHTTPServer):
     request_queue_size = 128
 
     def __init__(self, hub, host):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        address = "127.0.0.1" if host == "hub" else "127.0.0.2"
+        super().__init__((address, 0), _Handler)
         self.hub, self.host = hub, host
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.url = f"http://{address}:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
 
