@@ -35,7 +35,9 @@ KERNEL_LIST := $(KERNEL_BUILD)/kernel_list.h
 KERNEL_IDS := $(join $(KERNELS:%=%,),$(shell echo $(KERNELS:%=TYPE_%) | tr a-z A-Z))
 $(KERNEL_LIST): always
 	@mkdir -p $(@D)
-	@printf '#define %s\n' 'HAS_CUDA $(CUDA)' 'HAS_VULKAN $(VULKAN)' \
+	@printf '#define %s\n' 'KERNEL_BUILD "$(KERNEL_BUILD)"' \
+	    'CUDA_DRIVER $(if $(filter 1,$(CUDA)),&cuda_driver,NULL)' \
+	    'VULKAN_DRIVER $(if $(filter 1,$(VULKAN)),&vulkan_driver,NULL)' \
 	    'EACH_INSTRUCTION_SET(X) $(foreach set,$(INSTRUCTION_SETS),X($(set)))' \
 	    'EACH_KERNEL(X, extra) $(foreach id,$(KERNEL_IDS),X($(id),extra))' >$@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
@@ -82,11 +84,17 @@ $(KERNEL_BUILD)/vulkan/%.decode.spv: core/kernels/types/%.h
 kernel-%: $(KERNEL_BUILD)/vulkan/%.encode.spv $(KERNEL_BUILD)/cuda/%.ptx
 	@echo "$* compiles as GLSL and CUDA"
 
-HOST_SOURCES := $(filter-out $(SET_SOURCES),$(call sources_in,core/backends,*.c))
+$(BUILD)/core/backends/cuda/cuda.o: $(KERNELS:%=$(KERNEL_BUILD)/cuda/%.ptx)
+$(BUILD)/core/backends/vulkan/shaders.o: $(KERNELS:%=$(KERNEL_BUILD)/vulkan/%.encode.spv) \
+    $(KERNELS:%=$(KERNEL_BUILD)/vulkan/%.decode.spv)
+
+ALL_HOST_SOURCES := $(filter-out $(SET_SOURCES),$(call sources_in,core/backends,*.c))
+LEFT_OUT := $(if $(filter 1,$(CUDA)),,cuda) $(if $(filter 1,$(VULKAN)),,vulkan)
+HOST_SOURCES := $(filter-out $(foreach name,$(LEFT_OUT),core/backends/$(name)/%),$(ALL_HOST_SOURCES))
 HOST_OBJECTS := $(call objects_of,$(HOST_SOURCES))
 BACKEND_OBJECTS := $(HOST_OBJECTS) $(SET_OBJECTS)
 
-BACKEND_LINT := $(patsubst %,$(BUILD)/lint/%.ok,$(HOST_SOURCES) $(SET_SOURCES))
+BACKEND_LINT := $(patsubst %,$(BUILD)/lint/%.ok,$(ALL_HOST_SOURCES) $(SET_SOURCES))
 $(HOST_OBJECTS) $(BACKEND_LINT): | $(KERNEL_LIST)
 $(HOST_OBJECTS) $(BACKEND_LINT): INCLUDES += -I$(KERNEL_BUILD)
 $(SET_SOURCES:%=$(BUILD)/lint/%.ok): INCLUDES += \

@@ -5,11 +5,11 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "cli/options.h"
 #include "core/backends/cpu/cpu.h"
 #include "core/bytes.h"
+#include "core/support/clock.h"
 
 #define SAMPLE_ROWS 16
 #define MOST_SAMPLES 24
@@ -104,12 +104,6 @@ static bool read_samples(struct bench *bench, struct gguf_file *model, struct gg
            fail(context->error, FAULT_INPUT, "no matrix has importance and rows of 256n values");
 }
 
-static double thread_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 static bool encode_ours(struct bench *bench, struct sample *sample) {
     struct encode_task task = {type_of(TYPE_F32),
                                sample->values,
@@ -159,9 +153,9 @@ static void add_errors(const struct bench *bench, const struct sample *sample,
 static bool measure(struct bench *bench, bool (*encode)(struct bench *, struct sample *),
                     struct figures *figures) {
     *figures = (struct figures){0};
-    double first_start = thread_seconds();
+    double first_start = clock_thread_seconds();
     do {
-        double start = thread_seconds();
+        double start = clock_thread_seconds();
         double millions = 0;
         for (size_t i = 0; i < bench->sample_count; i++) {
             if (!encode(bench, &bench->samples[i])) {
@@ -170,8 +164,8 @@ static bool measure(struct bench *bench, bool (*encode)(struct bench *, struct s
             millions += 1e-6 * SAMPLE_ROWS * bench->samples[i].columns;
         }
         figures->millions_a_second =
-            fmax(figures->millions_a_second, millions / (thread_seconds() - start));
-    } while (thread_seconds() - first_start < LEAST_SECONDS);
+            fmax(figures->millions_a_second, millions / (clock_thread_seconds() - start));
+    } while (clock_thread_seconds() - first_start < LEAST_SECONDS);
     for (size_t i = 0; i < bench->sample_count; i++) {
         add_errors(bench, &bench->samples[i], figures);
     }

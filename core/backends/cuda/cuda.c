@@ -1,0 +1,199 @@
+// NVIDIA GPUs through CUDA's driver API. Each queue is a stream.
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#include "core/backends/cuda/library.h"
+#include "core/backends/embed.h"
+#include "core/backends/gpu.h"
+
+#define EMBED_PTX(kernel, id, unused) EMBED(ptx_##kernel, "cuda/" #kernel ".ptx")
+EACH_KERNEL(EMBED_PTX, )
+#define PTX_ROW(kernel, id, unused) [id] = EMBEDDED(ptx_##kernel),
+static const struct embedded ptx_of_type[TYPE_ID_END] = {EACH_KERNEL(PTX_ROW, )};
+
+#define FUNCTION_MEMBER(name, ...) int (*(name))(__VA_ARGS__);
+struct library {
+    EACH_CUDA_FUNCTION(FUNCTION_MEMBER)
+};
+
+struct cuda_gpu {
+    struct gpu gpu;
+    const struct library *library;
+    int device;
+    cuda_handle context;
+    cuda_handle modules[TYPE_ID_END][DIRECTION_END];
+};
+
+struct cuda_queue {
+    struct gpu_queue queue;
+    cuda_address memory;
+    cuda_handle stream;
+    cuda_handle done;
+};
+
+static bool check(const struct library *library, const char *function, int status,
+                  struct error *error) {
+    if (status == CUDA_OK) {
+        return true;
+    }
+    const char *text = NULL;
+    library->cuGetErrorString(status, &text);
+    return fail(error, FAULT_SYSTEM, "%s (%s, error %d)", text != NULL ? text : "unknown error",
+                function, status);
+}
+
+#define CALL(library, error, function, ...)                                                        \
+    check(library, #function, (library)->function(__VA_ARGS__), error)
+
+static bool load_library(struct context *context, struct library *library) {
+    void *handle = gpu_open_library(context, "libcuda.so.1");
+    if (handle == NULL) {
+        return false;
+    }
+    const char *missing = NULL;
+#define LOAD_FUNCTION(name, ...)                                                                   \
+    library->name = dlsym(handle, #name);                                                          \
+    missing = library->name == NULL ? #name : missing;
+    EACH_CUDA_FUNCTION(LOAD_FUNCTION)
+    return missing == NULL || fail(context->error, FAULT_SYSTEM,
+                                   "the NVIDIA driver is too old: it has no %s", missing);
+}
+
+static void release_gpu(void *resource) {
+    struct cuda_gpu *gpu = resource;
+    if (gpu->context == NULL) {
+        return;
+    }
+    gpu->library->cuCtxSetCurrent(gpu->context);
+    for (int id = 0; id < TYPE_ID_END; id++) {
+        for (int direction = 0; direction < DIRECTION_END; direction++) {
+            if (gpu->modules[id][direction] != NULL) {
+                gpu->library->cuModuleUnload(gpu->modules[id][direction]);
+            }
+        }
+    }
+    gpu->library->cuCtxSetCurrent(NULL);
+    gpu->library->cuDevicePrimaryCtxRelease(gpu->device);
+}
+
+static bool add_gpu(struct context *context, const struct library *library, int index,
+                    struct gpu_list *list) {
+    struct error *error = context->error;
+    struct cuda_gpu *gpu = arena_new(context->arena, struct cuda_gpu, 1);
+    char model[256] = "";
+    int is_integrated = 0;
+    if (!CALL(library, error, cuDeviceGet, &gpu->device, index) ||
+        !CALL(library, error, cuDeviceGetName, model, sizeof model - 1, gpu->device) ||
+        !CALL(library, error, cuDeviceGetAttribute, &is_integrated, CUDA_ATTRIBUTE_INTEGRATED,
+              gpu->device)) {
+        return false;
+    }
+    gpu->library = library;
+    gpu->gpu.driver = &cuda_driver;
+    gpu->gpu.name = arena_format(context->arena, "cuda:%d", index);
+    gpu->gpu.model = arena_string(context->arena, model);
+    gpu->gpu.class = is_integrated ? GPU_INTEGRATED : GPU_DISCRETE;
+    gpu_add(context->arena, list, &gpu->gpu);
+    arena_defer(context->arena, release_gpu, gpu);
+    return true;
+}
+
+static bool find(struct context *context, struct gpu_list *list) {
+    struct library *library = arena_new(context->arena, struct library, 1);
+    int count = 0;
+    bool ok = load_library(context, library) && CALL(library, context->error, cuInit, 0) &&
+              CALL(library, context->error, cuDeviceGetCount, &count);
+    for (int index = 0; ok && index < count; index++) {
+        ok = add_gpu(context, library, index, list);
+    }
+    return ok;
+}
+
+static bool start(struct gpu *base, struct error *error) {
+    struct cuda_gpu *gpu = (struct cuda_gpu *)base;
+    return CALL(gpu->library, error, cuDevicePrimaryCtxRetain, &gpu->context, gpu->device);
+}
+
+// The driver compiles the PTX for the card, and caches the result on disk.
+static void *compile(struct gpu *base, const struct type *type, enum direction direction,
+                     struct error *error) {
+    struct cuda_gpu *gpu = (struct cuda_gpu *)base;
+    const struct library *library = gpu->library;
+    cuda_handle *module = &gpu->modules[type->id][direction];
+    cuda_handle function = NULL;
+    bool ok = CALL(library, error, cuCtxSetCurrent, gpu->context) &&
+              CALL(library, error, cuModuleLoadData, module, ptx_of_type[type->id].start) &&
+              CALL(library, error, cuModuleGetFunction, &function, *module,
+                   direction == ENCODING ? "encode_blocks" : "decode_blocks");
+    return ok ? function : NULL;
+}
+
+static void close_queue(struct gpu_queue *base) {
+    struct cuda_queue *queue = (struct cuda_queue *)base;
+    const struct cuda_gpu *gpu = (struct cuda_gpu *)base->gpu;
+    const struct library *library = gpu->library;
+    library->cuCtxSetCurrent(gpu->context);
+    if (queue->done != NULL) {
+        library->cuEventDestroy_v2(queue->done);
+    }
+    if (queue->stream != NULL) {
+        library->cuStreamDestroy_v2(queue->stream);
+    }
+    if (queue->memory != 0) {
+        library->cuMemFree_v2(queue->memory);
+    }
+    if (base->buffer != NULL) {
+        library->cuMemFreeHost(base->buffer);
+    }
+    free(queue);
+}
+
+static struct gpu_queue *open_queue(struct gpu *base, struct error *error) {
+    const struct cuda_gpu *gpu = (struct cuda_gpu *)base;
+    const struct library *library = gpu->library;
+    struct cuda_queue *queue = calloc(1, sizeof *queue);
+    if (queue == NULL) {
+        error_set(error, FAULT_SYSTEM, "out of memory");
+        return NULL;
+    }
+    queue->queue.gpu = base;
+    // A thread that waits for this event sleeps, and leaves its core to those that read and write.
+    unsigned event_flags = CUDA_EVENT_BLOCKING_SYNC | CUDA_EVENT_DISABLE_TIMING;
+    if (!CALL(library, error, cuCtxSetCurrent, gpu->context) ||
+        !CALL(library, error, cuMemAlloc_v2, &queue->memory, GPU_BUFFER_BYTES) ||
+        !CALL(library, error, cuMemAllocHost_v2, (void **)&queue->queue.buffer, GPU_BUFFER_BYTES) ||
+        !CALL(library, error, cuStreamCreate, &queue->stream, CUDA_STREAM_NON_BLOCKING) ||
+        !CALL(library, error, cuEventCreate, &queue->done, event_flags)) {
+        close_queue(&queue->queue);
+        return NULL;
+    }
+    return &queue->queue;
+}
+
+static bool send(const struct library *library, struct cuda_queue *queue, size_t at, size_t size,
+                 struct error *error) {
+    return size == 0 || CALL(library, error, cuMemcpyHtoDAsync_v2, queue->memory + at,
+                             queue->queue.buffer + at, size, queue->stream);
+}
+
+static bool run(struct gpu_queue *base, const struct gpu_job *job, struct error *error) {
+    struct cuda_queue *queue = (struct cuda_queue *)base;
+    const struct cuda_gpu *gpu = (struct cuda_gpu *)base->gpu;
+    const struct library *library = gpu->library;
+    // As kernel.cu's `struct gpu_memory`.
+    cuda_address memory[] = {queue->memory + GPU_SOURCE_AT, queue->memory + GPU_IMPORTANCE_AT,
+                             queue->memory + GPU_RESULT_AT};
+    struct gpu_launch launch = job->launch;
+    void *arguments[] = {memory, &launch};
+    return CALL(library, error, cuCtxSetCurrent, gpu->context) &&
+           send(library, queue, GPU_SOURCE_AT, job->source_bytes, error) &&
+           send(library, queue, GPU_IMPORTANCE_AT, job->importance_bytes, error) &&
+           CALL(library, error, cuLaunchKernel, job->kernel, gpu_job_groups(job), 1, 1,
+                GPU_GROUP_THREADS, 1, 1, 0, queue->stream, arguments, NULL) &&
+           CALL(library, error, cuMemcpyDtoHAsync_v2, base->buffer + GPU_RESULT_AT,
+                queue->memory + GPU_RESULT_AT, job->result_bytes, queue->stream) &&
+           CALL(library, error, cuEventRecord, queue->done, queue->stream) &&
+           CALL(library, error, cuEventSynchronize, queue->done);
+}
+
+const struct gpu_driver cuda_driver = {find, start, compile, open_queue, close_queue, run};

@@ -1,0 +1,214 @@
+#include "core/backends/gpu.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+// How much of each task the CPU encodes too: one batch of its widest lanes.
+#define CHECKED_BLOCKS 16
+#define LARGEST_BLOCK_BYTES 256
+
+void gpu_add(struct arena *arena, struct gpu_list *list, struct gpu *gpu) {
+    pthread_mutex_init(&gpu->lock, NULL);
+    for (int id = 0; id < TYPE_ID_END; id++) {
+        pthread_mutex_init(&gpu->kernels[id][ENCODING].lock, NULL);
+        pthread_mutex_init(&gpu->kernels[id][DECODING].lock, NULL);
+    }
+    *arena_push(arena, list->items, list->count) = gpu;
+}
+
+static void close_library(void *library) {
+    dlclose(library);
+}
+
+void *gpu_open_library(struct context *context, const char *file_name) {
+    void *library = dlopen(file_name, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    if (library == NULL) {
+        error_set(context->error, FAULT_SYSTEM, "%s", dlerror());
+        return NULL;
+    }
+    arena_defer(context->arena, close_library, library);
+    return library;
+}
+
+// The caller holds the GPU's lock.
+static void keep_first_failure(struct gpu *gpu, const struct error *error) {
+    if (!gpu->has_failed) {
+        error_set(&gpu->failure, FAULT_SYSTEM, "%s (%s) failed: %s", gpu->name, gpu->model,
+                  error->message);
+        gpu->has_failed = true;
+    }
+}
+
+// Replaces `error` with the GPU's first failure, which may be this one.
+static bool give_up(struct gpu *gpu, struct error *error) {
+    pthread_mutex_lock(&gpu->lock);
+    keep_first_failure(gpu, error);
+    pthread_mutex_unlock(&gpu->lock);
+    *error = gpu->failure;
+    return false;
+}
+
+static bool start(struct gpu *gpu, struct error *error) {
+    pthread_mutex_lock(&gpu->lock);
+    if (!gpu->is_started && !gpu->has_failed) {
+        gpu->is_started = gpu->driver->start(gpu, error);
+        if (!gpu->is_started) {
+            keep_first_failure(gpu, error);
+        }
+    }
+    pthread_mutex_unlock(&gpu->lock);
+    return !gpu->has_failed;
+}
+
+bool gpu_is_prepared(struct gpu *gpu, const struct type *type, enum direction direction) {
+    return gpu->has_failed || gpu->kernels[type->id][direction].kernel != NULL;
+}
+
+bool gpu_prepare(struct gpu *gpu, const struct type *type, enum direction direction,
+                 struct error *error) {
+    struct kernel_slot *slot = &gpu->kernels[type->id][direction];
+    pthread_mutex_lock(&slot->lock);
+    if (slot->kernel == NULL && start(gpu, error)) {
+        slot->kernel = gpu->driver->compile(gpu, type, direction, error);
+    }
+    bool ok = (slot->kernel != NULL && !gpu->has_failed) || give_up(gpu, error);
+    pthread_mutex_unlock(&slot->lock);
+    return ok;
+}
+
+struct preparation {
+    struct gpu *gpu;
+    const struct type *type;
+    pthread_t thread;
+};
+
+// The GPU keeps a failure for whoever uses it next.
+static void *run_preparation(void *user) {
+    const struct preparation *preparation = user;
+    struct error error;
+    gpu_prepare(preparation->gpu, preparation->type, ENCODING, &error);
+    return NULL;
+}
+
+static void wait_for_preparation(void *user) {
+    pthread_join(((struct preparation *)user)->thread, NULL);
+}
+
+void gpu_prepare_in_background(struct arena *arena, struct gpu *gpu, const struct type *type) {
+    struct preparation *preparation = arena_new(arena, struct preparation, 1);
+    *preparation = (struct preparation){.gpu = gpu, .type = type};
+    if (pthread_create(&preparation->thread, NULL, run_preparation, preparation) == 0) {
+        arena_defer(arena, wait_for_preparation, preparation);
+    } else {
+        run_preparation(preparation);
+    }
+}
+
+// On a GPU, each block starts on a word.
+static size_t padded_bytes(const struct type *type) {
+    return ((size_t)type->block_bytes + 3) / 4 * 4;
+}
+
+static int64_t most_values(const struct type *type, size_t source_bytes, size_t result_bytes) {
+    size_t sources = GPU_SOURCE_BYTES / source_bytes;
+    size_t results = GPU_RESULT_BYTES / result_bytes;
+    return (int64_t)(sources < results ? sources : results) * type->block_values;
+}
+
+int64_t gpu_most_encoded(const struct type *source_type, const struct type *type) {
+    return most_values(type, type_bytes(source_type, type->block_values), padded_bytes(type));
+}
+
+int64_t gpu_most_decoded(const struct type *type) {
+    return most_values(type, padded_bytes(type), sizeof(float) * type->block_values);
+}
+
+static void copy_blocks(uint8_t *target, size_t target_stride, const uint8_t *source,
+                        size_t source_stride, size_t count) {
+    if (target_stride == source_stride) {
+        memcpy(target, source, count * source_stride);
+        return;
+    }
+    size_t size = target_stride < source_stride ? target_stride : source_stride;
+    for (size_t i = 0; i < count; i++) {
+        memcpy(target + i * target_stride, source + i * source_stride, size);
+    }
+}
+
+// Sets the job's kernel.
+static bool begin_job(struct gpu *gpu, struct gpu_queue **queue, const struct type *type,
+                      enum direction direction, struct gpu_job *job, struct error *error) {
+    if (!gpu_prepare(gpu, type, direction, error)) {
+        return false;
+    }
+    job->kernel = gpu->kernels[type->id][direction].kernel;
+    if (*queue == NULL) {
+        *queue = gpu->driver->open_queue(gpu, error);
+    }
+    return *queue != NULL || give_up(gpu, error);
+}
+
+// A driver that compiles a kernel wrongly must not lead to a wrong file.
+static bool agrees_with_cpu(const struct encode_task *task, struct error *error) {
+    uint8_t blocks[CHECKED_BLOCKS * LARGEST_BLOCK_BYTES];
+    int64_t most = CHECKED_BLOCKS * task->type->block_values;
+    struct encode_task sample = *task;
+    sample.columns = task->columns < most ? task->columns : most;
+    sample.rows = task->rows < most / sample.columns ? task->rows : most / sample.columns;
+    sample.blocks = blocks;
+    cpu_encode(&sample);
+    return memcmp(blocks, task->blocks, type_bytes(task->type, sample.rows * sample.columns)) ==
+               0 ||
+           fail(error, FAULT_SYSTEM, "its %s blocks differ from the CPU's", task->type->name);
+}
+
+bool gpu_encode(struct gpu *gpu, struct gpu_queue **queue, const struct encode_task *task,
+                struct error *error) {
+    const struct type *type = task->type;
+    int64_t count = task->rows * task->columns;
+    int blocks = (int)(count / type->block_values);
+    int64_t weighed_columns = task->importance != NULL ? task->columns : 0;
+    struct gpu_job job = {
+        .launch = {blocks, task->source_type->id, task->effort,
+                   (int)(weighed_columns / type->block_values)},
+        .source_bytes = type_bytes(task->source_type, count),
+        .importance_bytes = weighed_columns * sizeof(float),
+        .result_bytes = blocks * padded_bytes(type),
+    };
+    if (!begin_job(gpu, queue, type, ENCODING, &job, error)) {
+        return false;
+    }
+    uint8_t *buffer = (*queue)->buffer;
+    memcpy(buffer + GPU_SOURCE_AT, task->source, job.source_bytes);
+    if (task->importance != NULL) {
+        memcpy(buffer + GPU_IMPORTANCE_AT, task->importance, job.importance_bytes);
+    }
+    if (!gpu->driver->run(*queue, &job, error)) {
+        return give_up(gpu, error);
+    }
+    copy_blocks(task->blocks, type->block_bytes, buffer + GPU_RESULT_AT, padded_bytes(type),
+                blocks);
+    return agrees_with_cpu(task, error) || give_up(gpu, error);
+}
+
+bool gpu_decode(struct gpu *gpu, struct gpu_queue **queue, const struct decode_task *task,
+                struct error *error) {
+    const struct type *type = task->type;
+    int blocks = (int)(task->count / type->block_values);
+    struct gpu_job job = {
+        .launch = {.blocks = blocks},
+        .source_bytes = blocks * padded_bytes(type),
+        .result_bytes = task->count * sizeof(float),
+    };
+    if (!begin_job(gpu, queue, type, DECODING, &job, error)) {
+        return false;
+    }
+    uint8_t *buffer = (*queue)->buffer;
+    copy_blocks(buffer + GPU_SOURCE_AT, padded_bytes(type), task->blocks, type->block_bytes,
+                blocks);
+    if (!gpu->driver->run(*queue, &job, error)) {
+        return give_up(gpu, error);
+    }
+    memcpy(task->values, buffer + GPU_RESULT_AT, job.result_bytes);
+    return true;
+}

@@ -1,0 +1,115 @@
+// What CUDA and Vulkan share. A driver finds GPUs, compiles kernels and runs one job at a time on
+// each of its queues; gpu.c turns tasks into jobs.
+#pragma once
+
+#include <pthread.h>
+
+#include "core/backends/cpu/cpu.h"
+#include "core/backends/gpu_launch.h"
+
+// A queue has one buffer of this layout in pinned memory, and one on its GPU. Pinning is slow, so
+// it is small: 16 queues together still fill the largest GPU.
+enum {
+    GPU_SOURCE_BYTES = 8 << 20,
+    GPU_IMPORTANCE_BYTES = 256 << 10,
+    GPU_RESULT_BYTES = 4 << 20,
+    GPU_SOURCE_AT = 0,
+    GPU_IMPORTANCE_AT = GPU_SOURCE_AT + GPU_SOURCE_BYTES,
+    GPU_RESULT_AT = GPU_IMPORTANCE_AT + GPU_IMPORTANCE_BYTES,
+    GPU_BUFFER_BYTES = GPU_RESULT_AT + GPU_RESULT_BYTES,
+};
+
+enum direction {
+    ENCODING,
+    DECODING,
+    DIRECTION_END
+};
+
+// From least to most wanted.
+enum gpu_class {
+    GPU_SOFTWARE,
+    GPU_INTEGRATED,
+    GPU_DISCRETE
+};
+
+// A driver's own GPU holds this as its first member.
+struct gpu {
+    const struct gpu_driver *driver;
+    const char *name;  // "cuda:0"
+    const char *model; // "NVIDIA H100"
+    enum gpu_class class;
+
+    pthread_mutex_t lock; // for starting and failing
+    bool is_started;
+    atomic_bool has_failed; // for good; `failure` then says why
+    struct error failure;
+    struct kernel_slot {
+        pthread_mutex_t lock;
+        _Atomic(void *) kernel; // the driver's own
+    } kernels[TYPE_ID_END][DIRECTION_END];
+};
+
+struct gpu_list {
+    struct gpu **items;
+    size_t count;
+};
+
+// A driver's own queue holds this as its first member.
+struct gpu_queue {
+    struct gpu *gpu;
+    uint8_t *buffer;
+};
+
+struct gpu_job {
+    void *kernel;
+    struct gpu_launch launch;
+    size_t source_bytes;
+    size_t importance_bytes; // may be 0
+    size_t result_bytes;
+};
+
+static inline unsigned gpu_job_groups(const struct gpu_job *job) {
+    return ((unsigned)job->launch.blocks + GPU_GROUP_THREADS - 1) / GPU_GROUP_THREADS;
+}
+
+// All but `find` are called on any thread.
+struct gpu_driver {
+    // Loads the driver's library and calls `gpu_add` for each GPU. All that a GPU comes to hold is
+    // released with the context's arena.
+    bool (*find)(struct context *context, struct gpu_list *list);
+    // Called once, before the functions below.
+    bool (*start)(struct gpu *gpu, struct error *error);
+    void *(*compile)(struct gpu *gpu, const struct type *type, enum direction direction,
+                     struct error *error);
+    struct gpu_queue *(*open_queue)(struct gpu *gpu, struct error *error);
+    void (*close_queue)(struct gpu_queue *queue);
+    // Sends the buffer's source and importance, runs the kernel, and waits for its result.
+    bool (*run)(struct gpu_queue *queue, const struct gpu_job *job, struct error *error);
+};
+
+extern const struct gpu_driver cuda_driver;
+extern const struct gpu_driver vulkan_driver;
+
+// For drivers: lists a GPU whose first four members are set.
+void gpu_add(struct arena *arena, struct gpu_list *list, struct gpu *gpu);
+// For drivers: a library that stays loaded, since drivers leave threads running; NULL if absent.
+void *gpu_open_library(struct context *context, const char *file_name);
+
+// Starts the GPU and compiles a kernel, unless that is done. This can take seconds.
+bool gpu_prepare(struct gpu *gpu, const struct type *type, enum direction direction,
+                 struct error *error);
+// Prepares an encoder on a thread of its own, which the arena waits for when it is destroyed.
+void gpu_prepare_in_background(struct arena *arena, struct gpu *gpu, const struct type *type);
+// Whether `gpu_prepare` would return at once, with success or not.
+bool gpu_is_prepared(struct gpu *gpu, const struct type *type, enum direction direction);
+
+// The most values that fit a queue's buffer.
+int64_t gpu_most_encoded(const struct type *source_type, const struct type *type);
+int64_t gpu_most_decoded(const struct type *type);
+
+// Run a task of a KIND_QUANTIZED type that fits, opening `*queue` first if it is NULL. After one
+// failure, every call for that GPU fails in the same words.
+bool gpu_encode(struct gpu *gpu, struct gpu_queue **queue, const struct encode_task *task,
+                struct error *error);
+bool gpu_decode(struct gpu *gpu, struct gpu_queue **queue, const struct decode_task *task,
+                struct error *error);
