@@ -81,6 +81,7 @@ struct plan {
     struct metadata metadata;
     struct planned_tensor *tensors; // in file order; a source appears at most once
     size_t tensor_count;
+    bool trims_shapes; // trailing dimensions of 1 are left out, as llama-quantize leaves them
 };
 
 // A plan that changes nothing.

@@ -24,6 +24,7 @@ struct write_options {
     int threads;
     enum effort effort;
     bool measure_all_rows; // rather than a sample
+    bool copies_unchecked; // data that keeps its type may hold NaN and infinity
     // Optional: called when all is written, before anything is renamed. May refuse the result.
     bool (*accept)(struct context *context, const struct output *output);
     void (*progress)(void *progress_user, uint64_t done, uint64_t total);

@@ -13,15 +13,20 @@ struct chunk {
     const void *data;        // aligned to the type's elements; valid during the call
 };
 
+struct scratch {
+    void *data;
+    size_t size;
+};
+
+// Makes room for `size` bytes, aligned to 64; the old content is lost. The owner frees `data`.
+void *scratch_reserve(struct scratch *scratch, size_t size, struct error *error);
+
 // What one thread works with.
 struct worker {
     int index; // below the stream's `threads`
     struct queue *queue;
     struct error *error;
-    struct scratch {
-        void *data;
-        size_t size;
-    } scratch[4];
+    struct scratch scratch[4];
 };
 
 // Memory that the worker keeps from chunk to chunk, aligned to 64 bytes; its content is undefined.

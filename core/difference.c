@@ -1,0 +1,65 @@
+#include "core/difference.h"
+
+#include <math.h>
+#include <stddef.h>
+
+#include "core/support/numbers.h"
+
+// Single precision is quick, and good enough over so few values when their squares are in range.
+#define BATCH 2048
+#define LEAST_SAFE_SUM 1e-24
+
+static struct difference sum_quickly(const float *values, const float *source, const float *weights,
+                                     int64_t count) {
+    float error = 0;
+    float size = 0;
+    if (weights == NULL) {
+#pragma omp simd reduction(+ : error, size) simdlen(16)
+        for (int64_t index = 0; index < count; index++) {
+            error += (values[index] - source[index]) * (values[index] - source[index]);
+            size += source[index] * source[index];
+        }
+    } else {
+#pragma omp simd reduction(+ : error, size) simdlen(16)
+        for (int64_t index = 0; index < count; index++) {
+            error +=
+                weights[index] * (values[index] - source[index]) * (values[index] - source[index]);
+            size += weights[index] * source[index] * source[index];
+        }
+    }
+    return (struct difference){error, size};
+}
+
+static struct difference sum_carefully(const float *values, const float *source,
+                                       const float *weights, int64_t count) {
+    struct difference sums = {0};
+    for (int64_t index = 0; index < count; index++) {
+        double weight = weights == NULL ? 1 : weights[index];
+        double error = (double)values[index] - source[index];
+        sums.squared_error += weight * error * error;
+        sums.squared_source += weight * source[index] * source[index];
+    }
+    return sums;
+}
+
+void difference_add(struct difference *sums, const float *values, const float *source,
+                    const float *weights, int64_t count) {
+    for (int64_t first = 0; first < count; first += BATCH) {
+        int64_t taken = LESSER((int64_t)BATCH, count - first);
+        const float *own_weights = weights == NULL ? NULL : weights + first;
+        struct difference batch = sum_quickly(values + first, source + first, own_weights, taken);
+        if (!isfinite(batch.squared_error + batch.squared_source) ||
+            batch.squared_source < LEAST_SAFE_SUM) {
+            batch = sum_carefully(values + first, source + first, own_weights, taken);
+        }
+        sums->squared_error += batch.squared_error;
+        sums->squared_source += batch.squared_source;
+    }
+}
+
+double difference_ratio(struct difference sums) {
+    if (sums.squared_source == 0) {
+        return sums.squared_error > 0;
+    }
+    return sqrt(sums.squared_error / sums.squared_source);
+}

@@ -1,0 +1,17 @@
+// How far decoded values lie from their source.
+#pragma once
+
+#include <stdint.h>
+
+struct difference {
+    double squared_error;
+    double squared_source;
+};
+
+// Adds `count` values to the sums. Each term is multiplied by its weight, unless `weights` is NULL.
+void difference_add(struct difference *sums, const float *values, const float *source,
+                    const float *weights, int64_t count);
+
+// The root of the squared error over the squared source: 0 is exact, 1 is no better than zeros.
+// An error beside a source of zeros counts as 1.
+double difference_ratio(struct difference sums);

@@ -1,0 +1,47 @@
+// What a stream's threads are given: their number and their memory.
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/stream/stream.h"
+#include "core/support/numbers.h"
+
+void *scratch_reserve(struct scratch *scratch, size_t size, struct error *error) {
+    if (scratch->data == NULL || size > scratch->size) {
+        free(scratch->data);
+        scratch->size = round_up(size + 1, 64 << 10);
+        scratch->data = aligned_alloc(64, scratch->size);
+    }
+    if (scratch->data == NULL) {
+        error_set(error, FAULT_SYSTEM, "out of memory for %s more; try fewer --threads",
+                  size_text(size).text);
+    }
+    return scratch->data;
+}
+
+void *worker_scratch(struct worker *worker, int slot, size_t size) {
+    return scratch_reserve(&worker->scratch[slot], size, worker->error);
+}
+
+// A container may see every processor and yet be allowed the time of only a few. 0 if unlimited.
+static int container_processors(void) {
+    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
+    if (file == NULL) {
+        return 0;
+    }
+    char line[64];
+    long quota = 0;
+    long period = 0;
+    if (fgets(line, sizeof line, file) != NULL) {
+        char *end = NULL;
+        quota = strtol(line, &end, 10);
+        period = strtol(end, NULL, 10);
+    }
+    fclose(file);
+    return quota > 0 && period > 0 ? (int)((quota + period - 1) / period) : 0;
+}
+
+int stream_default_threads(void) {
+    int allowed = container_processors();
+    return allowed > 0 ? LESSER(allowed, omp_get_max_threads()) : omp_get_max_threads();
+}

@@ -1,0 +1,175 @@
+#include "gguf/encoder.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/difference.h"
+#include "core/support/numbers.h"
+#include "gguf/endian.h"
+
+enum {
+    SLOT_FLOATS,
+    SLOT_BLOCKS,
+    SLOT_MEASURED
+};
+
+// Unless all are asked for, the first SAMPLED_ROWS of every SAMPLE_PERIOD rows are measured.
+#define SAMPLED_ROWS 8
+#define SAMPLE_PERIOD 512
+// Values that are decoded and compared at a time, so that they stay in the nearest caches.
+#define MEASURED_VALUES 16384
+
+static bool fail_not_finite(const struct chunk *chunk, struct error *error) {
+    return fail(error, FAULT_INPUT,
+                "holds NaN or infinity in rows %" PRId64 " to %" PRId64
+                "; the source is damaged, or overflowed when it was saved: download or save it "
+                "again",
+                chunk->first_row, chunk->first_row + chunk->rows - 1);
+}
+
+static bool find_floats(struct chunk_encoder *encoder) {
+    const struct chunk *chunk = encoder->chunk;
+    struct worker *worker = encoder->worker;
+    if (encoder->floats != NULL) {
+        return true;
+    }
+    if (chunk->type->kind == KIND_OPAQUE) {
+        return fail(worker->error, FAULT_INPUT, "is %s, which is only ever copied; leave it so",
+                    chunk->type->name);
+    }
+    int64_t count = chunk->rows * chunk->tensor->shape[0];
+    encoder->float_type = chunk->type;
+    encoder->floats = chunk->data;
+    if (chunk->type->kind == KIND_QUANTIZED) {
+        float *values = worker_scratch(worker, SLOT_FLOATS, (size_t)count * sizeof *values);
+        if (values == NULL) {
+            return false;
+        }
+        cpu_decode(&(struct decode_task){chunk->type, chunk->data, count, values});
+        encoder->float_type = type_of(TYPE_F32);
+        encoder->floats = values;
+    }
+    encoder->largest = cpu_largest_magnitude(encoder->float_type, encoder->floats, count);
+    return isfinite(encoder->largest) || fail_not_finite(chunk, worker->error);
+}
+
+static bool check_copy(struct chunk_encoder *encoder) {
+    const struct chunk *chunk = encoder->chunk;
+    if (encoder->options->copies_unchecked || chunk->type->kind == KIND_OPAQUE) {
+        return true;
+    }
+    if (chunk->type->kind == KIND_FLOAT) {
+        return find_floats(encoder);
+    }
+    return cpu_blocks_are_finite(chunk->type, chunk->data, chunk->rows * chunk->tensor->shape[0]) ||
+           fail_not_finite(chunk, encoder->worker->error);
+}
+
+static bool measure_rows(struct worker *worker, const struct encode_task *task, int64_t first,
+                         int64_t rows, struct tensor_error *measured) {
+    int64_t columns = task->columns;
+    float *values = worker_scratch(worker, SLOT_MEASURED, 2 * rows * columns * sizeof *values);
+    if (values == NULL) {
+        return false;
+    }
+    float *source = values + rows * columns;
+    const char *blocks = (char *)task->blocks + type_bytes(task->type, first * columns);
+    const char *floats =
+        (const char *)task->source + type_bytes(task->source_type, first * columns);
+    cpu_decode(&(struct decode_task){task->type, blocks, rows * columns, values});
+    cpu_decode(&(struct decode_task){task->source_type, floats, rows * columns, source});
+    struct difference sums = {0};
+    for (int64_t start = 0; start < rows * columns; start += columns) {
+        difference_add(&sums, values + start, source + start, task->importance, columns);
+    }
+    measured->squared_error += sums.squared_error;
+    measured->squared_source += sums.squared_source;
+    measured->rows += rows;
+    return true;
+}
+
+static bool measure(const struct chunk_encoder *encoder, const struct encode_task *task,
+                    int64_t first_row, struct tensor_error *measured) {
+    int64_t wanted = encoder->options->measure_all_rows ? SAMPLE_PERIOD : SAMPLED_ROWS;
+    int64_t most_rows = GREATER(MEASURED_VALUES / task->columns, (int64_t)1);
+    for (int64_t row = 0; row < task->rows;) {
+        int64_t phase = (first_row + row) % SAMPLE_PERIOD;
+        if (phase >= wanted) {
+            row += SAMPLE_PERIOD - phase;
+            continue;
+        }
+        int64_t rows = LESSER(wanted - phase, task->rows - row);
+        rows = LESSER(rows, most_rows);
+        if (!measure_rows(encoder->worker, task, row, rows, measured)) {
+            return false;
+        }
+        row += rows;
+    }
+    return true;
+}
+
+// One task for each matrix that the chunk touches, since each expert has its own importance.
+static bool encode(struct chunk_encoder *encoder, const struct planned_tensor *planned,
+                   char *blocks, struct tensor_error *measured) {
+    const struct chunk *chunk = encoder->chunk;
+    struct worker *worker = encoder->worker;
+    if (encoder->largest > planned->type->largest_value) {
+        return fail(worker->error, FAULT_INPUT,
+                    "holds a weight of magnitude %g, and %s reaches only %g; use BF16 or F32 for "
+                    "it (as the output's type, or with --tensor-type)",
+                    (double)encoder->largest, planned->type->name,
+                    (double)planned->type->largest_value);
+    }
+    int64_t columns = chunk->tensor->shape[0];
+    int64_t matrix_rows =
+        planned->importance == NULL ? tensor_rows(chunk->tensor) : chunk->tensor->shape[1];
+    for (int64_t done = 0; done < chunk->rows;) {
+        int64_t row = chunk->first_row + done;
+        struct encode_task task = {
+            .source_type = encoder->float_type,
+            .source =
+                (const char *)encoder->floats + type_bytes(encoder->float_type, done * columns),
+            .rows = LESSER(chunk->rows - done, matrix_rows - row % matrix_rows),
+            .columns = columns,
+            .effort = encoder->options->effort,
+            .type = planned->type,
+            .blocks = blocks + type_bytes(planned->type, done * columns),
+        };
+        if (planned->importance != NULL) {
+            task.importance = planned->importance + row / matrix_rows * columns;
+        }
+        if (!queue_encode(worker->queue, &task, worker->error) ||
+            !measure(encoder, &task, row, measured)) {
+            return false;
+        }
+        done += task.rows;
+    }
+    return true;
+}
+
+const void *chunk_encode(struct chunk_encoder *encoder, const struct planned_tensor *planned,
+                         bool big_endian, struct tensor_error *measured) {
+    const struct chunk *chunk = encoder->chunk;
+    bool is_copy = planned->type == chunk->type;
+    if (!(is_copy ? check_copy(encoder) : find_floats(encoder))) {
+        return NULL;
+    }
+    if (is_copy && !big_endian) {
+        return chunk->data;
+    }
+    int64_t count = chunk->rows * chunk->tensor->shape[0];
+    char *blocks = worker_scratch(encoder->worker, SLOT_BLOCKS, type_bytes(planned->type, count));
+    if (blocks == NULL) {
+        return NULL;
+    }
+    if (is_copy) {
+        memcpy(blocks, chunk->data, type_bytes(planned->type, count));
+    } else if (!encode(encoder, planned, blocks, measured)) {
+        return NULL;
+    }
+    if (big_endian) {
+        blocks_make_big_endian(planned->type, blocks, count);
+    }
+    return blocks;
+}

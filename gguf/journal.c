@@ -1,0 +1,105 @@
+#include "gguf/journal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stddef.h>
+#include <string.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "gguf/partial.h"
+
+#define JOURNAL_VERSION 1
+
+struct journal_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t reserved;
+    struct fingerprint fingerprint;
+};
+
+_Static_assert(sizeof(struct journal_header) == 32 && sizeof(struct journal_record) == 32,
+               "the journal's layout is fixed");
+
+static void close_journal(void *journal) {
+    close(((struct journal *)journal)->descriptor);
+}
+
+static bool write_at(const struct journal *journal, uint64_t offset, const void *data, size_t size,
+                     struct error *error) {
+    errno = ENOSPC; // what a short write means
+    if (pwrite(journal->descriptor, data, size, (off_t)offset) != (ssize_t)size) {
+        error_set_errno(error, "%s: cannot write", journal->path);
+        error_append(error, "; free some space, or write elsewhere");
+        return false;
+    }
+    return true;
+}
+
+bool journal_open(struct context *context, const struct model *model, const char *first_path,
+                  struct fingerprint fingerprint, struct journal *journal) {
+    journal->path = arena_format(context->arena, "%s.journal", first_path);
+    if (!output_path_check(model, journal->path, context->error)) {
+        return false;
+    }
+    journal->descriptor = open(journal->path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+    if (journal->descriptor < 0) {
+        return fail_errno(context->error, "%s: cannot create", journal->path);
+    }
+    arena_defer(context->arena, close_journal, journal);
+
+    struct journal_header wanted = {"INGOTJNL", JOURNAL_VERSION, 0, fingerprint};
+    struct journal_header found;
+    off_t size = lseek(journal->descriptor, 0, SEEK_END);
+    journal->is_resumed = pread(journal->descriptor, &found, sizeof found, 0) == sizeof found &&
+                          memcmp(&found, &wanted, sizeof found) == 0;
+    if (journal->is_resumed) {
+        journal->size = (uint64_t)size - (uint64_t)size % sizeof(struct journal_record);
+        return true;
+    }
+    journal->was_foreign = size > (off_t)sizeof found;
+    journal->size = sizeof wanted;
+    if (size > 0 && ftruncate(journal->descriptor, 0) != 0) {
+        return fail_errno(context->error, "%s: cannot write", journal->path);
+    }
+    return write_at(journal, 0, &wanted, sizeof wanted, context->error);
+}
+
+bool journal_replay(const struct journal *journal,
+                    bool (*visit)(void *user, const struct journal_record *record), void *user) {
+    struct journal_record records[512];
+    off_t offset = sizeof(struct journal_header);
+    for (;;) {
+        // What cannot be read is done again.
+        ssize_t size = pread(journal->descriptor, records, sizeof records, offset);
+        if (size < (ssize_t)sizeof *records) {
+            return true;
+        }
+        for (size_t index = 0; index < (size_t)size / sizeof *records; index++) {
+            if (!visit(user, &records[index])) {
+                return false;
+            }
+            offset += sizeof *records;
+        }
+    }
+}
+
+uint64_t journal_checksum(const struct journal_record *record, const void *data, size_t size) {
+    return XXH3_64bits(data, size) ^ XXH3_64bits(record, offsetof(struct journal_record, checksum));
+}
+
+bool journal_add(struct journal *journal, const struct journal_record *record,
+                 struct error *error) {
+    return write_at(journal, atomic_fetch_add(&journal->size, sizeof *record), record,
+                    sizeof *record, error);
+}
+
+bool journal_is_empty(const struct journal *journal) {
+    return journal->size <= sizeof(struct journal_header);
+}
+
+void journal_discard(struct journal *journal) {
+    if (journal->descriptor >= 0) {
+        unlink(journal->path);
+    }
+}

@@ -1,0 +1,48 @@
+// The record of which rows a partial output already holds: FIRST_FILE.journal. All little-endian.
+//
+//   "INGOTJNL" | u32 version (1) | u32 0 | 16 bytes: the fingerprint of the job
+//   each record:  u64 tensor, in the plan | u64 first row | u64 rows | u64 checksum
+//   checksum:     XXH3 of the rows' bytes, xor XXH3 of the three numbers before it
+//
+// A record is believed only if the output still has that checksum. So nothing is synced on the way,
+// and a crash, a torn record or a changed file costs only the rows concerned.
+#pragma once
+
+#include "core/model.h"
+
+struct fingerprint {
+    uint8_t bytes[16];
+};
+
+struct journal_record {
+    uint64_t tensor;
+    uint64_t first_row;
+    uint64_t rows;
+    uint64_t checksum;
+};
+
+struct journal {
+    const char *path;
+    int descriptor;   // -1 until it is opened
+    bool is_resumed;  // it holds an earlier run of the same job
+    bool was_foreign; // it held another job, and was emptied
+    _Atomic uint64_t size;
+};
+
+// The caller holds the output's lock. The journal closes with the arena.
+bool journal_open(struct context *context, const struct model *model, const char *first_path,
+                  struct fingerprint fingerprint, struct journal *journal);
+
+// Calls `visit` for each record, until it fails.
+bool journal_replay(const struct journal *journal,
+                    bool (*visit)(void *user, const struct journal_record *record), void *user);
+
+uint64_t journal_checksum(const struct journal_record *record, const void *data, size_t size);
+
+// Safe on many threads.
+bool journal_add(struct journal *journal, const struct journal_record *record, struct error *error);
+
+bool journal_is_empty(const struct journal *journal);
+
+// Removes the file, if this run holds it.
+void journal_discard(struct journal *journal);

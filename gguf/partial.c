@@ -1,0 +1,230 @@
+#include "gguf/partial.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "core/support/numbers.h"
+
+#define WRITE_BACK_STEP (8 * MEBIBYTE)
+#define STAT_BLOCK_BYTES 512
+
+bool output_path_check(const struct model *model, const char *path, struct error *error) {
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        return true;
+    }
+    if (!S_ISREG(status.st_mode)) {
+        return fail(error, FAULT_INPUT, "%s: is %s; name an ordinary file as the output", path,
+                    S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
+    }
+    for (size_t index = 0; index < model->source_count; index++) {
+        const struct bytes *source = model->sources[index];
+        if (source->device == status.st_dev && source->inode == status.st_ino) {
+            return fail(error, FAULT_INPUT,
+                        "%s: is the input %s, which is never overwritten; choose another output",
+                        path, source->name);
+        }
+    }
+    return true;
+}
+
+static void close_partial(void *file) {
+    close(((struct partial_file *)file)->descriptor);
+}
+
+static const char *replaced_path(struct arena *arena, const char *final_path) {
+    return arena_format(arena, "%s.replaced", final_path);
+}
+
+// A run that held the lock may have renamed the file between our opening and locking it.
+static bool lock_partial(const struct partial_file *file, int descriptor, struct error *error) {
+    struct stat opened;
+    struct stat named;
+    bool is_busy = flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (is_busy || fstat(descriptor, &opened) != 0 || lstat(file->path, &named) != 0 ||
+        opened.st_ino != named.st_ino) {
+        return fail(error, FAULT_SYSTEM,
+                    "%s: another run is writing it; wait for that, or choose another output",
+                    file->final_path);
+    }
+    return opened.st_nlink <= 1 ||
+           fail(error, FAULT_INPUT, "%s: is also linked under another name; remove it", file->path);
+}
+
+bool partial_open(struct context *context, const struct model *model, const char *final_path,
+                  uint64_t size, struct partial_file *file) {
+    *file = (struct partial_file){.final_path = final_path, .descriptor = -1, .size = size};
+    file->path = arena_format(context->arena, "%s.partial", final_path);
+    if (final_path[0] == '\0' || ends_with(final_path, "/")) {
+        return fail(context->error, FAULT_INPUT, "'%s' is no file name; name the output file",
+                    final_path);
+    }
+    if (!output_path_check(model, final_path, context->error) ||
+        !output_path_check(model, file->path, context->error) ||
+        !output_path_check(model, replaced_path(context->arena, final_path), context->error)) {
+        return false;
+    }
+    int descriptor = open(file->path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+    if (descriptor < 0) {
+        error_set_errno(context->error, "%s: cannot create", file->path);
+        error_append(context->error, "; name an output in a folder that you can write to");
+        return false;
+    }
+    if (!lock_partial(file, descriptor, context->error)) {
+        close(descriptor);
+        return false;
+    }
+    file->descriptor = descriptor;
+    arena_defer(context->arena, close_partial, file);
+    return true;
+}
+
+static bool fail_to_write(const struct partial_file *file, struct error *error) {
+    bool is_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
+    error_set_errno(error, "%s: cannot write", file->path);
+    error->fault = FAULT_SYSTEM;
+    if (is_full) {
+        error_append(error, "; free some space, or write elsewhere");
+    }
+    return false;
+}
+
+bool partial_is_new(const struct partial_file *file) {
+    return file->descriptor >= 0 && lseek(file->descriptor, 0, SEEK_END) == 0;
+}
+
+// Some file systems take a truncation as a cue to flush at once, so a new file is left alone.
+bool partial_empty(struct partial_file *file, struct error *error) {
+    return partial_is_new(file) || ftruncate(file->descriptor, 0) == 0 ||
+           fail_to_write(file, error);
+}
+
+// Checks the disk of `files[own]` against all of the files that lie on it.
+static bool check_space(const struct partial_file *files, size_t count, size_t own,
+                        struct error *error) {
+    struct stat own_status;
+    struct statvfs disk;
+    if (fstat(files[own].descriptor, &own_status) != 0 ||
+        fstatvfs(files[own].descriptor, &disk) != 0 || disk.f_blocks == 0) {
+        return true; // the file system does not say; a failed write still will
+    }
+    uint64_t needed = 0;
+    for (size_t index = 0; index < count; index++) {
+        struct stat status;
+        if (fstat(files[index].descriptor, &status) != 0 || status.st_dev != own_status.st_dev) {
+            continue;
+        }
+        if (index < own) {
+            return true; // checked with that file
+        }
+        uint64_t held = (uint64_t)status.st_blocks * STAT_BLOCK_BYTES;
+        needed += files[index].size - LESSER(held, files[index].size);
+    }
+    uint64_t available = (uint64_t)disk.f_bavail * disk.f_frsize;
+    return needed <= available ||
+           fail(error, FAULT_SYSTEM,
+                "%s: the output needs %s, but its disk has %s free; free some space, or write "
+                "elsewhere",
+                files[own].final_path, size_text(needed).text, size_text(available).text);
+}
+
+bool partials_reserve(struct partial_file *files, size_t count, struct error *error) {
+    for (size_t index = 0; index < count; index++) {
+        if (!check_space(files, count, index, error)) {
+            return false;
+        }
+    }
+    for (struct partial_file *file = files; file < files + count; file++) {
+        bool lacks_space = fallocate(file->descriptor, 0, 0, (off_t)file->size) != 0 &&
+                           (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
+        if (lacks_space || ftruncate(file->descriptor, (off_t)file->size) != 0) {
+            return fail_to_write(file, error);
+        }
+    }
+    return true;
+}
+
+bool partial_write(struct partial_file *file, uint64_t offset, const void *data, size_t size,
+                   struct error *error) {
+    for (size_t done = 0; done < size;) {
+        ssize_t count = pwrite(file->descriptor, (const char *)data + done, size - done,
+                               (off_t)(offset + done));
+        if (count < 0 && errno != EINTR) {
+            return fail_to_write(file, error);
+        }
+        done += count > 0 ? (size_t)count : 0;
+    }
+    uint64_t before = atomic_fetch_add(&file->written, size);
+    if (before / WRITE_BACK_STEP != (before + size) / WRITE_BACK_STEP) {
+        sync_file_range(file->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+    }
+    return true;
+}
+
+bool partial_sync(struct partial_file *file, struct error *error) {
+    // A private file stays private when it is replaced. Some file systems have no modes.
+    struct stat earlier;
+    if (stat(file->final_path, &earlier) == 0) {
+        fchmod(file->descriptor, (earlier.st_mode & 0777) | S_IRUSR | S_IWUSR);
+    }
+    return fsync(file->descriptor) == 0 || errno == EINVAL || fail_to_write(file, error);
+}
+
+static void sync_folder(struct arena *arena, const char *path) {
+    const char *slash = strrchr(path, '/');
+    const char *folder = slash == NULL ? "." : arena_copy(arena, path, (size_t)(slash - path) + 1);
+    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        fsync(descriptor);
+        close(descriptor);
+    }
+}
+
+// No call renames several files at once. So the earlier files step aside first, and a set's first
+// file, by which it is loaded, goes first and comes last: a kill never leaves old and new mixed.
+bool partials_publish(struct context *context, struct partial_file *files, size_t count) {
+    const char **replaced = arena_new(context->arena, const char *, count);
+    bool ok = true;
+    for (size_t index = 0; ok && count > 1 && index < count; index++) {
+        const char *aside = replaced_path(context->arena, files[index].final_path);
+        if (rename(files[index].final_path, aside) == 0 || errno == ENOENT) {
+            replaced[index] = aside;
+        } else {
+            ok = fail_errno(context->error, "%s: cannot replace", files[index].final_path);
+        }
+    }
+    size_t waiting = count;
+    while (ok && waiting > 0) {
+        const struct partial_file *file = &files[waiting - 1];
+        ok = rename(file->path, file->final_path) == 0 ||
+             fail_errno(context->error, "%s: cannot be given its final name", file->path);
+        waiting -= ok;
+    }
+    for (size_t index = waiting; index < count; index++) {
+        if (ok) {
+            sync_folder(context->arena, files[index].final_path);
+        } else {
+            rename(files[index].final_path, files[index].path);
+        }
+    }
+    for (size_t index = count; index-- > 0;) {
+        if (replaced[index] != NULL && ok) {
+            unlink(replaced[index]);
+        } else if (replaced[index] != NULL) {
+            rename(replaced[index], files[index].final_path);
+        }
+    }
+    return ok;
+}
+
+void partial_discard(struct partial_file *file) {
+    if (file->descriptor >= 0) {
+        unlink(file->path);
+    }
+}

@@ -1,0 +1,39 @@
+// A file that is being written: PATH.partial, locked against other runs, renamed when it is whole.
+#pragma once
+
+#include "core/model.h"
+
+struct partial_file {
+    const char *final_path;
+    const char *path;
+    int descriptor; // -1 until it is opened
+    uint64_t size;
+    _Atomic uint64_t written; // by this run
+};
+
+// Refuses a path that is a source of the model, by any name, or that is no ordinary file.
+bool output_path_check(const struct model *model, const char *path, struct error *error);
+
+// Opens and locks the file, keeping what an earlier run left in it. It closes with the arena.
+bool partial_open(struct context *context, const struct model *model, const char *final_path,
+                  uint64_t size, struct partial_file *file);
+
+// Whether this run holds the file, and it has no content.
+bool partial_is_new(const struct partial_file *file);
+
+bool partial_empty(struct partial_file *file, struct error *error);
+
+// Checks that all of the files fit on their disks, then claims the space.
+bool partials_reserve(struct partial_file *files, size_t count, struct error *error);
+
+// Safe on many threads. Starts write-back as it goes, so that little is left to sync.
+bool partial_write(struct partial_file *file, uint64_t offset, const void *data, size_t size,
+                   struct error *error);
+
+bool partial_sync(struct partial_file *file, struct error *error);
+
+// Gives every synced file its final name; on failure none, and earlier files are back in place.
+bool partials_publish(struct context *context, struct partial_file *files, size_t count);
+
+// Removes the file, if this run holds it.
+void partial_discard(struct partial_file *file);

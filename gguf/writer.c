@@ -1,0 +1,156 @@
+#include "gguf/writer.h"
+
+#include <pthread.h>
+
+#include "gguf/destination.h"
+#include "gguf/encoder.h"
+
+struct writer {
+    const struct model *model;
+    const struct write_options *options;
+    struct destination *destinations;
+    size_t destination_count;
+    struct partial_file *files; // of all destinations
+    size_t file_count;
+    pthread_mutex_t errors_lock;
+    atomic_bool is_hopeless; // running the same command again would fail the same way
+};
+
+static bool wants_rows(void *user, const struct tensor *tensor, int64_t first_row, int64_t rows) {
+    const struct writer *writer = user;
+    for (size_t index = 0; index < writer->destination_count; index++) {
+        const struct target *targets = writer->destinations[index].targets;
+        if (target_needs(&targets[tensor - writer->model->tensors], first_row, rows)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool write_chunk(void *user, struct worker *worker, const struct chunk *chunk) {
+    struct writer *writer = user;
+    struct chunk_encoder encoder = {.worker = worker, .chunk = chunk, .options = writer->options};
+    for (size_t index = 0; index < writer->destination_count; index++) {
+        struct output *output = writer->destinations[index].output;
+        const struct target *target =
+            &writer->destinations[index].targets[chunk->tensor - writer->model->tensors];
+        if (!target_needs(target, chunk->first_row, chunk->rows)) {
+            continue;
+        }
+        struct tensor_error measured = {0};
+        const void *data =
+            chunk_encode(&encoder, target->planned, output->layout.big_endian, &measured);
+        if (data == NULL && worker->error->fault == FAULT_INPUT) {
+            writer->is_hopeless = true;
+        }
+        if (data == NULL ||
+            !target_write(target, chunk->first_row, chunk->rows, data, worker->error)) {
+            return false;
+        }
+        pthread_mutex_lock(&writer->errors_lock);
+        output->errors[target->index].squared_error += measured.squared_error;
+        output->errors[target->index].squared_source += measured.squared_source;
+        output->errors[target->index].rows += measured.rows;
+        pthread_mutex_unlock(&writer->errors_lock);
+    }
+    return true;
+}
+
+static bool open_destinations(struct context *context, struct writer *writer,
+                              struct output *outputs) {
+    for (size_t index = 0; index < writer->destination_count; index++) {
+        writer->file_count += outputs[index].layout.file_count;
+    }
+    writer->files = arena_new(context->arena, struct partial_file, writer->file_count);
+    for (size_t index = 0; index < writer->file_count; index++) {
+        writer->files[index].descriptor = -1;
+    }
+    writer->destinations = arena_new(context->arena, struct destination, writer->destination_count);
+    struct partial_file *files = writer->files;
+    for (size_t index = 0; index < writer->destination_count; index++) {
+        writer->destinations[index] = (struct destination){
+            .output = &outputs[index], .files = files, .journal = {.descriptor = -1}};
+        files += outputs[index].layout.file_count;
+    }
+    for (size_t index = 0; index < writer->destination_count; index++) {
+        if (!destination_open(context, writer->model, writer->options->effort,
+                              &writer->destinations[index])) {
+            return false;
+        }
+    }
+    return partials_reserve(writer->files, writer->file_count, context->error);
+}
+
+static bool fill_destinations(struct context *context, struct writer *writer) {
+    const struct write_options *options = writer->options;
+    struct stream stream = {
+        .model = writer->model,
+        .device = options->device,
+        .threads = options->threads,
+        .user = writer,
+        .wants = wants_rows,
+        .consume = write_chunk,
+        .progress = options->progress,
+        .progress_user = options->progress_user,
+    };
+    if (!stream_run(context, &stream)) {
+        return false;
+    }
+    for (size_t index = 0; index < writer->destination_count; index++) {
+        struct destination *destination = &writer->destinations[index];
+        if (options->accept != NULL && !options->accept(context, destination->output)) {
+            writer->is_hopeless = context->error->fault == FAULT_INPUT;
+            return false;
+        }
+        if (!destination_finish(destination, context->error)) {
+            return false;
+        }
+    }
+    return keep_going(context->listener, context->error);
+}
+
+// Keeps what a rerun can use, and says so; removes the rest.
+static void leave_unfinished(const struct writer *writer, struct error *error) {
+    for (size_t index = 0; index < writer->destination_count; index++) {
+        struct destination *destination = &writer->destinations[index];
+        size_t file_count = destination->output->layout.file_count;
+        if (!writer->is_hopeless && !journal_is_empty(&destination->journal)) {
+            error_append(error,
+                         "\nThe same command will resume. To give up instead, delete %s and %s%s.",
+                         destination->journal.path, destination->files[0].path,
+                         file_count > 1 ? " and the other splits' .partial files" : "");
+            continue;
+        }
+        journal_discard(&destination->journal);
+        for (size_t file = 0; file < file_count; file++) {
+            // An output that could not even be opened may hold another run's work.
+            if (destination->journal.descriptor >= 0 || partial_is_new(&destination->files[file])) {
+                partial_discard(&destination->files[file]);
+            }
+        }
+    }
+}
+
+bool gguf_write(struct context *context, const struct model *model, struct output *outputs,
+                size_t output_count, const struct write_options *options) {
+    for (size_t index = 0; index < output_count; index++) {
+        outputs[index].errors = arena_new(context->arena, struct tensor_error,
+                                          outputs[index].layout.plan->tensor_count);
+    }
+    struct writer writer = {.model = model, .options = options};
+    writer.destination_count = output_count;
+    writer.errors_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    // Its own arena, so that the files close and unlock when this returns.
+    struct context own = {arena_create_scratch(context->arena), context->error, context->listener};
+    bool ok = open_destinations(&own, &writer, outputs) && fill_destinations(context, &writer) &&
+              partials_publish(&own, writer.files, writer.file_count);
+    if (ok) {
+        for (size_t index = 0; index < output_count; index++) {
+            journal_discard(&writer.destinations[index].journal);
+        }
+    } else {
+        leave_unfinished(&writer, context->error);
+    }
+    arena_destroy(own.arena);
+    return ok;
+}
