@@ -11,8 +11,6 @@
 #include "core/stream/stream.h"
 #include "core/version.h"
 
-#define MOST_THREADS 1024
-
 #define FIELD(name) offsetof(struct common_options, name)
 
 static const struct option common_options[] = {

@@ -12,7 +12,7 @@ build_packages=(
     libcjson-dev libxxhash-dev zlib1g-dev libyaml-dev libpcre2-dev libssl-dev
 )
 test_packages=(
-    libcmocka-dev clang clang-format clang-tidy libclang-rt-dev libomp-dev shellcheck time
+    libcmocka-dev clang clang-format clang-tidy libclang-rt-dev libomp-dev shellcheck time fortunes
     mesa-vulkan-drivers vulkan-validationlayers spirv-tools nginx-light tinyproxy-bin openssl
     qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 )

@@ -1,0 +1,291 @@
+#include "quantize/choose.h"
+
+#include <inttypes.h>
+
+#include "quantize/key_overrides.h"
+#include "quantize/rules.h"
+
+struct choice {
+    const struct type *type; // NULL if this step has no say
+    const char *reason;
+};
+
+struct chooser {
+    struct context *context;
+    const struct draft *draft;
+    const struct recipe *recipe;
+    const struct type *base;       // NULL if the recipe changes nothing
+    const struct type *float_type; // of a checkpoint's matrices where they are not quantized
+    struct situation situation;
+    bool is_tied;
+    size_t fallback_count;
+    double fallback_bytes; // more than the wanted types would have taken
+};
+
+// The first 16-bit type among a checkpoint's matrices, or `otherwise`.
+static const struct type *checkpoint_float_type(const struct model *model, enum type_id otherwise) {
+    for (size_t index = 0; index < model->tensor_count; index++) {
+        const struct tensor *tensor = &model->tensors[index];
+        const struct stored *stored = tensor->pieces[0].view.stored;
+        const struct type *type = stored == NULL || tensor->rank < 2 ? NULL : stored->type;
+        if (type != NULL && (type->id == TYPE_BF16 || type->id == TYPE_F16)) {
+            return type;
+        }
+    }
+    return type_of(otherwise);
+}
+
+static struct chooser chooser_for(struct context *context, const struct draft *draft,
+                                  const struct recipe *recipe) {
+    struct chooser chooser = {
+        .context = context,
+        .draft = draft,
+        .recipe = recipe,
+        .base = recipe_file_type(recipe) < 0 ? NULL : type_of(recipe->base),
+        .is_tied = model_tensor(draft->model, HEAD_NAME) == NULL,
+    };
+    if (!draft->request->is_conversion) {
+        return chooser;
+    }
+    if (chooser.base != NULL && chooser.base->kind == KIND_FLOAT) {
+        chooser.float_type = chooser.base;
+    } else {
+        // Beside quantized tensors, the type that loses nothing: as if converted, then quantized.
+        chooser.float_type =
+            checkpoint_float_type(draft->model, recipe->id == RECIPE_AUTO ? TYPE_F16 : TYPE_F32);
+    }
+    return chooser;
+}
+
+// The type of a tensor that is not quantized now.
+static const struct type *resting_type(const struct chooser *chooser, const struct tensor *tensor) {
+    bool converts =
+        chooser->float_type != NULL && !tensor->keeps_type && tensor->type->kind == KIND_FLOAT;
+    return converts ? chooser->float_type : tensor->type;
+}
+
+// Why neither the user's types nor the recipe's apply, or NULL.
+static const char *reason_to_leave(const struct chooser *chooser, const struct tensor *tensor) {
+    const struct draft *draft = chooser->draft;
+    if (chooser->recipe->id == RECIPE_COPY) {
+        return "copied";
+    }
+    if (draft->request->leave_head && equals(tensor->name, HEAD_NAME)) {
+        return "--leave-output-tensor";
+    }
+    // The names of a projector's tensors do not tell which of them must stay floats.
+    if (tensor->keeps_type &&
+        equals(metadata_string(&draft->model->metadata, "general.architecture", ""), "clip")) {
+        return "llama.cpp needs this type";
+    }
+    return reason_never_quantized(tensor);
+}
+
+static struct choice users_choice(const struct chooser *chooser, size_t index, enum role role) {
+    const struct quantize_request *request = chooser->draft->request;
+    const struct type_override *override = chooser->draft->overrides[index];
+    struct choice head = {request->head_type, "--output-tensor-type"};
+    if (role == ROLE_EMBEDDING && request->embedding_type != NULL) {
+        return (struct choice){request->embedding_type, "--token-embedding-type"};
+    }
+    if (role == ROLE_HEAD && head.type != NULL) {
+        return head;
+    }
+    if (override != NULL) {
+        return (struct choice){
+            override->type, arena_format(chooser->context->arena, "matches %s", override->pattern)};
+    }
+    return role == ROLE_EMBEDDING && chooser->is_tied ? head : (struct choice){0};
+}
+
+// An unquantized conversion keeps what llama.cpp's converter keeps; AUTO, every quantized source.
+static struct choice conversions_choice(const struct chooser *chooser,
+                                        const struct tensor *tensor) {
+    bool is_packed = tensor->type->id == TYPE_MXFP4 || tensor->type->id == TYPE_NVFP4;
+    if (tensor->type->kind == KIND_QUANTIZED &&
+        (chooser->base == NULL || (is_packed && !chooser->draft->request->pure))) {
+        return (struct choice){tensor->type, "as in the checkpoint"};
+    }
+    if (tensor->keeps_type && tensor->type->kind != KIND_QUANTIZED) {
+        return (struct choice){tensor->type, "llama.cpp needs this type"};
+    }
+    return (struct choice){chooser->float_type, "the recipe's base type"};
+}
+
+static struct choice recipes_choice(struct chooser *chooser, const struct planned_tensor *tensor,
+                                    enum role role) {
+    const struct quantize_request *request = chooser->draft->request;
+    bool quantizes = chooser->base != NULL && chooser->base->kind == KIND_QUANTIZED;
+    if (request->is_conversion && !quantizes) {
+        return conversions_choice(chooser, tensor->source);
+    }
+    const struct rule *rule = NULL;
+    bool is_tied_head = role == ROLE_EMBEDDING && chooser->is_tied;
+    if (quantizes && !request->pure) {
+        unsigned conditions = situation_next(&chooser->situation, tensor, role, chooser->base);
+        rule = rule_for(chooser->recipe, is_tied_head ? ROLE_HEAD : role, conditions);
+    }
+    if (rule == NULL) {
+        return (struct choice){chooser->base, "the recipe's base type"};
+    }
+    struct arena *arena = chooser->context->arena;
+    return (struct choice){
+        type_of(rule->type),
+        arena_format(arena, "%s%s", is_tied_head ? "tied output head" : role_description(role),
+                     conditions_describe(arena, rule->conditions)),
+    };
+}
+
+static struct choice fit_rows(struct chooser *chooser, const struct tensor *tensor,
+                              struct choice wanted) {
+    const struct type *type = type_that_fits(wanted.type, tensor->shape[0]);
+    if (type == wanted.type) {
+        return wanted;
+    }
+    chooser->fallback_count++;
+    chooser->fallback_bytes += (double)tensor_count(tensor) / 8 *
+                               (type_bits_per_value(type) - type_bits_per_value(wanted.type));
+    return (struct choice){type, arena_format(chooser->context->arena,
+                                              "%s; rows of %" PRId64 " do not fit %s",
+                                              wanted.reason, tensor->shape[0], wanted.type->name)};
+}
+
+static struct choice choose_one(struct chooser *chooser, size_t index) {
+    const struct planned_tensor *tensor = &chooser->draft->plan.tensors[index];
+    const char *reason = reason_to_leave(chooser, tensor->source);
+    if (reason != NULL) {
+        return (struct choice){resting_type(chooser, tensor->source), reason};
+    }
+    enum role role = role_of(tensor->name);
+    struct choice choice = users_choice(chooser, index, role);
+    if (choice.type == NULL) {
+        choice = recipes_choice(chooser, tensor, role);
+    }
+    return fit_rows(chooser, tensor->source, choice);
+}
+
+static bool check_requantizing(const struct chooser *chooser, const struct plan *plan) {
+    const struct quantize_request *request = chooser->draft->request;
+    for (size_t index = 0; index < plan->tensor_count; index++) {
+        const struct planned_tensor *tensor = &plan->tensors[index];
+        const struct type *from = tensor->source->type;
+        if (from->kind == KIND_QUANTIZED && from != tensor->type && !request->allow_requantize &&
+            !request->is_conversion) {
+            return fail(chooser->context->error, FAULT_INPUT,
+                        "tensor %s is already %s, and quantizing twice adds the errors; start from "
+                        "an F32, F16 or BF16 file, or pass --allow-requantize",
+                        tensor->source->name, from->name);
+        }
+    }
+    return true;
+}
+
+static bool check_importance(const struct chooser *chooser, const struct plan *plan) {
+    const struct quantize_request *request = chooser->draft->request;
+    for (size_t index = 0; index < plan->tensor_count; index++) {
+        const struct planned_tensor *tensor = &plan->tensors[index];
+        enum role role = role_of(tensor->name);
+        if (tensor->importance != NULL || tensor->type == tensor->source->type ||
+            role == ROLE_HEAD || role == ROLE_EMBEDDING ||
+            !type_needs_importance(chooser->recipe, tensor->type)) {
+            continue;
+        }
+        const char *message = arena_format(
+            chooser->context->arena, "%s makes %s %s, which is useless without importance; %s",
+            chooser->recipe->name, tensor->name, tensor->type->name,
+            request->importance.file == NULL
+                ? "pass --imatrix FILE"
+                : "the importance file gives it none, so choose its type with --tensor-type");
+        if (!request->is_dry_run) {
+            return fail(chooser->context->error, FAULT_INPUT, "%s", message);
+        }
+        note(chooser->context->listener, NOTE_WARNING, "%s", message);
+        break;
+    }
+    return true;
+}
+
+// The type that most values have among the tensors that keep a type of that kind, or NULL.
+static const struct type *commonest_kept_type(const struct plan *plan, enum type_kind kind) {
+    int64_t values[TYPE_ID_END] = {0};
+    const struct type *commonest = NULL;
+    for (size_t index = 0; index < plan->tensor_count; index++) {
+        const struct tensor *source = plan->tensors[index].source;
+        const struct type *type = plan->tensors[index].type;
+        if (type == source->type && type->kind == kind) {
+            values[type->id] += tensor_count(source);
+            if (commonest == NULL || values[type->id] > values[commonest->id]) {
+                commonest = type;
+            }
+        }
+    }
+    return commonest;
+}
+
+// The recipe that general.file_type names, or NULL if the source's value stands.
+static const struct recipe *resulting_recipe(const struct chooser *chooser,
+                                             const struct plan *plan) {
+    bool is_conversion = chooser->draft->request->is_conversion;
+    if (chooser->base != NULL && (chooser->base->kind == KIND_QUANTIZED || !is_conversion)) {
+        return chooser->recipe;
+    }
+    if (!is_conversion && metadata_get(&chooser->draft->model->metadata, "general.file_type")) {
+        return NULL;
+    }
+    const struct type *type = commonest_kept_type(plan, KIND_QUANTIZED);
+    if (type == NULL) {
+        type = is_conversion ? chooser->float_type : commonest_kept_type(plan, KIND_FLOAT);
+    }
+    return type == NULL ? NULL : recipe_for_type(type);
+}
+
+static bool make_plan(struct chooser *chooser, struct plan *plan) {
+    struct context *context = chooser->context;
+    const struct draft *draft = chooser->draft;
+    const struct metadata *key_overrides = &draft->request->key_overrides;
+    // Rules see the model with the user's keys, but at its depth before pruning.
+    struct model seen = {.metadata = metadata_copy(context->arena, &draft->model->metadata)};
+    if (!key_overrides_apply(context, key_overrides, &seen.metadata)) {
+        return false;
+    }
+    chooser->situation = situation_of(&seen, draft->plan.tensors, draft->plan.tensor_count,
+                                      draft->uses_importance_file);
+    *plan = (struct plan){
+        .name = chooser->recipe->name,
+        .metadata = metadata_copy(context->arena, &draft->plan.metadata),
+        .tensors = arena_new(context->arena, struct planned_tensor, draft->plan.tensor_count),
+        .tensor_count = draft->plan.tensor_count,
+    };
+    for (size_t index = 0; index < plan->tensor_count; index++) {
+        struct choice choice = choose_one(chooser, index);
+        struct planned_tensor *tensor = &plan->tensors[index];
+        *tensor = draft->plan.tensors[index];
+        tensor->type = choice.type;
+        tensor->reason = choice.reason;
+        tensor->importance = choice.type->kind == KIND_QUANTIZED ? tensor->importance : NULL;
+    }
+    const struct recipe *result = resulting_recipe(chooser, plan);
+    if (result != NULL) {
+        metadata_set_u32(context->arena, &plan->metadata, "general.file_type",
+                         (uint32_t)recipe_file_type(result));
+        plan->name = chooser->recipe->id == RECIPE_AUTO ? result->name : plan->name;
+    }
+    return key_overrides_apply(context, key_overrides, &plan->metadata);
+}
+
+bool choose_types(struct context *context, const struct draft *draft, const struct recipe *recipe,
+                  struct plan *plan) {
+    struct chooser chooser = chooser_for(context, draft, recipe);
+    if (!make_plan(&chooser, plan) || !check_requantizing(&chooser, plan) ||
+        !check_importance(&chooser, plan)) {
+        return fail_within(context->error, "%s", draft->model->name);
+    }
+    if (chooser.fallback_count > 0) {
+        note(context->listener, NOTE_NOTICE,
+             "%s: the rows of %zu of %zu tensors do not fit their type's blocks; the types that "
+             "they fall back to add %s",
+             plan->name, chooser.fallback_count, plan->tensor_count,
+             size_text((uint64_t)chooser.fallback_bytes).text);
+    }
+    return true;
+}

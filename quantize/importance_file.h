@@ -1,0 +1,27 @@
+// Importance files, as llama-imatrix writes them: for each matrix, the mean square of each input.
+#pragma once
+
+#include "core/model.h"
+
+struct importance_entry {
+    const char *name; // of the model's tensor
+    float *values;    // [matrices][columns], finite and not negative; zeros for an unseen expert
+    int64_t count;
+};
+
+struct importance_file {
+    const char *name;
+    struct importance_entry *entries;
+    size_t entry_count;
+    struct map index;
+    const char *dataset; // or NULL
+    int64_t chunk_count; // or 0
+};
+
+// Reads the GGUF form or the older .dat form, told apart by content.
+bool importance_file_read(struct context *context, struct bytes *bytes,
+                          struct importance_file *file);
+
+// NULL if absent.
+const struct importance_entry *importance_file_entry(const struct importance_file *file,
+                                                     const char *name);

@@ -1,0 +1,127 @@
+#include "quantize/roles.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+// A name takes the role of the first fragment that it contains.
+static const struct {
+    const char *fragment;
+    enum role role;
+} fragments[] = {
+    {"attn_qkv.weight", ROLE_VALUE},
+    {"attn_kv_b.weight", ROLE_VALUE},
+    {"attn_v.weight", ROLE_VALUE},
+    {"attn_k.weight", ROLE_KEY},
+    {"attn_q.weight", ROLE_QUERY},
+    {"attn_output.weight", ROLE_ATTENTION_OUTPUT},
+    {"ffn_up", ROLE_UP},
+    {"ffn_gate", ROLE_GATE},
+    {"ffn_down", ROLE_DOWN},
+};
+
+enum role role_of(const char *name) {
+    if (equals(name, HEAD_NAME)) {
+        return ROLE_HEAD;
+    }
+    if (equals(name, EMBEDDING_NAME) || equals(name, "per_layer_" EMBEDDING_NAME)) {
+        return ROLE_EMBEDDING;
+    }
+    for (size_t index = 0; index < COUNT_OF(fragments); index++) {
+        if (strstr(name, fragments[index].fragment) != NULL) {
+            return fragments[index].role;
+        }
+    }
+    return ROLE_OTHER;
+}
+
+const char *role_description(enum role role) {
+    static const char *const descriptions[ROLE_END] = {
+        [ROLE_OTHER] = "a matrix",
+        [ROLE_HEAD] = "output head",
+        [ROLE_EMBEDDING] = "token embeddings",
+        [ROLE_QUERY] = "attention queries",
+        [ROLE_KEY] = "attention keys",
+        [ROLE_VALUE] = "attention values",
+        [ROLE_ATTENTION_OUTPUT] = "attention output",
+        [ROLE_UP] = "feed-forward input",
+        [ROLE_GATE] = "feed-forward gate",
+        [ROLE_DOWN] = "feed-forward output",
+    };
+    return descriptions[role];
+}
+
+int64_t layer_of(const char *name) {
+    if (!starts_with(name, "blk.") || !isdigit((unsigned char)name[4])) {
+        return -1;
+    }
+    char *end = NULL;
+    int64_t layer = strtoll(name + 4, &end, 10);
+    return *end == '.' && layer <= INT32_MAX ? layer : -1;
+}
+
+int64_t layers_in(const struct model *model) {
+    int64_t count = 0;
+    for (size_t index = 0; index < model->tensor_count; index++) {
+        int64_t layer = layer_of(model->tensors[index].name);
+        count = layer >= count ? layer + 1 : count;
+    }
+    return count;
+}
+
+// Matrices that llama.cpp uses in operations that take only floats, or that are small and steer
+// much. Each list ends with NULL.
+static const struct {
+    const char *reason;
+    const char *fragments[16];
+} exemptions[] = {
+    {"a norm", {"_norm.weight"}},
+    {"an expert router", {"ffn_gate_inp.weight"}},
+    {"a convolution",
+     {"ssm_conv1d", "shortconv.conv.weight", ".patch_embd", "sam.neck.", "sam.net_"}},
+    {"a position table", {"position_embd", "sam.pos_embd", ".rel_pos", "attn_rel_b.weight"}},
+    {"a token type table", {"token_types.weight"}},
+    {"a small projection", {"altup", "laurel", "per_layer_model_proj", ".patch_merger"}},
+    {"a small RWKV mixer",
+     {"time_mix_first.weight", "time_mix_lerp_fused.weight", "time_mix_decay_w1.weight",
+      "time_mix_decay_w2.weight", "time_mix_w0.weight", "time_mix_w1.weight", "time_mix_w2.weight",
+      "time_mix_v0.weight", "time_mix_v1.weight", "time_mix_v2.weight", "time_mix_a0.weight",
+      "time_mix_a1.weight", "time_mix_a2.weight", "time_mix_g1.weight", "time_mix_g2.weight"}},
+};
+
+const char *reason_never_quantized(const struct tensor *tensor) {
+    const char *name = tensor->name;
+    if (tensor->type->kind == KIND_OPAQUE) {
+        return "not weights";
+    }
+    if (tensor_rows(tensor) == 1) {
+        return "a vector";
+    }
+    if (!ends_with(name, "weight") && !ends_with(name, ".lora_a") && !ends_with(name, ".lora_b")) {
+        return "not a weight matrix";
+    }
+    for (size_t index = 0; index < COUNT_OF(exemptions); index++) {
+        for (const char *const *fragment = exemptions[index].fragments; *fragment; fragment++) {
+            if (strstr(name, *fragment) != NULL) {
+                return exemptions[index].reason;
+            }
+        }
+    }
+    return NULL;
+}
+
+const char *nearest_tensor_word(struct arena *arena, const struct model *model,
+                                const char *wanted) {
+    struct spelling spelling = {.wanted = text_replace(arena, wanted, "\\.", ".")};
+    for (size_t index = 0; index < model->tensor_count; index++) {
+        spelling_offer(&spelling, model->tensors[index].name);
+        char *rest = arena_string(arena, model->tensors[index].name);
+        while (rest != NULL) {
+            const char *word = strsep(&rest, ".");
+            if (isalpha((unsigned char)*word)) {
+                spelling_offer(&spelling, word);
+            }
+        }
+    }
+    return spelling.best;
+}

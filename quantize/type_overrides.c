@@ -1,0 +1,133 @@
+#include "quantize/type_overrides.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+#include <string.h>
+
+#include "quantize/recipes.h"
+#include "quantize/roles.h"
+
+static void free_pattern(void *compiled) {
+    pcre2_code_free(compiled);
+}
+
+static void free_match(void *match) {
+    pcre2_match_data_free(match);
+}
+
+static bool fail_pattern(struct error *error, const char *pattern, int code) {
+    PCRE2_UCHAR message[256];
+    pcre2_get_error_message(code, message, sizeof message);
+    return fail(error, FAULT_USAGE, "the pattern '%s' is no usable regular expression: %s", pattern,
+                (const char *)message);
+}
+
+bool type_overrides_add(struct context *context, struct type_overrides *overrides,
+                        const char *argument) {
+    const char *sign = strrchr(argument, '=');
+    if (sign == NULL || sign == argument || sign[1] == '\0') {
+        return fail(context->error, FAULT_USAGE, "'%s' is not PATTERN=TYPE, such as attn_v=q8_0",
+                    argument);
+    }
+    struct type_override override = {
+        .pattern = arena_copy(context->arena, argument, (size_t)(sign - argument)),
+        .type = tensor_type_parse(sign + 1, context->error),
+    };
+    if (override.type == NULL) {
+        return false;
+    }
+    int code = 0;
+    PCRE2_SIZE offset = 0;
+    override.compiled = pcre2_compile((PCRE2_SPTR) override.pattern, PCRE2_ZERO_TERMINATED,
+                                      PCRE2_CASELESS, &code, &offset, NULL);
+    if (override.compiled == NULL) {
+        return fail_pattern(context->error, override.pattern, code);
+    }
+    arena_defer(context->arena, free_pattern, override.compiled);
+    *arena_push(context->arena, overrides->items, overrides->count) = override;
+    return true;
+}
+
+bool type_overrides_add_file(struct context *context, struct type_overrides *overrides,
+                             struct bytes *file) {
+    struct text content;
+    if (!bytes_read_text(context, file, &content)) {
+        return false;
+    }
+    if (strlen(content.data) != content.size) {
+        return bytes_fail_not_a(file, "a text file of PATTERN=TYPE words", context->error);
+    }
+    char *lines = arena_string(context->arena, content.data);
+    for (size_t number = 1; lines != NULL; number++) {
+        char *words = strsep(&lines, "\n");
+        while (words != NULL && *words != '#') {
+            const char *word = strsep(&words, " \t\r");
+            if (*word != '\0' && !type_overrides_add(context, overrides, word)) {
+                context->error->fault = FAULT_INPUT;
+                return fail_within(context->error, "%s: line %zu", file->name, number);
+            }
+        }
+    }
+    return true;
+}
+
+static bool fail_unmatched(struct context *context, const struct model *model,
+                           const char *pattern) {
+    error_set(context->error, FAULT_INPUT, "no tensor matches the pattern '%s'", pattern);
+    const char *nearest = nearest_tensor_word(context->arena, model, pattern);
+    if (nearest != NULL && !equals(nearest, pattern)) {
+        error_append(context->error, "; did you mean %s?", nearest);
+    } else {
+        error_append(context->error, "; --dry-run lists the names");
+    }
+    return false;
+}
+
+static bool match_one(struct context *context, const struct type_override *override,
+                      pcre2_match_data *match, const struct model *model,
+                      const struct planned_tensor *tensors, size_t tensor_count,
+                      const struct type_override **chosen) {
+    const struct planned_tensor *last = NULL;
+    bool has_effect = false;
+    for (size_t index = 0; index < tensor_count; index++) {
+        const struct planned_tensor *tensor = &tensors[index];
+        int code = pcre2_match(override->compiled, (PCRE2_SPTR)tensor->name, PCRE2_ZERO_TERMINATED,
+                               0, 0, match, NULL);
+        if (code == PCRE2_ERROR_NOMATCH) {
+            continue;
+        }
+        if (code < 0) {
+            return fail_pattern(context->error, override->pattern, code);
+        }
+        last = tensor;
+        has_effect = has_effect || tensor->source->type == override->type ||
+                     reason_never_quantized(tensor->source) == NULL;
+        chosen[index] = chosen[index] == NULL ? override : chosen[index];
+    }
+    if (last == NULL) {
+        return fail_unmatched(context, model, override->pattern);
+    }
+    if (!has_effect) {
+        note(context->listener, NOTE_WARNING,
+             "the pattern '%s' matches only tensors that keep their type; %s is %s",
+             override->pattern, last->name, reason_never_quantized(last->source));
+    }
+    return true;
+}
+
+bool type_overrides_match(struct context *context, const struct type_overrides *overrides,
+                          const struct model *model, const struct planned_tensor *tensors,
+                          size_t tensor_count, const struct type_override **chosen) {
+    pcre2_match_data *match = pcre2_match_data_create(1, NULL);
+    if (match == NULL) {
+        return fail(context->error, FAULT_SYSTEM, "out of memory");
+    }
+    arena_defer(context->arena, free_match, match);
+    for (size_t index = 0; index < overrides->count; index++) {
+        if (!match_one(context, &overrides->items[index], match, model, tensors, tensor_count,
+                       chosen)) {
+            return false;
+        }
+    }
+    return true;
+}
