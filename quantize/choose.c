@@ -57,6 +57,15 @@ static struct chooser chooser_for(struct context *context, const struct draft *d
     return chooser;
 }
 
+static bool quantizes(const struct chooser *chooser) {
+    return chooser->base != NULL && chooser->base->kind == KIND_QUANTIZED;
+}
+
+// Whether the output follows llama.cpp's converter, rather than llama-quantize.
+static bool is_plain_conversion(const struct chooser *chooser) {
+    return chooser->draft->request->is_conversion && !quantizes(chooser);
+}
+
 // The type of a tensor that is not quantized now.
 static const struct type *resting_type(const struct chooser *chooser, const struct tensor *tensor) {
     bool converts =
@@ -114,14 +123,12 @@ static struct choice conversions_choice(const struct chooser *chooser,
 
 static struct choice recipes_choice(struct chooser *chooser, const struct planned_tensor *tensor,
                                     enum role role) {
-    const struct quantize_request *request = chooser->draft->request;
-    bool quantizes = chooser->base != NULL && chooser->base->kind == KIND_QUANTIZED;
-    if (request->is_conversion && !quantizes) {
+    if (is_plain_conversion(chooser)) {
         return conversions_choice(chooser, tensor->source);
     }
     const struct rule *rule = NULL;
     bool is_tied_head = role == ROLE_EMBEDDING && chooser->is_tied;
-    if (quantizes && !request->pure) {
+    if (quantizes(chooser) && !chooser->draft->request->pure) {
         unsigned conditions = situation_next(&chooser->situation, tensor, role, chooser->base);
         rule = rule_for(chooser->recipe, is_tied_head ? ROLE_HEAD : role, conditions);
     }
@@ -226,7 +233,7 @@ static const struct type *commonest_kept_type(const struct plan *plan, enum type
 static const struct recipe *resulting_recipe(const struct chooser *chooser,
                                              const struct plan *plan) {
     bool is_conversion = chooser->draft->request->is_conversion;
-    if (chooser->base != NULL && (chooser->base->kind == KIND_QUANTIZED || !is_conversion)) {
+    if (chooser->base != NULL && !is_plain_conversion(chooser)) {
         return chooser->recipe;
     }
     if (!is_conversion && metadata_get(&chooser->draft->model->metadata, "general.file_type")) {
@@ -255,6 +262,7 @@ static bool make_plan(struct chooser *chooser, struct plan *plan) {
         .metadata = metadata_copy(context->arena, &draft->plan.metadata),
         .tensors = arena_new(context->arena, struct planned_tensor, draft->plan.tensor_count),
         .tensor_count = draft->plan.tensor_count,
+        .trims_shapes = !is_plain_conversion(chooser),
     };
     for (size_t index = 0; index < plan->tensor_count; index++) {
         struct choice choice = choose_one(chooser, index);

@@ -213,7 +213,6 @@ def write_importance(path, means, dataset="text.txt"):
         path.write_bytes(content + struct.pack("<ii", chunks, len(dataset)) + dataset.encode())
         return path
     writer = gguf.GGUFWriter(path, "")
-    del writer.kv_data[0]["general.architecture"]
     writer.add_type("imatrix")
     writer.add_array("imatrix.datasets", [dataset])
     writer.add_uint32("imatrix.chunk_count", chunks)

@@ -1,0 +1,145 @@
+// From an open model to finished files: plan each output, lay it out, then write them all.
+#include <ctype.h>
+
+#include "cli/production.h"
+#include "cli/progress.h"
+
+// Below this many bits per weight, importance is worth a notice.
+#define FEW_BITS 6.0
+
+static const char *fill_in_name(struct arena *arena, const char *name, const char *type) {
+    char *lower = arena_string(arena, type);
+    for (char *letter = lower; *letter != '\0'; letter++) {
+        *letter = (char)tolower((unsigned char)*letter);
+    }
+    name = text_replace(arena, name, "{ftype}", lower);
+    name = text_replace(arena, name, "{outtype}", lower);
+    name = text_replace(arena, name, "{FTYPE}", type);
+    return text_replace(arena, name, "{OUTTYPE}", type);
+}
+
+static bool check_name_is_new(const struct output *outputs, size_t last, struct error *error) {
+    const struct layout *layout = &outputs[last].layout;
+    for (size_t index = 0; index < last; index++) {
+        if (equals(outputs[index].layout.plan->name, layout->plan->name)) {
+            return fail(error, FAULT_USAGE, "the type %s is asked for twice", layout->plan->name);
+        }
+    }
+    return true;
+}
+
+static bool plan_outputs(struct context *context, const struct production *production,
+                         const struct model *model, const char *output_name,
+                         struct output *outputs) {
+    if (production->recipe_count > 1 && !production->request.is_dry_run &&
+        equals(fill_in_name(context->arena, output_name, ""), output_name)) {
+        return fail(context->error, FAULT_USAGE,
+                    "several types need {ftype} in the output's name, as in model-{ftype}.gguf");
+    }
+    struct draft draft;
+    if (!draft_make(context, model, &production->request, &draft)) {
+        return false;
+    }
+    for (size_t index = 0; index < production->recipe_count; index++) {
+        struct plan *plan = arena_new(context->arena, struct plan, 1);
+        if (!choose_types(context, &draft, production->recipes[index], plan) ||
+            !gguf_lay_out(context, plan, fill_in_name(context->arena, output_name, plan->name),
+                          &production->layout, &outputs[index].layout) ||
+            !check_name_is_new(outputs, index, context->error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static struct workload workload_of(const struct outcome *outcome, int threads) {
+    struct workload workload = {.threads = threads};
+    for (size_t output = 0; output < outcome->output_count; output++) {
+        const struct plan *plan = outcome->outputs[output].layout.plan;
+        for (size_t index = 0; index < plan->tensor_count; index++) {
+            const struct planned_tensor *tensor = &plan->tensors[index];
+            if (tensor->type != tensor_exact_type(tensor->source)) {
+                workload.values[tensor->type->id] += tensor_count(tensor->source);
+            }
+        }
+    }
+    return workload;
+}
+
+static void advise_importance(const struct listener *listener, const struct workload *workload) {
+    for (uint32_t id = 0; id < TYPE_ID_END; id++) {
+        if (workload->values[id] > 0 && type_bits_per_value(type_of(id)) < FEW_BITS &&
+            !type_of(id)->is_cheap) {
+            note(listener, NOTE_NOTICE,
+                 "no importance file is given; at this size, one from llama-imatrix (--imatrix "
+                 "FILE) makes a markedly better model in the same bytes");
+            return;
+        }
+    }
+}
+
+// The model, with the other inputs among the files that must not be overwritten.
+static struct model with_inputs(struct arena *arena, const struct model *model,
+                                const struct production *production) {
+    struct model whole = *model;
+    whole.source_count = model->source_count + production->input_count;
+    whole.sources = arena_new(arena, struct bytes *, whole.source_count);
+    for (size_t index = 0; index < whole.source_count; index++) {
+        whole.sources[index] = index < model->source_count
+                                   ? model->sources[index]
+                                   : production->inputs[index - model->source_count];
+    }
+    return whole;
+}
+
+static bool write_outputs(struct program *program, const struct production *production,
+                          const struct workload *workload, struct output *outputs,
+                          struct outcome *outcome) {
+    struct context *context = program->context;
+    struct device *device = device_open(context, program->common.device, workload);
+    if (device == NULL) {
+        return false;
+    }
+    const char *label = outputs[0].layout.plan->name;
+    for (size_t index = 1; index < outcome->output_count; index++) {
+        label = arena_format(context->arena, "%s,%s", label, outputs[index].layout.plan->name);
+    }
+    struct progress *progress = progress_start(program, label);
+    struct write_options options = {
+        .device = device,
+        .threads = workload->threads,
+        .effort = production->effort,
+        .measure_all_rows = production->validates,
+        .progress = progress_update,
+        .progress_user = progress,
+    };
+    struct model model = with_inputs(context->arena, outcome->model, production);
+    bool ok = gguf_write(context, &model, outputs, outcome->output_count, &options);
+    outcome->seconds = progress_finish(progress);
+    outcome->device = device_description(device);
+    return ok;
+}
+
+bool produce(struct program *program, const struct production *production,
+             const struct model *model, const char *output_name) {
+    struct context *context = program->context;
+    struct output *outputs = arena_new(context->arena, struct output, production->recipe_count);
+    struct outcome outcome = {
+        .model = model,
+        .outputs = outputs,
+        .output_count = production->recipe_count,
+        .is_dry_run = production->request.is_dry_run,
+    };
+    if (!plan_outputs(context, production, model, output_name, outputs)) {
+        return false;
+    }
+    struct workload workload = workload_of(&outcome, (int)program->common.threads);
+    if (production->request.importance.file == NULL) {
+        advise_importance(context->listener, &workload);
+    }
+    if (!outcome.is_dry_run && !write_outputs(program, production, &workload, outputs, &outcome)) {
+        return false;
+    }
+    produce_report(program, &outcome);
+    return true;
+}

@@ -1,0 +1,93 @@
+// quantize: a GGUF file in other types, with llama-quantize's command line.
+#include <string.h>
+
+#include "cli/open.h"
+#include "cli/produce.h"
+#include "quantize/recipes.h"
+#include "remote/remote.h"
+
+#define DEFAULT_NAME "ggml-model-{FTYPE}.gguf"
+
+static bool is_integer(const char *word) {
+    word += *word == '-';
+    return *word != '\0' && word[strspn(word, "0123456789")] == '\0';
+}
+
+// Whether the second word is the type, so that no output is named. In `in.gguf Q4_KM 8` it is a
+// misspelt type before a thread count, not a file to be written as type 8.
+static bool omits_output(struct arena *arena, const struct string_list *words) {
+    if (words->count != 3) {
+        return words->count == 2;
+    }
+    char *types = arena_string(arena, words->items[1]);
+    const char *first = strsep(&types, ",");
+    return is_integer(words->items[2]) && strpbrk(words->items[1], "./") == NULL &&
+           (recipe_find(first) != NULL || recipe_nearest(first) != NULL);
+}
+
+// Beside a local input; otherwise in the current directory.
+static const char *default_output(struct arena *arena, const char *input) {
+    const char *slash = is_remote_name(input) ? NULL : strrchr(input, '/');
+    int length = slash == NULL ? 0 : (int)(slash + 1 - input);
+    return arena_format(arena, "%.*s" DEFAULT_NAME, length, input);
+}
+
+// As for llama-quantize, 0 or less means the default.
+static bool parse_threads(struct program *program, const char *word) {
+    int64_t threads = 0;
+    if (is_integer(word) && (*word == '-' || equals(word, "0"))) {
+        return true;
+    }
+    if (!parse_count(word, &threads) || threads > MOST_THREADS) {
+        return fail(program->context->error, FAULT_USAGE,
+                    "the thread count is a whole number up to %d, not '%s'", MOST_THREADS, word);
+    }
+    program->common.threads = threads;
+    return true;
+}
+
+static bool run(struct program *program, void *options) {
+    struct context *context = program->context;
+    const struct string_list *words = &program->arguments;
+    if (words->count < 2 || (words->count == 2 && ends_with(words->items[1], ".gguf"))) {
+        return fail(context->error, FAULT_USAGE, "name a GGUF file and a type, such as Q4_K_M");
+    }
+    if (words->count > 4) {
+        return fail(context->error, FAULT_USAGE,
+                    "too many arguments; several types are one word, such as Q4_K_M,Q8_0");
+    }
+    const char *input = words->items[0];
+    size_t type_word = omits_output(context->arena, words) ? 1 : 2;
+    const char *output = type_word == 1 ? default_output(context->arena, input) : words->items[1];
+    if (type_word == 2 && recipe_find(output) != NULL) {
+        return fail(context->error, FAULT_USAGE,
+                    "%s is a type, not an output; several types are one word, such as Q4_K_M,Q8_0",
+                    output);
+    }
+    if (words->count > type_word + 1 && !parse_threads(program, words->items[type_word + 1])) {
+        return false;
+    }
+    const struct production *production =
+        produce_prepare(program, options, words->items[type_word]);
+    struct model model = {0};
+    return production != NULL && open_gguf(context, input, &model) &&
+           produce(program, production, &model, output);
+}
+
+int main(int argc, char **argv) {
+    struct produce_options options = {0};
+    const struct option_group groups[] = {
+        {"Types and content", recipe_option_table, &options},
+        {"Output", output_option_table, &options},
+    };
+    const struct command command = {
+        .name = "quantize",
+        .usage = "[OPTIONS] IN.gguf [OUT.gguf] TYPE[,TYPE...] [THREADS]",
+        .summary = "Writes a GGUF model in other types, all from one reading. {ftype} in OUT.gguf "
+                   "stands for\nthe type; the default is " DEFAULT_NAME " beside the input.",
+        .groups = groups,
+        .group_count = COUNT_OF(groups),
+        .print_more_help = produce_print_types,
+    };
+    return program_main(&command, argc, argv, run, &options);
+}
