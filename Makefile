@@ -14,7 +14,7 @@ export INGOT_ORACLES
 
 # In dependency order: a folder includes only itself and those before it.
 LIBRARY_FOLDERS := core remote gguf quantize convert validate
-PACKAGES := libcurl libcjson libxxhash zlib yaml-0.1 libpcre2-8 libcrypto
+PACKAGES := libcurl libcjson libxxhash zlib yaml-0.1 libpcre2-8 libssl libcrypto
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2

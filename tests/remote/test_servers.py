@@ -25,8 +25,8 @@ http {{
     uwsgi_temp_path .; scgi_temp_path .;
     gzip on; gzip_types *;
     server {{
-        listen 127.0.0.1:{http}; listen 127.0.0.1:{https} ssl;
-        ssl_certificate {home}/certificate.pem; ssl_certificate_key {home}/key.pem;
+        listen 127.0.0.1:{http}; listen 127.0.0.1:{https} ssl; listen 127.0.0.2:{https} ssl;
+        ssl_certificate {home}/certificate.pem; ssl_certificate_key {home}/certificate.key;
         root {root};
         location /unranged/ {{ alias {root}/; max_ranges 0; }}
         location /dated/ {{ alias {root}/; etag off; }}
@@ -63,12 +63,16 @@ def serving(port, program, *arguments, **options):
             process.kill()
 
 
+def make_certificate(folder, name, host):
+    request = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name}"
+    files = f"-addext subjectAltName={host} -keyout {name}.key -out {name}.pem"
+    run("openssl", *request.split(), *files.split(), cwd=folder)
+
+
 @pytest.fixture
 def nginx(folder, tmp_path):
     http, https = free_ports(2)
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    files = "-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out certificate.pem"
-    run("openssl", *request.split(), *files.split(), cwd=tmp_path)
+    make_certificate(tmp_path, "certificate", "IP:127.0.0.1")
     (tmp_path / "users").write_text("user:{PLAIN}sesame\n")
     text = NGINX.format(http=http, https=https, home=tmp_path, root=folder, weights=WEIGHTS)
     (tmp_path / "nginx.conf").write_text(text)
@@ -142,6 +146,21 @@ def test_a_private_certificate_authority_must_be_named(nginx, weights):
     assert "set SSL_CERT_FILE" in copy(url, nginx.env, expect=3).stderr
     for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
         assert copy(url, nginx.env | {name: nginx.certificate}).content == weights
+
+
+def test_certificates_are_checked_under_any_bundle(nginx, weights, tmp_path):
+    url = f"{nginx.https}/{WEIGHTS}"
+    absent = str(tmp_path / "absent.pem")
+    assert absent in copy(url, nginx.env | {"SSL_CERT_FILE": absent}, expect=3).stderr
+    make_certificate(tmp_path, "other", "IP:127.0.0.2")
+    other = nginx.env | {"SSL_CERT_FILE": str(tmp_path / "other.pem")}
+    assert "certificate problem" in copy(url, other, expect=3).stderr
+    trusted = nginx.env | {"SSL_CERT_FILE": nginx.certificate}
+    assert "host name" in copy(url.replace("127.0.0.1", "127.0.0.2"), trusted, expect=3).stderr
+    (tmp_path / "trusted").mkdir()
+    shutil.copy(nginx.certificate, tmp_path / "trusted")
+    run("openssl", "rehash", tmp_path / "trusted")
+    assert copy(url, other | {"SSL_CERT_DIR": str(tmp_path / "trusted")}).content == weights
 
 
 def test_a_redirect_from_https_to_http_is_refused(nginx):
