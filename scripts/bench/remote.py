@@ -15,7 +15,7 @@ def run(bench: Bench) -> None:
     output = bench.work / "remote.gguf"
     with LoopbackHub(latency=LATENCY, bytes_per_second=BYTES_PER_SECOND) as hub:
         hub.publish("org/model", folder)
-        options = ["--outtype", "bf16", "--outfile", output, "--threads", bench.threads]
+        options = ["--outtype", "bf16", "--outfile", str(output), "--threads", str(bench.threads)]
         cost = bench.time(
             [BIN / "convert", "--remote", "org/model", *options], [output], env=hub.env
         )
