@@ -66,7 +66,8 @@ $(KERNEL_BUILD)/cuda/%.ptx: core/kernels/types/%.h
 	@mkdir -p $(@D)
 	$(NVCC) $(NVCC_FLAGS) $(call kernel_flags,$*) -MMD -MP -MT $@ -MF $@.d -o $@ \
 	    core/backends/cuda/kernel.cu
-	@sed -i -e 's/^\.version .*/.version 6.0/' -e 's/^\.target .*/.target sm_50/' $@
+	@sed -i -e '1i // Ingot $*' -e 's/^\.version .*/.version 6.0/' \
+	    -e 's/^\.target .*/.target sm_50/' $@
 
 # Vulkan: SPIR-V, not optimised, since spirv-opt would reorder arithmetic. Drivers optimise it.
 define compile_shader

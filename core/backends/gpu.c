@@ -104,11 +104,6 @@ void gpu_prepare_in_background(struct arena *arena, struct gpu *gpu, const struc
     }
 }
 
-// On a GPU, each block starts on a word.
-static size_t padded_bytes(const struct type *type) {
-    return ((size_t)type->block_bytes + 3) / 4 * 4;
-}
-
 static int64_t most_values(const struct type *type, size_t source_bytes, size_t result_bytes) {
     size_t sources = GPU_SOURCE_BYTES / source_bytes;
     size_t results = GPU_RESULT_BYTES / result_bytes;
@@ -116,11 +111,11 @@ static int64_t most_values(const struct type *type, size_t source_bytes, size_t 
 }
 
 int64_t gpu_most_encoded(const struct type *source_type, const struct type *type) {
-    return most_values(type, type_bytes(source_type, type->block_values), padded_bytes(type));
+    return most_values(type, type_bytes(source_type, type->block_values), gpu_block_bytes(type));
 }
 
 int64_t gpu_most_decoded(const struct type *type) {
-    return most_values(type, padded_bytes(type), sizeof(float) * type->block_values);
+    return most_values(type, gpu_block_bytes(type), sizeof(float) * type->block_values);
 }
 
 static void copy_blocks(uint8_t *target, size_t target_stride, const uint8_t *source,
@@ -173,7 +168,7 @@ bool gpu_encode(struct gpu *gpu, struct gpu_queue **queue, const struct encode_t
                    (int)(weighed_columns / type->block_values)},
         .source_bytes = type_bytes(task->source_type, count),
         .importance_bytes = weighed_columns * sizeof(float),
-        .result_bytes = blocks * padded_bytes(type),
+        .result_bytes = blocks * gpu_block_bytes(type),
     };
     if (!begin_job(gpu, queue, type, ENCODING, &job, error)) {
         return false;
@@ -186,7 +181,7 @@ bool gpu_encode(struct gpu *gpu, struct gpu_queue **queue, const struct encode_t
     if (!gpu->driver->run(*queue, &job, error)) {
         return give_up(gpu, error);
     }
-    copy_blocks(task->blocks, type->block_bytes, buffer + GPU_RESULT_AT, padded_bytes(type),
+    copy_blocks(task->blocks, type->block_bytes, buffer + GPU_RESULT_AT, gpu_block_bytes(type),
                 blocks);
     return agrees_with_cpu(task, error) || give_up(gpu, error);
 }
@@ -197,14 +192,14 @@ bool gpu_decode(struct gpu *gpu, struct gpu_queue **queue, const struct decode_t
     int blocks = (int)(task->count / type->block_values);
     struct gpu_job job = {
         .launch = {.blocks = blocks},
-        .source_bytes = blocks * padded_bytes(type),
+        .source_bytes = blocks * gpu_block_bytes(type),
         .result_bytes = task->count * sizeof(float),
     };
     if (!begin_job(gpu, queue, type, DECODING, &job, error)) {
         return false;
     }
     uint8_t *buffer = (*queue)->buffer;
-    copy_blocks(buffer + GPU_SOURCE_AT, padded_bytes(type), task->blocks, type->block_bytes,
+    copy_blocks(buffer + GPU_SOURCE_AT, gpu_block_bytes(type), task->blocks, type->block_bytes,
                 blocks);
     if (!gpu->driver->run(*queue, &job, error)) {
         return give_up(gpu, error);

@@ -103,6 +103,11 @@ void gpu_prepare_in_background(struct arena *arena, struct gpu *gpu, const struc
 // Whether `gpu_prepare` would return at once, with success or not.
 bool gpu_is_prepared(struct gpu *gpu, const struct type *type, enum direction direction);
 
+// On a GPU, each block starts on a word.
+static inline size_t gpu_block_bytes(const struct type *type) {
+    return ((size_t)type->block_bytes + 3) / 4 * 4;
+}
+
 // The most values that fit a queue's buffer.
 int64_t gpu_most_encoded(const struct type *source_type, const struct type *type);
 int64_t gpu_most_decoded(const struct type *type);

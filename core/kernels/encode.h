@@ -9,6 +9,7 @@
 
 FUNCTION void normalise_values(block_ref block) {
     ilane largest = isplat(0);
+    ROLLED
     for (int i = 0; i < BLOCK_VALUES; i++) {
         largest = imaximum(largest, bits_of(value_at(block, i)) & MAGNITUDE_BITS);
     }
@@ -17,6 +18,7 @@ FUNCTION void normalise_values(block_ref block) {
     exponent = iselect(is_empty, 0, iminimum(exponent, 126));
     block_unit(block) = power_of_two(exponent);
     block_inverse_unit(block) = power_of_two(-exponent);
+    ROLLED
     for (int i = 0; i < BLOCK_VALUES; i++) {
         lane value = value_at(block, i) * block_inverse_unit(block);
         set_value(block, i, select(magnitude(value) < power_of_two(NEGLIGIBLE_VALUE), 0.0F, value));
@@ -27,10 +29,12 @@ FUNCTION void normalise_values(block_ref block) {
 // any scale. Returns where the block had any importance at all.
 FUNCTION mask weigh_by_importance(block_ref block) {
     ilane largest = isplat(0);
+    ROLLED
     for (int i = 0; i < BLOCK_VALUES; i++) {
         largest = imaximum(largest, bits_of(weight_at(block, i)));
     }
     ilane shift = (largest & 0x7F800000) - (127 << 23);
+    ROLLED
     for (int i = 0; i < BLOCK_VALUES; i++) {
         ilane bits = bits_of(weight_at(block, i));
         ilane scaled = iselect(bits < (1 << 23), 0, (bits & MAGNITUDE_BITS) - shift);
@@ -43,11 +47,13 @@ FUNCTION mask weigh_by_importance(block_ref block) {
 FUNCTION void weigh_by_size(block_ref block, mask is_weighed) {
     lane even = splat(0.0F);
     lane odd = splat(0.0F);
+    ROLLED
     for (int i = 0; i < BLOCK_VALUES; i += 2) {
         even += value_at(block, i) * value_at(block, i);
         odd += value_at(block, i + 1) * value_at(block, i + 1);
     }
     lane base = maximum((even + odd) * divide(2.0F, as_float(BLOCK_VALUES)), power_of_two(-8));
+    ROLLED
     for (int i = 0; i < BLOCK_VALUES; i++) {
         lane square = base + value_at(block, i) * value_at(block, i);
         lane weight = square * rough_inverse_root(square);
@@ -74,10 +80,11 @@ OPERATION void encode_block(block_ref block) {
         }
     }
     choose_scales(block);
+    ROLLED
     for (int group = 0; group < BLOCK_VALUES / GROUP_VALUES; group++) {
         quantize_group(block, group);
     }
-    UNROLL
+    UNROLL_ON_CPU
     for (int i = 0; i < BLOCK_WORDS; i++) {
         STATE(block).words[i] = isplat(0);
     }

@@ -28,7 +28,8 @@
 // Shapes   FUNCTION lane name(lane x, IN(lane, values, 16), OUT(ilane, codes, 16)) {...}
 //          INOUT(...) too. GLSL copies array arguments: keep them short, or out of inner loops.
 //          STRUCT(fit) { lane scale; lane error; };  is passed and returned by value
-//          UNROLL before a `for` with constant bounds
+//          UNROLL before a short `for` with constant bounds. GPU drivers compile at run time, and
+//          slowly: UNROLL_ON_CPU before a long one, and ROLLED where they should not unroll unasked
 //          OPERATION is a FUNCTION that a CPU always inlines; LARGE_FUNCTION, never
 #pragma once
 

@@ -12,6 +12,8 @@
 #define TABLE(type, name, count) static __device__ const type name[count]
 #define STRUCT(name) struct name
 #define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+#define UNROLL_ON_CPU ROLLED
 
 #define bits_of(x) __float_as_int(x)
 #define from_bits(i) __int_as_float(i)

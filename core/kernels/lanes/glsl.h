@@ -13,6 +13,8 @@
 #define TABLE(type, name, count) const type name[count]
 #define STRUCT(name) struct name
 #define UNROLL [[unroll]]
+#define ROLLED [[dont_unroll]]
+#define UNROLL_ON_CPU ROLLED
 
 #define bits_of(x) floatBitsToInt(x)
 #define from_bits(i) intBitsToFloat(i)

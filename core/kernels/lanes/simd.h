@@ -28,6 +28,8 @@ typedef ilane mask;
     typedef struct name name;                                                                      \
     struct name
 #define UNROLL _Pragma("GCC unroll 256")
+#define UNROLL_ON_CPU UNROLL
+#define ROLLED
 
 #if defined(__AVX512F__)
 #include "core/kernels/lanes/avx512.h"

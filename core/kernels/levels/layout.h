@@ -52,13 +52,13 @@ FUNCTION void pack(block_ref block) {
     put_bits(block, OFFSET_AT, 16, scale_at(block, STORED_OFFSET));
 #endif
 #if GROUP_COUNT > 1
-    UNROLL
+    UNROLL_ON_CPU
     for (int j = 0; j < (1 + HAS_OFFSET) * GROUP_COUNT; j++) {
         put_split(block, SCALE_LOW_AT(j), SCALE_LOW_BITS, SCALE_HIGH_AT(j), SCALE_HIGH_BITS,
                   (scale_at(block, STEP_MULTIPLE(j)) + SCALE_BIAS) & (MULTIPLE_COUNT - 1));
     }
 #endif
-    UNROLL
+    UNROLL_ON_CPU
     for (int i = 0; i < BLOCK_VALUES; i++) {
         put_split(block, CODE_LOW_AT(i), CODE_LOW_BITS, CODE_HIGH_AT(i), CODE_HIGH_BITS,
                   code_at(block, i));
@@ -71,7 +71,7 @@ FUNCTION void unpack_scales(block_ref block) {
     set_scale(block, STORED_OFFSET, bits_at(block, OFFSET_AT, 16));
 #endif
 #if GROUP_COUNT > 1
-    UNROLL
+    UNROLL_ON_CPU
     for (int j = 0; j < (1 + HAS_OFFSET) * GROUP_COUNT; j++) {
         ilane stored =
             split_at(block, SCALE_LOW_AT(j), SCALE_LOW_BITS, SCALE_HIGH_AT(j), SCALE_HIGH_BITS);
@@ -84,10 +84,10 @@ FUNCTION void unpack_scales(block_ref block) {
 FUNCTION void decode(block_ref block) {
     block_inverse_unit(block) = splat(1.0F);
     unpack_scales(block);
-    UNROLL
+    UNROLL_ON_CPU
     for (int group = 0; group < GROUP_COUNT; group++) {
         grid on = group_grid(block, group);
-        UNROLL
+        UNROLL_ON_CPU
         for (int i = group * GROUP_VALUES; i < (group + 1) * GROUP_VALUES; i++) {
             ilane code =
                 split_at(block, CODE_LOW_AT(i), CODE_LOW_BITS, CODE_HIGH_AT(i), CODE_HIGH_BITS);

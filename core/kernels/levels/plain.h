@@ -20,7 +20,7 @@ FUNCTION void choose_plain_scales(block_ref block) {
 #else
     lane extreme = splat(0.0F);
     lane largest = splat(0.0F);
-    UNROLL
+    UNROLL_ON_CPU
     for (int i = 0; i < BLOCK_VALUES; i++) {
         lane size = magnitude(value_at(block, i));
         extreme = select(size > largest, value_at(block, i), extreme);
@@ -35,7 +35,7 @@ FUNCTION void choose_plain_scales(block_ref block) {
 
 FUNCTION void round_plainly(block_ref block) {
     lane inverse = from_bits(scale_at(block, PLAIN_INVERSE));
-    UNROLL
+    UNROLL_ON_CPU
     for (int i = 0; i < BLOCK_VALUES; i++) {
         lane value = value_at(block, i);
 #if HAS_OFFSET

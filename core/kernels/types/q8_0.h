@@ -17,7 +17,7 @@
 
 FUNCTION void choose_scales(block_ref block) {
     lane largest = splat(0.0F);
-    UNROLL
+    UNROLL_ON_CPU
     for (int i = 0; i < BLOCK_VALUES; i++) {
         largest = maximum(largest, magnitude(value_at(block, i)));
     }
@@ -28,7 +28,7 @@ FUNCTION void choose_scales(block_ref block) {
 
 FUNCTION void quantize_group(block_ref block, int group) {
     lane inverse = from_bits(scale_at(block, INVERSE_SCALE));
-    UNROLL
+    UNROLL_ON_CPU
     for (int i = 0; i < GROUP_VALUES; i++) {
         int index = group * GROUP_VALUES + i;
         set_code(block, index, nearest_ilane_away(value_at(block, index) * inverse));
@@ -37,7 +37,7 @@ FUNCTION void quantize_group(block_ref block, int group) {
 
 FUNCTION void pack(block_ref block) {
     put_bits(block, 0, 16, scale_at(block, STORED_SCALE));
-    UNROLL
+    UNROLL_ON_CPU
     for (int i = 0; i < BLOCK_VALUES; i++) {
         put_bits(block, 16 + 8 * i, 8, code_at(block, i) & 0xFF);
     }
@@ -45,7 +45,7 @@ FUNCTION void pack(block_ref block) {
 
 FUNCTION void decode(block_ref block) {
     lane scale = half_value(bits_at(block, 0, 16));
-    UNROLL
+    UNROLL_ON_CPU
     for (int i = 0; i < BLOCK_VALUES; i++) {
         set_value(block, i, scale * to_lane(sign_extended(bits_at(block, 16 + 8 * i, 8), 8)));
     }
