@@ -1,14 +1,10 @@
 // The search for types whose levels lie around zero. The nominal step puts a group's extreme value
 // on the lowest level. Each candidate puts it elsewhere, rounds the group, and fits a step to those
-// levels. A type lists its candidates, best first:
-//
-//   CANDIDATE_LEVELS    where the extreme value lands
-//   CANDIDATE_COUNTS    how many of them each effort tries
+// levels. A type lists its candidates, best first, in CANDIDATE_LEVELS: where the extreme lands.
 #pragma once
 
 #include "core/kernels/levels/trial.h"
 
-TABLE(int, candidate_counts, 3) = {CANDIDATE_COUNTS};
 TABLE(float, candidate_levels, CANDIDATE_LIMIT) = {CANDIDATE_LEVELS};
 
 OPERATION grid nominal_grid(bounds range) {
@@ -21,8 +17,8 @@ OPERATION lane candidate_gain(int candidate) {
 
 #if GROUP_COUNT == 1
 
-FUNCTION void search_scales(block_ref block) {
-    grid nominal = nominal_grid(group_bounds(block, 0));
+FUNCTION void search_scales(block_ref block, bounds range) {
+    grid nominal = nominal_grid(range);
     sample_lane values[SAMPLE_COUNT];
     sample_lane weights[SAMPLE_COUNT];
     sample_values(block, 0, nominal, values);
@@ -42,43 +38,38 @@ FUNCTION void search_scales(block_ref block) {
 
 #else
 
-// The best multiple of the block's step for one group.
-FUNCTION ilane search_group(block_ref block, int group, grid nominal, lane block_step) {
+// Sets the best multiple of the block's step for one group. Returns its error, less a constant.
+FUNCTION lane search_group(block_ref block, int group, bounds range) {
+    grid nominal = nominal_grid(range);
     sample_lane values[SAMPLE_COUNT];
     sample_lane weights[SAMPLE_COUNT];
     sample_values(block, group, nominal, values);
-    sample_weights(block, group, weights);
-    lane unit = block_step * nominal.inverse_step;
-    lane inverse_unit = divide(1.0F, unit);
+    lane weight_unit = sample_weights(block, group, weights);
+    lane unit = half_in_block(block, scale_at(block, STORED_STEP)) * nominal.inverse_step;
+    lane per_unit = divide(1.0F, unit);
 
     lane best_multiple = splat(0.0F);
-    lane best_merit = splat(0.0F);
+    lane best_error = splat(0.0F);
     for (int i = 0; i < candidate_counts[block_effort(block)]; i++) {
         sums found = try_grid(values, weights, candidate_gain(i), splat(0.0F));
-        lane multiple = nearest_multiple(divide(found.xq, found.qq) * inverse_unit);
+        lane multiple = nearest_multiple(divide(found.xq, found.qq) * per_unit);
         lane step = multiple * unit;
-        lane merit = step * (2.0F * found.xq - step * found.qq);
-        best_multiple = select(merit > best_merit, multiple, best_multiple);
-        best_merit = maximum(merit, best_merit);
+        lane error = step * (step * found.qq - 2.0F * found.xq);
+        best_multiple = select(error < best_error, multiple, best_multiple);
+        best_error = minimum(error, best_error);
     }
-    return to_ilane(best_multiple);
+    set_scale(block, STEP_MULTIPLE(group), to_ilane(best_multiple));
+    return best_error * weight_unit * (nominal.step * nominal.step);
 }
 
-FUNCTION void search_scales(block_ref block) {
-    bounds ranges[GROUP_COUNT];
+FUNCTION void choose_units(block_ref block, IN(bounds, ranges, GROUP_COUNT), int attempt) {
     lane extreme = splat(0.0F);
     for (int group = 0; group < GROUP_COUNT; group++) {
-        ranges[group] = group_bounds(block, group);
         lane next = extreme_of(ranges[group]);
         extreme = select(magnitude(next) > magnitude(extreme), next, extreme);
     }
-    lane wanted = extreme * divide(STEP_ROOM, as_float(LOWEST_LEVEL * LOWEST_MULTIPLE));
-    set_scale(block, STORED_STEP, stored_unit(block, wanted));
-    lane block_step = half_in_block(block, scale_at(block, STORED_STEP));
-    for (int group = 0; group < GROUP_COUNT; group++) {
-        ilane multiple = search_group(block, group, nominal_grid(ranges[group]), block_step);
-        set_scale(block, STEP_MULTIPLE(group), multiple);
-    }
+    lane step = extreme * divide(step_rooms[attempt], as_float(LOWEST_LEVEL * LOWEST_MULTIPLE));
+    set_scale(block, STORED_STEP, stored_unit(block, step));
 }
 
 #endif

@@ -19,6 +19,8 @@
 #define HAS_LEVEL_TABLE 0
 #endif
 
+#define ROOM_LIMIT 4
+
 // What choose_scales leaves.
 #define STORED_STEP 0
 #define STORED_OFFSET 1
@@ -46,6 +48,8 @@
 #else
 #define UNUSED(name) (void)(name)
 #endif
+
+#define nowhere() (isplat(0) > 0)
 
 #if HAS_LEVEL_TABLE
 
@@ -153,6 +157,22 @@ OPERATION bounds group_bounds(block_ref block, int group) {
 // The value of the largest magnitude.
 OPERATION lane extreme_of(bounds range) {
     return select(range.greatest > -range.least, range.greatest, range.least);
+}
+
+OPERATION void change_scale(block_ref block, int index, mask changes, ilane scale) {
+    set_scale(block, index, iselect(changes, scale, scale_at(block, index)));
+}
+
+OPERATION void keep_scales(block_ref block, OUT(ilane, kept, SCALE_COUNT)) {
+    for (int i = 0; i < SCALE_COUNT; i++) {
+        kept[i] = scale_at(block, i);
+    }
+}
+
+OPERATION void restore_scales(block_ref block, mask restores, IN(ilane, kept, SCALE_COUNT)) {
+    for (int i = 0; i < SCALE_COUNT; i++) {
+        change_scale(block, i, restores, kept[i]);
+    }
 }
 
 #if GROUP_COUNT > 1

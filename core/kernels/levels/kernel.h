@@ -1,6 +1,7 @@
 // A whole kernel, from a type's description: grid.h, layout.h and the searches say what that holds.
 #pragma once
 
+#include "core/kernels/levels/exact.h"
 #include "core/kernels/levels/grid.h"
 #include "core/kernels/levels/layout.h"
 
@@ -13,6 +14,36 @@
 #include "core/kernels/levels/plain.h"
 #endif
 
+#if GROUP_COUNT > 1
+
+FUNCTION lane search_groups(block_ref block, IN(bounds, ranges, GROUP_COUNT), int attempt) {
+    choose_units(block, ranges, attempt);
+    lane error = splat(0.0F);
+    for (int group = 0; group < GROUP_COUNT; group++) {
+        error += search_group(block, group, ranges[group]);
+    }
+    return error;
+}
+
+// The best effort searches the groups again for each room, and keeps the least error.
+FUNCTION void search_scales(block_ref block, bounds first_range) {
+    bounds ranges[GROUP_COUNT];
+    ranges[0] = first_range;
+    for (int group = 1; group < GROUP_COUNT; group++) {
+        ranges[group] = group_bounds(block, group);
+    }
+    lane least_error = search_groups(block, ranges, 0);
+    for (int attempt = 1; block_effort(block) == BEST_EFFORT && attempt < ROOM_LIMIT; attempt++) {
+        ilane kept[SCALE_COUNT];
+        keep_scales(block, kept);
+        lane error = search_groups(block, ranges, attempt);
+        restore_scales(block, error >= least_error, kept);
+        least_error = minimum(error, least_error);
+    }
+}
+
+#endif
+
 FUNCTION void choose_scales(block_ref block) {
 #if HAS_PLAIN_ROUNDING
     if (!SEARCHES(block_effort(block))) {
@@ -20,7 +51,14 @@ FUNCTION void choose_scales(block_ref block) {
         return;
     }
 #endif
-    search_scales(block);
+    bounds first_range = group_bounds(block, 0);
+    search_scales(block, first_range);
+    if (block_effort(block) != QUICKEST_EFFORT) {
+        mask is_suspect = may_be_exact(block, first_range);
+        if (any_lane(is_suspect)) {
+            prefer_exact_scales(block, is_suspect);
+        }
+    }
 }
 
 FUNCTION void quantize_group(block_ref block, int group) {

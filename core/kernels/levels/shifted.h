@@ -1,16 +1,13 @@
 // The search for types with an offset. The nominal grid runs from a group's least value to its
 // greatest. Each candidate moves those two ends, rounds the group, and fits a step and an offset to
-// those levels. A type lists its candidates, best first:
-//
-//   CANDIDATE_MARGINS   pairs: how many nominal steps the low and the high end move inward
-//   CANDIDATE_COUNTS    how many of them each effort tries
+// those levels. A type lists its candidates, best first, in CANDIDATE_MARGINS: pairs of how many
+// nominal steps the low and the high end move inward.
 //
 // Steps and offsets within a search are in nominal steps, from the middle of the group's range.
 #pragma once
 
 #include "core/kernels/levels/trial.h"
 
-TABLE(int, candidate_counts, 3) = {CANDIDATE_COUNTS};
 TABLE(float, candidate_margins, 2 * CANDIDATE_LIMIT) = {CANDIDATE_MARGINS};
 
 #define HALF_SPAN (0.5F * as_float(HIGHEST_CODE))
@@ -51,9 +48,14 @@ OPERATION sums try_candidate(IN(pair, values, SAMPLE_COUNT), IN(pair, weights, S
 
 // The step that fits best when the offset is free. Where all levels are alike it is the nominal
 // one.
-OPERATION lane free_step(totals all, sums found, lane mean_level) {
+OPERATION lane free_step(totals all, sums found) {
+    lane mean_level = found.q * all.per_weight;
     lane pull = all.weight * power_of_two(-12);
     return divide(found.xq - mean_level * all.x + pull, found.qq - mean_level * found.q + pull);
+}
+
+OPERATION lane free_offset(totals all, sums found, lane step) {
+    return (all.x - step * found.q) * all.per_weight;
 }
 
 OPERATION fit make_fit(totals all, sums found, lane step, lane offset) {
@@ -67,81 +69,95 @@ OPERATION fit make_fit(totals all, sums found, lane step, lane offset) {
 
 #if GROUP_COUNT == 1
 
-FUNCTION void search_scales(block_ref block) {
-    grid nominal = nominal_grid(group_bounds(block, 0));
+FUNCTION void search_scales(block_ref block, bounds range) {
+    grid nominal = nominal_grid(range);
     pair values[SAMPLE_COUNT];
     pair weights[SAMPLE_COUNT];
     sample_values(block, 0, nominal, values);
     sample_weights(block, 0, weights);
     totals all = sum_samples(values, weights);
-    lane inverse_weight = divide(1.0F, all.weight);
 
     fit best = no_fit();
     for (int i = 0; i < candidate_counts[block_effort(block)]; i++) {
         sums found = try_candidate(values, weights, i);
-        lane step = free_step(all, found, found.q * inverse_weight);
-        lane offset = (all.x - step * found.q) * inverse_weight;
-        best = better_fit(best, make_fit(all, found, step, offset));
+        lane step = free_step(all, found);
+        best = better_fit(best, make_fit(all, found, step, free_offset(all, found, step)));
     }
-    set_scale(block, STORED_STEP, stored_half(block, best.step * nominal.step));
-    set_scale(block, STORED_OFFSET,
-              stored_half(block, nominal.offset + best.offset * nominal.step));
+    lane offset = nominal.offset + best.offset * nominal.step;
+    set_scale(block, STORED_OFFSET, stored_half(block, offset));
+    // Where all values are equal, one step makes up for the offset's rounding.
+    lane remainder = offset - half_in_block(block, scale_at(block, STORED_OFFSET));
+    lane step = select(nominal.step > 0.0F, best.step * nominal.step, remainder);
+    set_scale(block, STORED_STEP, stored_half(block, step));
 }
 
 #else
 
-// Sets the best multiples of the block's step and offset for one group.
-FUNCTION void search_group(block_ref block, int group, grid nominal, grid whole) {
+TABLE(float, offset_rooms, ROOM_LIMIT) = {OFFSET_ROOMS};
+
+// No offset is above zero, and a range of one value has no step to measure in.
+OPERATION bounds reachable(bounds range) {
+    range.least = minimum(range.least, 0.0F);
+    range.greatest = maximum(range.greatest, range.least * 0.875F);
+    return range;
+}
+
+// Sets the best multiples of the block's step and offset for one group. Returns its error, less a
+// constant.
+FUNCTION lane search_group(block_ref block, int group, bounds range) {
+    grid nominal = nominal_grid(reachable(range));
     pair values[SAMPLE_COUNT];
     pair weights[SAMPLE_COUNT];
     sample_values(block, group, nominal, values);
-    sample_weights(block, group, weights);
+    lane weight_unit = sample_weights(block, group, weights);
     totals all = sum_samples(values, weights);
-    lane inverse_weight = divide(1.0F, all.weight);
-    lane step_unit = whole.step * nominal.inverse_step;
-    lane per_step_unit = nominal.step * whole.inverse_step;
-    lane offset_unit = whole.offset * nominal.inverse_step;
+    lane step_unit = half_in_block(block, scale_at(block, STORED_STEP)) * nominal.inverse_step;
+    lane per_step_unit = divide(1.0F, step_unit);
+    lane offset_unit = half_in_block(block, scale_at(block, STORED_OFFSET)) * nominal.inverse_step;
     lane per_offset_unit = divide(1.0F, offset_unit);
     lane zero = -nominal.offset * nominal.inverse_step;
 
+    // Each stage is a long chain; in a loop of its own, a CPU overlaps those of many candidates.
+    int count = candidate_counts[block_effort(block)];
+    sums found[CANDIDATE_LIMIT];
+    lane steps[CANDIDATE_LIMIT];
+    lane offsets[CANDIDATE_LIMIT];
+    for (int i = 0; i < count; i++) {
+        found[i] = try_candidate(values, weights, i);
+    }
+    for (int i = 0; i < count; i++) {
+        steps[i] = nearest_multiple(free_step(all, found[i]) * per_step_unit) * step_unit;
+    }
+    for (int i = 0; i < count; i++) {
+        lane depth = zero - free_offset(all, found[i], steps[i]);
+        offsets[i] = zero - nearest_multiple(depth * per_offset_unit) * offset_unit;
+    }
+    for (int i = 0; i < count; i++) {
+        lane step = divide(found[i].xq - offsets[i] * found[i].q, found[i].qq);
+        steps[i] = nearest_multiple(step * per_step_unit) * step_unit;
+    }
     fit best = no_fit();
-    for (int i = 0; i < candidate_counts[block_effort(block)]; i++) {
-        sums found = try_candidate(values, weights, i);
-        lane step = free_step(all, found, found.q * inverse_weight);
-        step = nearest_multiple(step * per_step_unit) * step_unit;
-        lane offset = (all.x - step * found.q) * inverse_weight;
-        offset = zero - nearest_multiple((zero - offset) * per_offset_unit) * offset_unit;
-        step = divide(found.xq - offset * found.q, found.qq);
-        step = nearest_multiple(step * per_step_unit) * step_unit;
-        best = better_fit(best, make_fit(all, found, step, offset));
+    for (int i = 0; i < count; i++) {
+        best = better_fit(best, make_fit(all, found[i], steps[i], offsets[i]));
     }
     set_scale(block, STEP_MULTIPLE(group), to_ilane(nearest_multiple(best.step * per_step_unit)));
     set_scale(block, OFFSET_MULTIPLE(group),
               to_ilane(nearest_multiple((zero - best.offset) * per_offset_unit)));
+    return best.error * weight_unit * (nominal.step * nominal.step);
 }
 
-FUNCTION void search_scales(block_ref block) {
-    bounds ranges[GROUP_COUNT];
+FUNCTION void choose_units(block_ref block, IN(bounds, ranges, GROUP_COUNT), int attempt) {
     lane widest = splat(0.0F);
     lane deepest = splat(0.0F);
     for (int group = 0; group < GROUP_COUNT; group++) {
-        // No offset is above zero, and a range of one value has no step to measure in.
-        bounds range = group_bounds(block, group);
-        range.least = minimum(range.least, 0.0F);
-        range.greatest = maximum(range.greatest, range.least * 0.875F);
-        ranges[group] = range;
+        bounds range = reachable(ranges[group]);
         widest = maximum(widest, range.greatest - range.least);
         deepest = maximum(deepest, -range.least);
     }
-    lane step = widest * divide(STEP_ROOM, as_float(HIGHEST_CODE * HIGHEST_MULTIPLE));
-    lane offset = deepest * divide(OFFSET_ROOM, as_float(HIGHEST_MULTIPLE));
+    lane step = widest * divide(step_rooms[attempt], as_float(HIGHEST_CODE * HIGHEST_MULTIPLE));
+    lane offset = deepest * divide(offset_rooms[attempt], as_float(HIGHEST_MULTIPLE));
     set_scale(block, STORED_STEP, stored_unit(block, step));
     set_scale(block, STORED_OFFSET, stored_unit(block, offset));
-    grid whole = make_grid(half_in_block(block, scale_at(block, STORED_STEP)),
-                           half_in_block(block, scale_at(block, STORED_OFFSET)));
-    for (int group = 0; group < GROUP_COUNT; group++) {
-        search_group(block, group, nominal_grid(ranges[group]), whole);
-    }
 }
 
 #endif

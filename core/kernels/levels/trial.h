@@ -6,6 +6,11 @@
 #include "core/kernels/lanes/pairs.h"
 #include "core/kernels/levels/grid.h"
 
+TABLE(int, candidate_counts, 3) = {CANDIDATE_COUNTS};
+#if GROUP_COUNT > 1
+TABLE(float, step_rooms, ROOM_LIMIT) = {STEP_ROOMS};
+#endif
+
 // Weighted sums over a group, of sampled values x and their levels q.
 STRUCT(sums) {
     lane q; // only with an offset
@@ -15,6 +20,7 @@ STRUCT(sums) {
 
 STRUCT(totals) {
     lane weight;
+    lane per_weight;
     lane x;
 };
 
@@ -30,10 +36,11 @@ OPERATION void sample_values(block_ref block, int group, grid nominal,
     }
 }
 
-OPERATION void sample_weights(block_ref block, int group, OUT(lane, weights, SAMPLE_COUNT)) {
+OPERATION lane sample_weights(block_ref block, int group, OUT(lane, weights, SAMPLE_COUNT)) {
     for (int i = 0; i < GROUP_VALUES; i++) {
         weights[i] = weight_at(block, group * GROUP_VALUES + i);
     }
+    return splat(1.0F);
 }
 
 OPERATION sums try_grid(IN(lane, values, SAMPLE_COUNT), IN(lane, weights, SAMPLE_COUNT), lane gain,
@@ -77,8 +84,8 @@ OPERATION void sample_values(block_ref block, int group, grid nominal,
     }
 }
 
-// No weight falls to zero.
-OPERATION void sample_weights(block_ref block, int group, OUT(pair, weights, SAMPLE_COUNT)) {
+// No weight falls to zero. Returns what compares this group's sums with those of another.
+OPERATION lane sample_weights(block_ref block, int group, OUT(pair, weights, SAMPLE_COUNT)) {
     int first = group * GROUP_VALUES;
     lane heaviest = splat(0.0F);
     UNROLL
@@ -92,6 +99,7 @@ OPERATION void sample_weights(block_ref block, int group, OUT(pair, weights, SAM
                                  nearest_ilane(weight_at(block, first + 2 * i + 1) * factor));
         weights[i] = pair_maximum(rounded, twice(1));
     }
+    return heaviest;
 }
 
 OPERATION totals sum_samples(IN(pair, values, SAMPLE_COUNT), IN(pair, weights, SAMPLE_COUNT)) {
@@ -104,6 +112,7 @@ OPERATION totals sum_samples(IN(pair, values, SAMPLE_COUNT), IN(pair, weights, S
     }
     totals found;
     found.weight = to_lane(weight);
+    found.per_weight = divide(1.0F, found.weight);
     found.x = to_lane(x) * (1.0F / SAMPLE_PARTS);
     return found;
 }

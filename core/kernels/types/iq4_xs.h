@@ -22,11 +22,12 @@
 #define CODE_LOW_AT(i) STRIPED(8, 16, 4, i)
 #define CODE_HIGH_BITS 0
 
-#define STEP_ROOM 1.0F
-#define CANDIDATE_COUNTS 1, 12, 12
-#define CANDIDATE_LIMIT 12
+#define STEP_ROOMS 1.2F, 1.175F, 1.225F, 1.075F
+#define CANDIDATE_COUNTS 2, 12, 24
+#define CANDIDATE_LIMIT 24
 #define CANDIDATE_LEVELS                                                                           \
-    -127.0F, 113.0F, -120.0F, 120.0F, -134.0F, 106.0F, -113.0F, 127.0F, -141.0F, 100.0F, -106.0F,  \
-        134.0F
+    -127.0F, 115.0F, -137.0F, -109.0F, 125.0F, -121.0F, 109.0F, -131.0F, 149.0F, -151.0F, -103.0F, \
+        91.0F, 119.0F, -87.0F, -163.0F, -141.0F, -125.0F, 133.0F, 113.0F, -133.0F, -113.0F,        \
+        -117.0F, 105.0F, -105.0F
 
 #include "core/kernels/levels/kernel.h"

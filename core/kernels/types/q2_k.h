@@ -19,13 +19,14 @@
 #define CODE_LOW_AT(i) STRIPED(16, 32, 2, i)
 #define CODE_HIGH_BITS 0
 
-#define STEP_ROOM 1.0F
-#define OFFSET_ROOM 1.0F
-#define CANDIDATE_COUNTS 1, 16, 16
-#define CANDIDATE_LIMIT 16
+#define STEP_ROOMS 0.92F, 0.9F, 0.88F, 0.97F
+#define OFFSET_ROOMS 0.95F, 1.0F, 0.88F, 0.9F
+#define CANDIDATE_COUNTS 2, 12, 24
+#define CANDIDATE_LIMIT 24
 #define CANDIDATE_MARGINS                                                                          \
-    0.0F, 0.0F, 0.25F, 0.25F, -0.25F, 0.25F, 0.25F, -0.25F, -0.25F, -0.25F, 0.5F, 0.0F, 0.0F,      \
-        0.5F, 0.25F, 0.0F, 0.0F, 0.25F, -0.25F, 0.0F, 0.0F, -0.25F, 0.5F, 0.5F, 0.5F, 0.25F,       \
-        0.25F, 0.5F, -0.5F, 0.0F, 0.0F, -0.5F
+    0.0F, 0.0F, 0.45F, 0.3F, 0.0F, 0.45F, 0.45F, 0.0F, 0.15F, 0.3F, 0.75F, 0.0F, 0.15F, 0.75F,     \
+        0.3F, 0.15F, 0.45F, 0.6F, -0.3F, 0.3F, 0.6F, 0.3F, 0.15F, -0.3F, 0.0F, 0.9F, 0.15F, 0.45F, \
+        -0.15F, 0.15F, 0.9F, 0.3F, 0.3F, 0.3F, 0.45F, -0.3F, 0.3F, 0.75F, 0.3F, 0.0F, 1.05F, 0.0F, \
+        0.75F, 0.6F, -0.15F, 0.6F, 0.6F, 0.15F
 
 #include "core/kernels/levels/kernel.h"

@@ -20,10 +20,11 @@
 #define CODE_HIGH_BITS 1
 #define CODE_HIGH_AT(i) STRIPED(0, 32, 1, i)
 
-#define STEP_ROOM 1.0F
-#define CANDIDATE_COUNTS 1, 12, 12
-#define CANDIDATE_LIMIT 12
+#define STEP_ROOMS 1.1F, 1.325F, 1.0F, 1.2F
+#define CANDIDATE_COUNTS 1, 8, 16
+#define CANDIDATE_LIMIT 16
 #define CANDIDATE_LEVELS                                                                           \
-    -4.0F, -3.0F, -4.5F, -3.5F, -4.25F, -3.75F, -3.25F, -5.0F, -2.75F, -4.75F, 3.0F, 3.5F
+    -4.0F, -5.0F, 3.25F, -6.5F, -4.375F, -3.75F, -3.0F, 4.75F, -4.625F, -5.5F, -4.125F, 4.0F,      \
+        5.5F, -2.25F, -3.375F, 2.75F
 
 #include "core/kernels/levels/kernel.h"

@@ -20,13 +20,14 @@
 #define CODE_LOW_AT(i) STRIPED(16, 32, 4, i)
 #define CODE_HIGH_BITS 0
 
-#define STEP_ROOM 1.0F
-#define OFFSET_ROOM 1.0F
-#define CANDIDATE_COUNTS 1, 16, 16
-#define CANDIDATE_LIMIT 16
+#define STEP_ROOMS 1.12F, 1.16F, 1.08F, 1.04F
+#define OFFSET_ROOMS 1.04F, 1.0F, 1.08F, 1.0F
+#define CANDIDATE_COUNTS 1, 16, 24
+#define CANDIDATE_LIMIT 24
 #define CANDIDATE_MARGINS                                                                          \
-    0.0F, 0.0F, 0.25F, 0.25F, -0.25F, 0.25F, 0.25F, -0.25F, -0.25F, -0.25F, 0.5F, 0.0F, 0.0F,      \
-        0.5F, 0.25F, 0.0F, 0.0F, 0.25F, -0.25F, 0.0F, 0.0F, -0.25F, 0.5F, 0.5F, 0.5F, 0.25F,       \
-        0.25F, 0.5F, -0.5F, 0.0F, 0.0F, -0.5F
+    0.0F, 0.0F, 0.2F, -0.8F, 0.0F, 0.4F, 0.4F, 0.0F, -0.2F, 0.6F, 0.4F, 0.4F, 0.6F, -0.2F, 0.4F,   \
+        -1.0F, 0.0F, -0.2F, -0.2F, -0.8F, 0.0F, 0.2F, 1.0F, 0.4F, -1.0F, -1.0F, -1.0F, 0.0F,       \
+        -0.2F, 0.2F, 0.2F, -0.2F, 0.2F, 0.8F, 0.4F, 0.2F, -0.8F, -0.2F, 0.0F, -1.0F, 0.4F, -0.2F,  \
+        -0.2F, 0.4F, 0.4F, 0.6F, -1.0F, 0.4F
 
 #include "core/kernels/levels/kernel.h"

@@ -21,13 +21,14 @@
 #define CODE_HIGH_BITS 1
 #define CODE_HIGH_AT(i) STRIPED(16, 32, 1, i)
 
-#define STEP_ROOM 1.0F
-#define OFFSET_ROOM 1.0F
-#define CANDIDATE_COUNTS 1, 16, 16
-#define CANDIDATE_LIMIT 16
+#define STEP_ROOMS 1.12F, 1.08F, 1.08F, 1.12F
+#define OFFSET_ROOMS 1.04F, 1.08F, 1.0F, 1.08F
+#define CANDIDATE_COUNTS 2, 16, 24
+#define CANDIDATE_LIMIT 24
 #define CANDIDATE_MARGINS                                                                          \
-    0.0F, 0.0F, 0.25F, 0.25F, -0.25F, 0.25F, 0.25F, -0.25F, -0.25F, -0.25F, 0.5F, 0.0F, 0.0F,      \
-        0.5F, 0.25F, 0.0F, 0.0F, 0.25F, -0.25F, 0.0F, 0.0F, -0.25F, 0.5F, 0.5F, 0.5F, 0.25F,       \
-        0.25F, 0.5F, -0.5F, 0.0F, 0.0F, -0.5F
+    0.0F, 0.0F, 0.25F, -0.75F, -0.25F, 0.25F, 0.5F, 0.0F, -1.0F, 0.0F, -1.0F, -1.0F, 0.0F, -1.75F, \
+        -0.25F, -1.0F, 0.25F, 0.25F, -1.75F, -1.0F, 0.25F, -1.25F, 0.0F, -0.25F, -1.75F, 0.0F,     \
+        0.0F, 0.75F, -1.25F, -1.75F, -1.0F, 0.5F, 0.5F, -1.75F, -0.75F, -1.75F, -0.5F, 0.0F, 0.5F, \
+        -0.25F, 0.5F, 0.5F, -1.0F, -0.25F, -1.75F, -1.75F, -0.25F, -0.75F
 
 #include "core/kernels/levels/kernel.h"

@@ -19,11 +19,12 @@
 #define CODE_HIGH_BITS 2
 #define CODE_HIGH_AT(i) STRIPED(128, 32, 2, i)
 
-#define STEP_ROOM 1.0F
-#define CANDIDATE_COUNTS 1, 12, 12
-#define CANDIDATE_LIMIT 12
+#define STEP_ROOMS 1.225F, 1.075F, 1.4F, 1.15F
+#define CANDIDATE_COUNTS 1, 12, 24
+#define CANDIDATE_LIMIT 24
 #define CANDIDATE_LEVELS                                                                           \
-    -32.0F, -31.0F, -32.5F, -31.5F, -32.25F, -31.75F, -31.25F, -33.0F, -30.75F, -32.75F, 31.0F,    \
-        31.5F
+    -32.0F, -31.0F, -29.0F, -30.0F, -27.0F, -28.0F, -24.0F, -32.625F, -26.0F, -22.0F, -34.0F,      \
+        -25.0F, -31.75F, -31.375F, -30.625F, -32.25F, -23.0F, -29.625F, -30.25F, -29.25F,          \
+        -28.375F, -28.75F, -27.375F, -27.75F
 
 #include "core/kernels/levels/kernel.h"
