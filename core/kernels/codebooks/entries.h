@@ -1,0 +1,129 @@
+// Finding and reading the entries of the codebook whose grids/*.h was included before this file.
+//
+// An entry is GRID_WIDTH digits, each the number of a level in grid_levels. grid_entries packs them
+// GRID_DIGIT_BITS apiece. Read in base GRID_LEVELS they are the entry's key, and an entry's index
+// is the rank of its key. Each word of grid_ranks covers 16 keys: its low half has a bit for each
+// that is in the codebook, and its high half counts the entries before them.
+#pragma once
+
+#define DIGITS_BITS (GRID_WIDTH * GRID_DIGIT_BITS)
+#define QUARTER_VALUES (GRID_WIDTH / 4)
+#define FIRST_LEVEL grid_levels[0]
+#define LAST_LEVEL grid_levels[GRID_LEVELS - 1]
+
+// An entry q matched to values x with weights w. At scale s, its weighted squared error is
+// sum(w x x) + s * (s * square - cross).
+STRUCT(match) {
+    ilane digits;
+    lane cross;  // 2 sum(w x q)
+    lane square; // sum(w q q)
+};
+
+OPERATION ilane digit_at(ilane digits, int place) {
+    return (digits >> (GRID_DIGIT_BITS * place)) & ((1 << GRID_DIGIT_BITS) - 1);
+}
+
+OPERATION lane level_at(ilane digits, int place) {
+    return look_up(grid_levels, digit_at(digits, place));
+}
+
+OPERATION ilane count_of_16_bits(ilane bits) {
+    ilane twos = bits - ((bits >> 1) & 0x5555);
+    ilane fours = (twos & 0x3333) + ((twos >> 2) & 0x3333);
+    ilane eights = (fours + (fours >> 4)) & 0x0F0F;
+    return (eights + (eights >> 8)) & 0x1F;
+}
+
+FUNCTION ilane index_of_entry(ilane digits) {
+    ilane key = isplat(0);
+    UNROLL
+    for (int place = GRID_WIDTH - 1; place >= 0; place--) {
+        key = key * GRID_LEVELS + digit_at(digits, place);
+    }
+    ilane word = ilook_up(grid_ranks, key >> 4);
+    ilane lower_keys = to_ilane(power_of_two(key & 15)) - 1;
+    return (word >> 16) + count_of_16_bits(word & lower_keys);
+}
+
+// What a level at one place adds to the error, beside the first level there: an integer, above the
+// level's digit. So the least sum of costs spells out, in its low bits, the entry that has it.
+OPERATION ilane level_cost(lane stiffness, lane pull, int place, int digit) {
+    if (digit == 0) {
+        return isplat(0);
+    }
+    float level = grid_levels[digit];
+    lane cost = stiffness * (level * level - FIRST_LEVEL * FIRST_LEVEL) - pull * (level - FIRST_LEVEL);
+    return (nearest_ilane(cost) << DIGITS_BITS) + (digit << (GRID_DIGIT_BITS * place));
+}
+
+OPERATION void tabulate_quarter(IN(lane, stiffness, GRID_WIDTH), IN(lane, pulls, GRID_WIDTH),
+                                int quarter, OUT(ilane, costs, GRID_QUARTER_STATES)) {
+    int place = quarter * QUARTER_VALUES;
+    UNROLL
+    for (int digit = 0; digit < GRID_LEVELS; digit++) {
+        costs[digit] = level_cost(stiffness[place], pulls[place], place, digit);
+    }
+#if QUARTER_VALUES == 2
+    UNROLL
+    for (int high = 1; high < GRID_LEVELS; high++) {
+        ilane cost = level_cost(stiffness[place + 1], pulls[place + 1], place + 1, high);
+        UNROLL
+        for (int low = 0; low < GRID_LEVELS; low++) {
+            costs[high * GRID_LEVELS + low] = costs[low] + cost;
+        }
+    }
+#endif
+}
+
+// A factor that brings every sum of costs within the bits that the digits leave.
+OPERATION lane cost_factor(IN(lane, weights, GRID_WIDTH), IN(lane, pulls, GRID_WIDTH), lane scale) {
+    lane weight_sum = weights[0];
+    lane pull_sum = magnitude(pulls[0]);
+    UNROLL
+    for (int i = 1; i < GRID_WIDTH; i++) {
+        weight_sum += weights[i];
+        pull_sum += magnitude(pulls[i]);
+    }
+    float top = LAST_LEVEL + (IS_SHIFTED ? SHIFT : 0.0F);
+    lane bound = scale * weight_sum * (top * top) + pull_sum * (LAST_LEVEL - FIRST_LEVEL);
+    // Mirroring a float's bits gives 1 to 1.125 times its inverse.
+    lane inverse = from_bits(0x7F000000 - bits_of(maximum(bound, power_of_two(-60))));
+    return inverse * (0.875F * as_float(1 << (31 - DIGITS_BITS)));
+}
+
+// The best of all entries for weights w and pulls 2 w x. A level stands for
+// scale * (level + shift).
+LARGE_FUNCTION match best_entry(IN(lane, weights, GRID_WIDTH), IN(lane, pulls, GRID_WIDTH),
+                                lane scale, lane shift) {
+    lane factor = cost_factor(weights, pulls, scale);
+    lane stiffness[GRID_WIDTH];
+    lane net_pulls[GRID_WIDTH];
+    UNROLL
+    for (int i = 0; i < GRID_WIDTH; i++) {
+        stiffness[i] = weights[i] * (scale * factor);
+        net_pulls[i] = pulls[i] * factor;
+        if (IS_SHIFTED) {
+            net_pulls[i] -= stiffness[i] * (shift + shift);
+        }
+    }
+    ilane a[GRID_QUARTER_STATES];
+    ilane b[GRID_QUARTER_STATES];
+    ilane c[GRID_QUARTER_STATES];
+    ilane d[GRID_QUARTER_STATES];
+    tabulate_quarter(stiffness, net_pulls, 0, a);
+    tabulate_quarter(stiffness, net_pulls, 1, b);
+    tabulate_quarter(stiffness, net_pulls, 2, c);
+    tabulate_quarter(stiffness, net_pulls, 3, d);
+
+    match found;
+    found.digits = least_cost(a, b, c, d);
+    found.cross = splat(0.0F);
+    found.square = splat(0.0F);
+    UNROLL
+    for (int i = 0; i < GRID_WIDTH; i++) {
+        lane level = IS_SHIFTED ? level_at(found.digits, i) + shift : level_at(found.digits, i);
+        found.cross += pulls[i] * level;
+        found.square += weights[i] * level * level;
+    }
+    return found;
+}
