@@ -7,8 +7,9 @@
 #include "core/support/map.h"
 
 struct checkpoint_options {
-    bool mistral_format; // read consolidated*.safetensors
-    struct folder *lora; // an adapter to merge, or NULL
+    bool mistral_format;      // read consolidated*.safetensors
+    struct folder *lora;      // an adapter to merge, or NULL
+    bool keeps_lora_separate; // refuse what a GGUF adapter could not hold
 };
 
 struct checkpoint {

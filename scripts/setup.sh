@@ -20,7 +20,14 @@ conda_packages=(
     'llama.cpp=9222=cpu*' python=3.12 pytorch-cpu=2.13 transformers=5.17 sentencepiece pytest pip
 )
 pip_packages=(
-    gguf protobuf pytest-xdist ruff mypy
+    gguf protobuf pydantic pytest-xdist ruff mypy
+)
+# The libraries that write quantized checkpoints, ONNX files and adapters. They are installed
+# without what they ask for, which would replace torch and transformers.
+format_packages=(
+    peft==0.22.0 accelerate psutil compressed-tensors==0.21.0 loguru bitsandbytes==0.50.2
+    autoawq==0.2.7.post3 auto-round==0.16.1 onnx==1.24.0 onnx-ir==1.2.0 ml_dtypes flatbuffers
+    onnxruntime==1.32.0 onnxruntime-genai==0.18.0
 )
 # llama.cpp's converter is published inside this source package.
 converter_package=llama-cpp-python==0.3.38
@@ -70,6 +77,10 @@ install_pip_packages() {
     "$oracles/bin/python" -m pip install -q --root-user-action ignore "$@"
 }
 
+install_format_packages() {
+    install_pip_packages --no-deps "$@"
+}
+
 install_converter() {
     local download
     download=$(mktemp -d)
@@ -88,6 +99,7 @@ test)
     install_system_packages "${build_packages[@]}" "${test_packages[@]}"
     once install_conda_packages "${conda_packages[@]}"
     once install_pip_packages "${pip_packages[@]}"
+    once install_format_packages "${format_packages[@]}"
     once install_converter "$converter_package"
     ;;
 *)

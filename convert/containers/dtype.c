@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/backends/device.h"
+
 #define CAST_TO_FLOATS(function, element_type)                                                     \
     static void function(const uint8_t *elements, int64_t count, float *values) {                  \
         _Pragma("omp simd") for (int64_t index = 0; index < count; index++) {                      \
@@ -159,6 +161,21 @@ const struct dtype *dtype_named(const char *name) {
     return NULL;
 }
 
+// The GGUF type of a dtype that has no decoder of its own.
+static const struct type *float_type(const struct dtype *dtype) {
+    return type_of(dtype->id == DTYPE_F16    ? TYPE_F16
+                   : dtype->id == DTYPE_BF16 ? TYPE_BF16
+                                             : TYPE_F32);
+}
+
+void dtype_decode(const struct dtype *dtype, const void *elements, int64_t count, float *values) {
+    if (dtype->to_floats != NULL) {
+        dtype->to_floats(elements, count, values);
+    } else {
+        cpu_decode(&(struct decode_task){float_type(dtype), elements, count, values});
+    }
+}
+
 bool shape_is_sane(int rank, const int64_t *shape) {
     int64_t count = 1;
     for (int axis = 0; axis < rank; axis++) {
@@ -196,7 +213,7 @@ struct stored *array_new(struct arena *arena, struct stored place, const struct 
     *stored = place;
     stored->details = dtype;
     stored->encoding = dtype->to_floats == NULL ? &plain_encoding : &element_encoding;
-    stored->type = dtype->to_floats == NULL ? type_named(dtype->name) : NULL;
+    stored->type = dtype->to_floats == NULL ? float_type(dtype) : NULL;
     return stored;
 }
 
@@ -212,6 +229,27 @@ bool array_is(const struct stored *stored, enum dtype_id id) {
 
 uint64_t array_size(const struct stored *array) {
     return (uint64_t)((stored_count(array) * array_dtype(array)->bits + 7) / 8);
+}
+
+void array_gather(const struct stored *array, const struct fetched *fetched, int64_t first,
+                  int64_t stride, int64_t count, void *elements) {
+    const int64_t size = array_dtype(array)->bits / 8;
+    const uint8_t *in = fetched_at(fetched, array->bytes, array->offset + (uint64_t)(first * size));
+    uint8_t *out = elements;
+    if (stride == 1) {
+        memcpy(out, in, (size_t)(count * size));
+        return;
+    }
+    for (int64_t index = 0; index < count; index++) {
+        // A constant size makes the copy one move.
+        if (size == 2) {
+            memcpy(out + 2 * index, in + 2 * index * stride, 2);
+        } else if (size == 4) {
+            memcpy(out + 4 * index, in + 4 * index * stride, 4);
+        } else {
+            memcpy(out + size * index, in + size * index * stride, (size_t)size);
+        }
+    }
 }
 
 const char *shape_text(struct arena *arena, const struct stored *stored) {

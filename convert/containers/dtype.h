@@ -54,6 +54,9 @@ extern const struct dtype dtypes[DTYPE_END];
 // By its safetensors name; NULL if unknown.
 const struct dtype *dtype_named(const char *name);
 
+// Turns aligned elements of any type into floats.
+void dtype_decode(const struct dtype *dtype, const void *elements, int64_t count, float *values);
+
 // Whether `shape` has no negative size and at most ELEMENT_LIMIT elements, even if its zeros are
 // left out.
 bool shape_is_sane(int rank, const int64_t *shape);
@@ -67,6 +70,10 @@ const struct dtype *array_dtype(const struct stored *stored);
 bool array_is(const struct stored *stored, enum dtype_id id);
 // The bytes that an array takes, rounded up.
 uint64_t array_size(const struct stored *array);
+
+// Copies every `stride`th element of an array of whole-byte elements.
+void array_gather(const struct stored *array, const struct fetched *fetched, int64_t first,
+                  int64_t stride, int64_t count, void *elements);
 
 // "[4096, 128]".
 const char *shape_text(struct arena *arena, const struct stored *stored);

@@ -5,6 +5,7 @@
 
 #include "convert/containers/each.h"
 #include "convert/containers/safetensors.h"
+#include "convert/containers/torch.h"
 #include "core/support/json.h"
 
 // How many missing files or tensors a message lists.
@@ -19,8 +20,16 @@ static const struct naming {
 } namings[] = {
     {WEIGHTS_MODEL, "model", ".safetensors"},
     {WEIGHTS_MODEL, "gptq_model", ".safetensors"},
+    {WEIGHTS_MODEL, "pytorch_model", ".bin"},
+    {WEIGHTS_MODEL, "gptq_model", ".bin"},
+    {WEIGHTS_MODEL, "pytorch_model", ".pth"},
+    {WEIGHTS_MODEL, "pytorch_model", ".pt"},
+    {WEIGHTS_MODEL, "model", ".pth"},
+    {WEIGHTS_MODEL, "model", ".pt"},
     {WEIGHTS_MISTRAL, "consolidated", ".safetensors"},
+    {WEIGHTS_MISTRAL, "consolidated", ".pth"},
     {WEIGHTS_ADAPTER, "adapter_model", ".safetensors"},
+    {WEIGHTS_ADAPTER, "adapter_model", ".bin"},
 };
 
 struct shard {
@@ -194,7 +203,9 @@ static bool open_shards(struct context *context, struct folder *folder, struct s
 
 static bool read_shard(struct context *context, void *shards, size_t index) {
     struct shard *shard = (struct shard *)shards + index;
-    return safetensors_read(context, shard->file, &shard->tensors);
+    return ends_with(shard->name, ".safetensors")
+               ? safetensors_read(context, shard->file, &shard->tensors)
+               : torch_read(context, shard->file, &shard->tensors);
 }
 
 // Of a tensor that two shards hold, the index says which is meant.
@@ -265,6 +276,9 @@ static bool fail_no_weights(const struct folder *folder, enum weights_kind kind,
             error_append(error, "%s %s*%s", separator, namings[row].stem, namings[row].extension);
             separator = ",";
         }
+    }
+    if (kind == WEIGHTS_MODEL) {
+        error_append(error, ", *.onnx");
     }
     if (kind == WEIGHTS_MODEL && shards_exist(folder, WEIGHTS_MISTRAL)) {
         error_append(error, ". The consolidated files are read only with --mistral-format");

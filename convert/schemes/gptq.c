@@ -1,0 +1,125 @@
+// GPTQ and AWQ, for O outputs, I inputs and G groups:
+//
+//               GPTQ                    AWQ
+//     qweight   I32 [I * bits/32, O]    I32 [I, O/8]
+//     qzeros    I32 [G, O * bits/32]    I32 [G, O/8]
+//     scales    [G, O]                  [G, O]
+//     g_idx     I32 [I], optional
+#include <strings.h>
+
+#include "convert/schemes/layer.h"
+
+static const char *gptq_format(const cJSON *settings) {
+    const char *format = json_get_string(settings, "checkpoint_format");
+    format = format != NULL ? format : json_get_string(settings, "format");
+    return cJSON_IsTrue(json_get(settings, "is_marlin_format")) ? "marlin"
+           : format != NULL                                     ? format
+                                                                : "gptq";
+}
+
+bool gptq_check(struct context *context, const cJSON *settings) {
+    const char *format = gptq_format(settings);
+    if (!equals(format, "gptq") && !equals(format, "gptq_v2")) {
+        return fail(context->error, FAULT_INPUT,
+                    "the GPTQ format '%s' is not supported, only gptq and gptq_v2", format);
+    }
+    const char *rotation = json_get_string(settings, "rotation");
+    return rotation == NULL || fail(context->error, FAULT_INPUT,
+                                    "GPTQ with the rotation '%s' is not supported", rotation);
+}
+
+bool awq_check(struct context *context, const cJSON *settings) {
+    const char *keys[] = {"version", "format", "checkpoint_format"};
+    for (size_t index = 0; index < COUNT_OF(keys); index++) {
+        const char *version = json_get_string(settings, keys[index]);
+        if (version != NULL && strcasecmp(version, "gemm") != 0) {
+            return fail(context->error, FAULT_INPUT,
+                        "the AWQ layout '%s' is not supported, only GEMM", version);
+        }
+    }
+    return setting_integer(settings, "bits", setting_integer(settings, "w_bit", 4)) == 4 ||
+           fail(context->error, FAULT_INPUT, "AWQ is supported only with 4 bits");
+}
+
+// The configured size if it makes the layer's number of groups. Layers may have their own.
+static int64_t group_size(const cJSON *settings, const struct packed *packed) {
+    const int64_t size =
+        setting_integer(settings, "group_size", setting_integer(settings, "q_group_size", 0));
+    if (size > 0 && divide_up(packed->columns, size) == packed->groups) {
+        return size;
+    }
+    return packed->columns % packed->groups == 0 ? packed->columns / packed->groups : 0;
+}
+
+// What the two schemes share.
+static bool read_parts(struct context *context, struct layer *layer, struct packed *packed) {
+    *packed = (struct packed){.codes.array = layer->anchor, .scales_are_transposed = true};
+    packed->scales = layer_required(context, layer, ".scales");
+    if (!layer_expect(context, packed->scales, DTYPE_END, 2)) {
+        return false;
+    }
+    packed->groups = packed->scales->shape[0];
+    packed->rows = packed->scales->shape[1];
+    packed->zero_fields.array = layer_required(context, layer, ".qzeros");
+    packed->zero_fields.packs_rows = true;
+    return layer_expect(context, packed->zero_fields.array, DTYPE_I32, 2) &&
+           layer_expect(context, layer->anchor, DTYPE_I32, 2);
+}
+
+// A symmetric model's zeros are all the middle code. One step off, the label of the format is
+// wrong, and every weight would be.
+static bool check_label(struct context *context, const struct layer *layer) {
+    const struct packed *packed = packed_of(layer->weight);
+    const bool is_v1 = packed->zero_fields.is_one_short;
+    const int suspect = (1 << (packed->codes.bits - 1)) + (is_v1 ? 1 : -1);
+    if (cJSON_IsTrue(json_get(layer->settings, "sym")) && packed->lowest_zero == suspect &&
+        packed->highest_zero == suspect) {
+        return fail(context->error, FAULT_INPUT,
+                    "the zeros of %s are those of the format %s, but the config says %s; correct "
+                    "its checkpoint_format",
+                    layer->stem, is_v1 ? "gptq_v2" : "gptq", is_v1 ? "gptq" : "gptq_v2");
+    }
+    return true;
+}
+
+bool gptq_read(struct context *context, struct layer *layer) {
+    struct packed packed;
+    if (!read_parts(context, layer, &packed)) {
+        return false;
+    }
+    // The shapes give the width, since the config may set another for some layers.
+    const int64_t bits = packed.zero_fields.array->shape[1] * 32 / packed.rows;
+    if (bits < 2 || bits > 8 || layer->anchor->shape[1] != packed.rows) {
+        return fail(context->error, FAULT_INPUT,
+                    "the qweight, qzeros and scales of %s do not have GPTQ's shapes", layer->stem);
+    }
+    packed.codes.bits = packed.zero_fields.bits = (int)bits;
+    packed.codes.is_interleaved = true;
+    packed.zero_fields.is_one_short = equals(gptq_format(layer->settings), "gptq");
+    packed.columns = layer->anchor->shape[0] * 32 / bits;
+    packed.group_columns = group_size(layer->settings, &packed);
+    const struct stored *indices = layer_optional(context, layer, ".g_idx");
+    if (indices == NULL && cJSON_IsTrue(json_get(layer->settings, "desc_act")) &&
+        packed.groups > 1 && !cJSON_IsTrue(json_get(layer->settings, "static_groups"))) {
+        return layer_required(context, layer, ".g_idx") != NULL;
+    }
+    return (indices == NULL || packed_read_groups(context, indices, &packed)) &&
+           layer_finish(context, layer, ".weight", NULL, packed) && check_label(context, layer);
+}
+
+bool awq_read(struct context *context, struct layer *layer) {
+    struct packed packed;
+    if (!read_parts(context, layer, &packed)) {
+        return false;
+    }
+    if (layer->anchor->shape[1] * 8 != packed.rows) {
+        return fail(context->error, FAULT_INPUT,
+                    "the qweight and scales of %s do not have AWQ's shapes", layer->stem);
+    }
+    packed.codes.bits = packed.zero_fields.bits = 4;
+    packed.codes.order = packed.zero_fields.order = FIELDS_AWQ;
+    packed.codes.packs_rows = true;
+    packed.columns = layer->anchor->shape[0];
+    packed.group_columns = group_size(layer->settings, &packed);
+    return layer_finish(context, layer, ".weight", NULL, packed);
+}

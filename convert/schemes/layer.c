@@ -1,0 +1,90 @@
+#include "convert/schemes/layer.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+const struct stored *layer_optional(struct context *context, struct layer *layer,
+                                    const char *suffix) {
+    const struct stored *part =
+        tensor_set_get(layer->set, arena_format(context->arena, "%s%s", layer->stem, suffix));
+    if (part != NULL) {
+        layer->parts[layer->part_count++] = part;
+    }
+    return part;
+}
+
+const struct stored *layer_required(struct context *context, struct layer *layer,
+                                    const char *suffix) {
+    const struct stored *part = layer_optional(context, layer, suffix);
+    if (part == NULL) {
+        error_set(context->error, FAULT_INPUT, "tensor %s%s is missing, and %s needs it",
+                  layer->stem, suffix, layer->anchor->name);
+    }
+    return part;
+}
+
+bool layer_expect(struct context *context, const struct stored *part, enum dtype_id id, int rank) {
+    if (part == NULL) {
+        return false;
+    }
+    const struct dtype *dtype = array_dtype(part);
+    if (dtype != NULL && (id == DTYPE_END || dtype->id == id) && stored_count(part) > 0 &&
+        (rank == 0 ? part->rank > 0 : part->rank == rank)) {
+        return true;
+    }
+    return fail(context->error, FAULT_INPUT, "tensor %s is %s %s, which this scheme never writes",
+                part->name, dtype == NULL ? part->encoding->name : dtype->name,
+                shape_text(context->arena, part));
+}
+
+bool layer_read_numbers(struct context *context, const struct stored *part, int64_t count,
+                        float *numbers) {
+    if (part == NULL) {
+        return false;
+    }
+    if (stored_count(part) != count) {
+        return fail(context->error, FAULT_INPUT,
+                    "tensor %s is %s, and should hold %" PRId64 " numbers", part->name,
+                    shape_text(context->arena, part), count);
+    }
+    if (!stored_read(part, 0, count, numbers, context->error)) {
+        return false;
+    }
+    for (int64_t index = 0; index < count; index++) {
+        if (!isfinite(numbers[index])) {
+            return fail(context->error, FAULT_INPUT, "tensor %s holds NaN or infinity", part->name);
+        }
+    }
+    return true;
+}
+
+const struct stored *layer_reinterpret(struct context *context, const struct stored *array,
+                                       enum dtype_id id) {
+    return array_new(context->arena, *array, &dtypes[id]);
+}
+
+bool layer_finish(struct context *context, struct layer *layer, const char *suffix,
+                  const struct stored *like, struct packed packed) {
+    struct stored place = {
+        .name = arena_format(context->arena, "%s%s", layer->stem, suffix),
+        .rank = 2,
+        .shape = {packed.rows},
+    };
+    if (like != NULL) {
+        place.rank = like->rank;
+        memcpy(place.shape, like->shape, sizeof place.shape);
+    }
+    place.shape[place.rank - 1] = packed.columns;
+    layer->weight = packed_new(context, place, packed);
+    return layer->weight != NULL;
+}
+
+int64_t setting_integer(const cJSON *settings, const char *key, int64_t fallback) {
+    int64_t value = 0;
+    return json_integer(json_get(settings, key), &value) ? value : fallback;
+}
+
+int64_t leading_count(const struct stored *stored) {
+    return stored_count(stored) / stored->shape[stored->rank - 1];
+}
