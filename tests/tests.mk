@@ -27,6 +27,8 @@ $(GGML_USERS:%=%.o): INCLUDES += $(ORACLE_INCLUDES)
 $(GGML_USERS): LIBRARIES += $(INGOT_ORACLES)/lib/libggml-base.so \
     -Wl,-rpath,$(INGOT_ORACLES)/lib -Wl,--allow-shlib-undefined
 
+include tests/core/backends/tests.mk
+
 $(ORACLE_TOOLS): $(BUILD)/%: %.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 $(WARNINGS) $(ORACLE_INCLUDES) -o $@ $< \

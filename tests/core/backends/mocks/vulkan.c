@@ -1,0 +1,64 @@
+// A Vulkan loader that passes everything on to the real one, but for the faults that it adds.
+#include <dlfcn.h>
+#include <vulkan/vulkan_core.h>
+
+#include "tests/core/backends/mocks/mocks.h"
+
+#ifndef REAL_LOADER
+#define REAL_LOADER "/usr/lib/libvulkan.so.1"
+#endif
+
+static void *real(const char *name) {
+    return dlsym(dlopen(REAL_LOADER, RTLD_NOW | RTLD_LOCAL), name);
+}
+#define REAL(name) ((PFN_##name)real(#name))
+
+static void get_properties(VkPhysicalDevice device, VkPhysicalDeviceProperties *properties) {
+    REAL(vkGetPhysicalDeviceProperties)(device, properties);
+    properties->deviceType = mock.is_vulkan_discrete ? VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU
+                                                     : VK_PHYSICAL_DEVICE_TYPE_CPU;
+}
+
+static VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos, VkFence fence) {
+    if (mock_fails("vkQueueSubmit")) {
+        return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    }
+    mock.jobs[0]++;
+    return REAL(vkQueueSubmit)(queue, count, infos, fence);
+}
+
+static VkResult allocate(VkDevice device, const VkMemoryAllocateInfo *info,
+                         const VkAllocationCallbacks *callbacks, VkDeviceMemory *memory) {
+    return mock_fails("vkAllocateMemory") ? VK_ERROR_OUT_OF_DEVICE_MEMORY
+                                          : REAL(vkAllocateMemory)(device, info, callbacks, memory);
+}
+
+static VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
+                              const VkAllocationCallbacks *callbacks, VkDevice *device) {
+    return mock_fails("vkCreateDevice") ? VK_ERROR_OUT_OF_DEVICE_MEMORY
+                                        : REAL(vkCreateDevice)(physical, info, callbacks, device);
+}
+
+static const struct {
+    const char *name;
+    PFN_vkVoidFunction function;
+} replacements[] = {
+    {"vkGetPhysicalDeviceProperties", (PFN_vkVoidFunction)get_properties},
+    {"vkQueueSubmit", (PFN_vkVoidFunction)submit},
+    {"vkAllocateMemory", (PFN_vkVoidFunction)allocate},
+    {"vkCreateDevice", (PFN_vkVoidFunction)create_device},
+};
+
+VkResult vkCreateInstance(const VkInstanceCreateInfo *pCreateInfo,
+                          const VkAllocationCallbacks *pAllocator, VkInstance *pInstance) {
+    return REAL(vkCreateInstance)(pCreateInfo, pAllocator, pInstance);
+}
+
+PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char *pName) {
+    for (size_t i = 0; i < sizeof replacements / sizeof replacements[0]; i++) {
+        if (strcmp(pName, replacements[i].name) == 0) {
+            return replacements[i].function;
+        }
+    }
+    return REAL(vkGetInstanceProcAddr)(instance, pName);
+}
