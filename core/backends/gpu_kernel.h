@@ -14,7 +14,7 @@ FUNCTION void load_values(gpu_memory memory, gpu_launch launch, int index, block
     if (launch.source_type == SOURCE_F32) {
         ROLLED
         for (int i = 0; i < BLOCK_VALUES; i++) {
-            set_value(block, i, from_bits(read_source(memory, index * BLOCK_VALUES + i)));
+            set_value(block, i, flushed(from_bits(read_source(memory, index * BLOCK_VALUES + i))));
         }
         return;
     }
@@ -22,8 +22,9 @@ FUNCTION void load_values(gpu_memory memory, gpu_launch launch, int index, block
     ROLLED
     for (int i = 0; i < BLOCK_VALUES; i += 2) {
         int pair = read_source(memory, (index * BLOCK_VALUES + i) >> 1);
-        set_value(block, i, is_half ? half_value(pair) : from_bits(pair << 16));
-        set_value(block, i + 1, is_half ? half_value(pair >> 16) : from_bits(pair & ~0xFFFF));
+        set_value(block, i, is_half ? half_value(pair) : flushed(from_bits(pair << 16)));
+        set_value(block, i + 1,
+                  is_half ? half_value(pair >> 16) : flushed(from_bits(pair & ~0xFFFF)));
     }
 }
 

@@ -15,6 +15,7 @@
 // Floats   minimum(a, b)  maximum(a, b)  clamped(x, low, high)  magnitude(x)
 //          divide(a, b)           correctly rounded; 0 where b is 0
 //          round_even(x)  round_away(x)  round_down(x)    for magnitudes below 2^22
+//          flushed(x)             for a result that may be denormal: all devices then see zero
 //          square_root(x)         within 2^-21 or so; x is not negative
 // Integers iminimum(a, b)  imaximum(a, b)  iclamped(i, low, high)  imagnitude(i)
 //          shift_right(i, n)      brings in zeros;  sign_extended(i, bit_count);  parity(i)

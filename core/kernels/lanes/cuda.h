@@ -23,6 +23,7 @@
 #define minimum(a, b) fminf(a, b)
 #define maximum(a, b) fmaxf(a, b)
 #define magnitude(x) fabsf(x)
+#define flushed(x) (x)
 #define nearest_ilane(x) __float2int_rn(x)
 
 // Beside 1.5 * 2^23 a float's last place is 1. Two additions are quicker than the rounding unit.

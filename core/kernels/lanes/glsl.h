@@ -27,6 +27,11 @@
 #define round_even(x) roundEven(x)
 #define nearest_ilane(x) int(roundEven(x))
 
+// A Vulkan device may keep denormals.
+float flushed(float x) {
+    return from_bits((bits_of(x) & 0x7F800000) == 0 ? bits_of(x) & (1 << 31) : bits_of(x));
+}
+
 // Vulkan's quotient may be a few places off, so this divides the 24-bit significands, and corrects
 // the result by the remainder, which integers give exactly. No quotient of two floats is a tie.
 float divide(float a, float b) {

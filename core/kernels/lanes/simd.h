@@ -68,6 +68,7 @@ typedef ilane mask;
 #define iminimum(a, b) native_iminimum(isplat(a), isplat(b))
 #define imaximum(a, b) native_imaximum(isplat(a), isplat(b))
 #define magnitude(x) from_bits(bits_of(x) & 0x7FFFFFFF)
+#define flushed(x) (x)
 #define divide(a, b) divide_lanes(splat(a), splat(b))
 
 #define ilook_up(table, i) native_look_up(table, sizeof(table) / 4, isplat(i))

@@ -39,7 +39,7 @@ FUNCTION void round_plainly(block_ref block) {
     for (int i = 0; i < BLOCK_VALUES; i++) {
         lane value = value_at(block, i);
 #if HAS_OFFSET
-        value -= from_bits(scale_at(block, PLAIN_OFFSET));
+        value = flushed(value - from_bits(scale_at(block, PLAIN_OFFSET)));
 #endif
         ilane code = to_ilane(value * inverse + (0.5F - as_float(LOWEST_LEVEL)));
         set_code(block, i, iminimum(code, HIGHEST_CODE));

@@ -14,14 +14,15 @@ from tests.support.programs import BIN, BUILD, ROOT, file_hash, ingot, probe, ru
 TYPES = {path.stem.upper() for path in (ROOT / "core/kernels/types").glob("*.h")}
 FLOAT_TYPES = {"F32", "F16", "BF16"}
 ICD = next(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"), "no lavapipe")
-LAVAPIPE = {"VK_ICD_FILENAMES": str(ICD)}
+# Narrow and unoptimised, it compiles five times sooner.
+LAVAPIPE = {"VK_ICD_FILENAMES": str(ICD), "LP_NATIVE_VECTOR_WIDTH": "128", "GALLIVM_PERF": "nopt"}
 NO_GPU = {"VK_ICD_FILENAMES": os.devnull, "CUDA_VISIBLE_DEVICES": ""}
 VALIDATION = {
     "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
     "VK_LAYER_ENABLES": "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT",
 }
 # A block of whole words, and one that a GPU pads.
-SOME_TYPES = ["Q4_1", "Q6_K"]
+SOME_TYPES = ["Q4_1", "Q5_0"]
 
 
 def hashes(result):
@@ -83,10 +84,10 @@ def test_no_cuda_kernel_fuses_or_approximates():
         assert not re.findall(r"\bfma\.|\b(?:add|sub|mul)(?:\.ftz)?\.f32|\.approx|div\.full", text)
 
 
-def test_vulkan_subgroups_may_be_of_another_size(expected):
-    env = {**LAVAPIPE, "LP_NATIVE_VECTOR_WIDTH": "128"}
+def test_vulkan_subgroups_may_be_wider_and_shaders_optimised(expected):
+    env = {**LAVAPIPE, "LP_NATIVE_VECTOR_WIDTH": "256", "GALLIVM_PERF": ""}
     result = probe("tools/kernel_check", "vulkan", *SOME_TYPES, env=env)
-    assert "128 bits" in result.stdout
+    assert "256 bits" in result.stdout
     assert hashes(result) == {"vulkan:0": {name: expected[name] for name in SOME_TYPES}}
 
 
