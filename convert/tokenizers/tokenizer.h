@@ -14,6 +14,7 @@ struct tokenizer_request {
     const char *pre_tokenizer; // the user's override, or NULL
 };
 
-// The kind of tokenizer comes from the files' structure.
+// The kind of tokenizer comes from the files' structure. A `vocabulary_size` of 0 takes the
+// tokenizer's own. Architectures with "bert" in their name also get token_type_count.
 bool tokenizer_convert(struct context *context, const struct tokenizer_request *request,
                        struct metadata *metadata);

@@ -1,0 +1,19 @@
+// Which tokens begin, end, separate and pad texts, and which of them the runtime adds.
+#pragma once
+
+#include "convert/tokenizers/vocabulary.h"
+
+struct special_tokens {
+    int64_t ids[ROLE_COUNT]; // or NO_TOKEN
+    int64_t other_ends[2];   // the runtime's "end of turn" and "end of message"
+    enum choice adds_bos, adds_eos, adds_separator;
+};
+
+// Refuses a token that the model must have and that lies beyond its `rows`. Tokens that the
+// configs name become control tokens.
+bool special_tokens_find(struct context *context, const struct tokenizer_files *files,
+                         struct vocabulary *vocabulary, int64_t rows,
+                         struct special_tokens *special);
+
+void special_tokens_write(struct arena *arena, const struct special_tokens *special,
+                          struct metadata *metadata);
