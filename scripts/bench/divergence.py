@@ -8,6 +8,7 @@ importance files, the base logits, llama-quantize's results, and ours by the has
 import argparse
 import hashlib
 import json
+import math
 import os
 import re
 import statistics
@@ -18,6 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scripts.bench import texts
+from scripts.bench.harness import Bench
 from tests.support import programs
 
 CACHE = programs.ORACLES.parent / "divergence"
@@ -32,7 +34,7 @@ RECIPES = [
 ]
 NEED_IMPORTANCE = re.compile(r"IQ1_.*|IQ2_.*|IQ3_XX?S|Q2_K_S")
 # The geometric mean of ours over theirs, with importance and without.
-TARGETS = {True: 0.95, False: 0.90}
+TARGETS = {"with": 0.95, "without": 0.90}
 CHUNK_TOKENS = 512
 CALIBRATION_CHUNKS = 16
 CHUNKS = {"tuning": 4, "reporting": 4}
@@ -137,48 +139,44 @@ class Judge:
             return self.remembered(programs.file_hash(quantized), lambda: self.measure(quantized))
 
 
-def rows(options: argparse.Namespace) -> Iterator[tuple[str, str, bool]]:
-    choices = {"with": [True], "without": [False], "both": [True, False]}[options.importance]
+def rows(options: argparse.Namespace) -> Iterator[tuple[str, str, str]]:
     for recipe in options.recipes.upper().split(","):
         for model in options.models.split(","):
-            for has_importance in choices:
-                if has_importance or not NEED_IMPORTANCE.fullmatch(recipe):
-                    yield recipe, model, has_importance
+            for importance in TARGETS if options.importance == "both" else [options.importance]:
+                if importance == "with" or not NEED_IMPORTANCE.fullmatch(recipe):
+                    yield recipe, model, importance
 
 
 def print_row(*cells: object) -> None:
     print("{!s:8} {!s:7} {!s:11} {!s:>19} {!s:>19} {!s:>6} {}".format(*cells).rstrip(), flush=True)
 
 
-def print_table(options: argparse.Namespace) -> bool:
-    """Returns whether every target is met."""
+def print_table(options: argparse.Namespace, bench: Bench) -> None:
     print(f"KL divergence on the {options.text} text, {CHUNKS[options.text]} chunks")
     print_row("recipe", "model", "importance", "llama-quantize", "ours", "ratio", "")
-    ratios: dict[bool, list[float]] = {True: [], False: []}
-    is_met = True
-    for recipe, model, has_importance in rows(options):
+    ratios: dict[str, list[float]] = {}
+    worse_rows = 0
+    for recipe, model, importance in rows(options):
         judge = Judge(model, options.text, options.threads)
         flags = options.flags.split()
-        flags += ["--imatrix", judge.importance()] if has_importance else []
-        label = (recipe, model, "with" if has_importance else "without")
+        flags += ["--imatrix", judge.importance()] if importance == "with" else []
         theirs = judge.theirs(recipe, flags)
         if options.theirs_only:
-            print_row(*label, theirs, "", "", "")
+            print_row(recipe, model, importance, theirs, "", "", "")
             continue
         ours = judge.ours(options.quantize.resolve(), recipe, flags + options.our_flags.split())
         # Two standard errors of the difference, taking the two runs as independent.
-        is_worse = ours.mean - theirs.mean > 2 * (ours.error**2 + theirs.error**2) ** 0.5
-        is_met &= not is_worse
+        is_worse = ours.mean - theirs.mean > 2 * math.hypot(ours.error, theirs.error)
+        worse_rows += is_worse
         ratio = ours.mean / theirs.mean
-        ratios[has_importance].append(ratio)
-        print_row(*label, theirs, ours, f"{ratio:.3f}", "worse" if is_worse else "")
-    for has_importance, values in ratios.items():
-        if values:
-            mean, target = statistics.geometric_mean(values), TARGETS[has_importance]
-            is_met &= mean <= target
-            kind = "with" if has_importance else "without"
-            print(f"geometric mean {kind} importance: {mean:.3f} (target {target:.2f})")
-    return is_met
+        ratios.setdefault(importance, []).append(ratio)
+        print_row(recipe, model, importance, theirs, ours, f"{ratio:.3f}", "worse" * is_worse)
+    for importance, values in ratios.items():
+        name = f"KL divergence {importance} importance, geometric mean"
+        mean = statistics.geometric_mean(values)
+        bench.report(name, mean, f"{len(values)} rows", at_most=TARGETS[importance])
+    if ratios:
+        bench.report("KL divergence, rows worse beyond noise", worse_rows, at_most=0)
 
 
 def parse_options(arguments: Sequence[str] | None) -> argparse.Namespace:
@@ -195,9 +193,9 @@ def parse_options(arguments: Sequence[str] | None) -> argparse.Namespace:
     return parser.parse_args(arguments)
 
 
-def run(bench: object) -> None:
-    print_table(parse_options([]))
+def run(bench: Bench) -> None:
+    print_table(parse_options(["--threads", str(bench.threads)]), bench)
 
 
 if __name__ == "__main__":
-    print_table(parse_options(None))
+    print_table(parse_options(None), Bench(CACHE))

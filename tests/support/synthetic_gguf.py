@@ -18,7 +18,7 @@ import numpy as np
 
 from tests.support.programs import llama
 
-STATE, STEP_RANK, KERNEL = 16, 32, 4
+STATE, STEP_RANK, KERNEL = 16, 128, 4
 TOKENS = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256)), "▁"]
 
 
