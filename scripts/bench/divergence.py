@@ -35,6 +35,7 @@ RECIPES = [
 NEED_IMPORTANCE = re.compile(r"IQ1_.*|IQ2_.*|IQ3_XX?S|Q2_K_S")
 # The geometric mean of ours over theirs, with importance and without.
 TARGETS = {"with": 0.95, "without": 0.90}
+ATTEMPTS = 4
 CHUNK_TOKENS = 512
 CALIBRATION_CHUNKS = 16
 CHUNKS = {"tuning": 4, "reporting": 4}
@@ -110,11 +111,12 @@ class Judge:
     def measure(self, quantized: Path) -> Divergence:
         flags = ("--kl-divergence", "--kl-divergence-base", self.base_logits())
         text, chunks = text_file(self.purpose), CHUNKS[self.purpose]
-        log = self.read_text("perplexity", quantized, text, chunks, *flags)
-        found = re.search(r"Mean\s+KLD:\s+(\S+) ±\s+(\S+)", log)
-        if found is None:
-            raise RuntimeError(f"llama-perplexity gave no divergence:\n{log[-2000:]}")
-        return Divergence(float(found[1]), float(found[2]))
+        # On a busy machine, llama-perplexity may exit before its last lines are printed.
+        for _ in range(ATTEMPTS):
+            log = self.read_text("perplexity", quantized, text, chunks, *flags)
+            if found := re.search(r"Mean\s+KLD:\s+(\S+) ±\s+(\S+)\n", log):
+                return Divergence(float(found[1]), float(found[2]))
+        raise RuntimeError(f"llama-perplexity gave no divergence:\n{log[-2000:]}")
 
     def remembered(self, key: str, measure: Callable[[], Divergence]) -> Divergence:
         name = f"{self.base_logits().stem}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"

@@ -11,7 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct error error;
     struct context context = {.arena = arena_create(abort), .error = &error};
     struct importance_file file;
-    if (importance_file_read(&context, bytes_from_memory(context.arena, "fuzz", data, size), &file)) {
+    if (importance_file_read(&context, bytes_from_memory(context.arena, "fuzz", data, size),
+                             &file)) {
         for (size_t index = 0; index < file.entry_count; index++) {
             const struct importance_entry *entry = &file.entries[index];
             assert(importance_file_entry(&file, entry->name) == entry);

@@ -87,9 +87,15 @@ def test_fragments_select_which_tensors_get_importance(tmp_path, dense):
     assert weighted_names(*flags) == {*importance(DENSE), "output.weight"}
     assert weighted_names("--include-weights", "1.ffn_down", *flags) == {DOWN, "output.weight"}
     excluded = ["--exclude-weights=attn", "--exclude-weights=output", "--exclude-weights=blk.0"]
-    assert weighted_names(*excluded, *flags) == {DOWN, "blk.1.ffn_up.weight", "blk.1.ffn_gate.weight"}
+    assert weighted_names(*excluded, *flags) == {
+        DOWN,
+        "blk.1.ffn_up.weight",
+        "blk.1.ffn_gate.weight",
+    }
     assert "did you mean ffn_down?" in refusal(tmp_path, "--include-weights=fn_dwn", *flags, "Q4_0")
-    assert "not both" in refusal(tmp_path, "--include-weights=a", *excluded, *flags, "Q4_0", expect=2)
+    assert "not both" in refusal(
+        tmp_path, "--include-weights=a", *excluded, *flags, "Q4_0", expect=2
+    )
 
 
 @pytest.mark.parametrize(("tied", "head"), [(False, "output.weight"), (True, "token_embd.weight")])
@@ -110,7 +116,10 @@ def test_the_head_is_weighed_by_the_final_norm(tmp_path, tied, head):
 @pytest.mark.parametrize(
     ("means", "words"),
     [
-        (importance(replace(DENSE, width=512)), "512 values for blk.0.attn_q.weight, which needs 256"),
+        (
+            importance(replace(DENSE, width=512)),
+            "512 values for blk.0.attn_q.weight, which needs 256",
+        ),
         (importance(replace(DENSE, layers=3)), "covers 3 layers, not 2"),
         (importance(replace(DENSE, layers=1)), "covers 1 layers, not 2"),
         ({f"{key}2": value for key, value in importance(DENSE).items()}, "this model lacks"),

@@ -11,6 +11,7 @@ Everything is written by the `gguf` package. Shapes are NumPy's: rows, then colu
 import os
 import re
 import struct
+import tempfile
 from dataclasses import dataclass
 
 import gguf
@@ -226,8 +227,19 @@ def write_importance(path, means, dataset="text.txt"):
 
 
 def perplexity(model):
-    """Runs the model in llama.cpp, on a short fixed text."""
+    """Runs the model in llama.cpp, on a short fixed text.
+
+    The figure comes from the saved log-probabilities, because llama.cpp's programs may exit before
+    their last lines are printed.
+    """
     text = "The quick brown fox jumps over the lazy dog. " * 3
-    sizes = ("-c", 32, "-b", 32, "--chunks", 1, "-t", 1)
-    result = llama("perplexity", "-m", model, "-p", text, *sizes, "--no-warmup", "-fit", "off")
-    return float(re.search(r"\[1\]([^,]+),", result.stdout)[1])
+    flags = ("-c", 32, "-b", 32, "--chunks", 1, "-t", 1, "--no-warmup", "-fit", "off")
+    with tempfile.NamedTemporaryFile() as saved:
+        llama("perplexity", "-m", model, "-p", text, *flags, "--save-all-logits", saved.name)
+        content = saved.read()
+    context, vocabulary = struct.unpack_from("<8xii", content)
+    tokens = np.frombuffer(content, "<i4", context, offset=20)
+    row = np.dtype([("scale", "<f4"), ("lowest", "<f4"), ("steps", "<u2", vocabulary + 1 & ~1)])
+    rows = np.frombuffer(content, row, offset=20 + tokens.nbytes)
+    steps = rows["steps"][np.arange(len(rows)), tokens[-len(rows) :]]
+    return float(np.exp(-np.mean(rows["lowest"] + rows["scale"] * steps)))
