@@ -6,6 +6,7 @@
 //   SCALE_COUNT                 how many ilanes choose_scales leaves for the later steps
 //   CODE_COUNT                  how many ilanes quantize_group leaves in all (default BLOCK_VALUES)
 //   SEARCHES(effort)            whether the block is first normalised and weighted (default true)
+//   WEIGHS_ITSELF               skips both, and leaves any importance as weights (default false)
 //
 // and after it, the three steps of the encoder, and the decoder:
 //
@@ -26,6 +27,9 @@
 
 #ifndef CODE_COUNT
 #define CODE_COUNT BLOCK_VALUES
+#endif
+#ifndef WEIGHS_ITSELF
+#define WEIGHS_ITSELF false
 #endif
 #ifndef SEARCHES
 #define SEARCHES(effort) true

@@ -1,29 +1,10 @@
 // The steps of every encoder, in order. A back end includes this after a type's kernel.
 #pragma once
 
-// Exponents, relative to the largest in the block. They keep a search's sums and products normal.
-#define NEGLIGIBLE_VALUE (-20)
-#define LEAST_WEIGHT (-24)
-// No stored scale reaches a block below this power of two.
-#define NEGLIGIBLE_BLOCK (-40)
+#include "core/kernels/normalise.h"
 
-FUNCTION void normalise_values(block_ref block) {
-    ilane largest = isplat(0);
-    ROLLED
-    for (int i = 0; i < BLOCK_VALUES; i++) {
-        largest = imaximum(largest, bits_of(value_at(block, i)) & MAGNITUDE_BITS);
-    }
-    ilane exponent = (largest >> 23) - 127;
-    mask is_empty = exponent < NEGLIGIBLE_BLOCK;
-    exponent = iselect(is_empty, 0, iminimum(exponent, 126));
-    block_unit(block) = power_of_two(exponent);
-    block_inverse_unit(block) = power_of_two(-exponent);
-    ROLLED
-    for (int i = 0; i < BLOCK_VALUES; i++) {
-        lane value = value_at(block, i) * block_inverse_unit(block);
-        set_value(block, i, select(magnitude(value) < power_of_two(NEGLIGIBLE_VALUE), 0.0F, value));
-    }
-}
+// An exponent, relative to the largest in the block.
+#define LEAST_WEIGHT (-24)
 
 // Errors weigh by importance alone, brought to a largest of 1 to 2 by integer steps, which work at
 // any scale. Returns where the block had any importance at all.
@@ -69,9 +50,9 @@ FUNCTION void weigh_by_size(block_ref block, mask is_weighed) {
 OPERATION void encode_block(block_ref block) {
     block_unit(block) = splat(1.0F);
     block_inverse_unit(block) = splat(1.0F);
-    if (SEARCHES(block_effort(block))) {
-        normalise_values(block);
-        mask is_weighed = isplat(0) > 0;
+    if (SEARCHES(block_effort(block)) && !WEIGHS_ITSELF) {
+        normalise_values(block, negated(nowhere()));
+        mask is_weighed = nowhere();
         if (block_has_importance(block)) {
             is_weighed = weigh_by_importance(block);
         }

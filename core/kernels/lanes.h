@@ -9,7 +9,7 @@
 // A uniform may stand beside a lane in an operator, and for any lane argument in the list below.
 // To assign one to a lane, or pass it to a FUNCTION, write splat(0.0F) or isplat(0).
 //
-// Masks    both(m, n)  either(m, n)  differ(m, n)  negated(m)
+// Masks    both(m, n)  either(m, n)  differ(m, n)  negated(m)  nowhere()
 //          select(m, a, b)  iselect(m, a, b)    a where m holds, else b
 //          any_lane(m)            uniform; only to skip work that changes no lane where m is false
 // Floats   minimum(a, b)  maximum(a, b)  clamped(x, low, high)  magnitude(x)

@@ -5,6 +5,7 @@
 #define MAGNITUDE_BITS 0x7FFFFFFF
 #define LARGEST_HALF 65504.0F
 
+#define nowhere() (isplat(0) > 0)
 #define clamped(x, low, high) minimum(maximum(x, low), high)
 #define iclamped(i, low, high) iminimum(imaximum(i, low), high)
 #define sign_extended(i, bit_count) ((isplat(i) << (32 - (bit_count))) >> (32 - (bit_count)))

@@ -8,7 +8,8 @@
 TABLE(float, candidate_levels, CANDIDATE_LIMIT) = {CANDIDATE_LEVELS};
 
 OPERATION grid nominal_grid(bounds range) {
-    return make_grid(extreme_of(range) * divide(1.0F, as_float(LOWEST_LEVEL)), splat(0.0F));
+    lane step = extreme_of(range) * divide(1.0F, as_float(LOWEST_LEVEL));
+    return make_grid(unless_negligible(step), splat(0.0F));
 }
 
 OPERATION lane candidate_gain(int candidate) {
@@ -22,11 +23,11 @@ FUNCTION void search_scales(block_ref block, bounds range) {
     sample_lane values[SAMPLE_COUNT];
     sample_lane weights[SAMPLE_COUNT];
     sample_values(block, 0, nominal, values);
-    sample_weights(block, 0, weights);
+    sample_weights(block, 0, values, weights);
 
     lane best_step = splat(1.0F);
     lane best_merit = splat(0.0F);
-    for (int i = 0; i < candidate_counts[block_effort(block)]; i++) {
+    for (int i = 0; i < candidate_count(block); i++) {
         sums found = try_grid(values, weights, candidate_gain(i), splat(0.0F));
         lane step = divide(found.xq, found.qq);
         lane merit = step * found.xq;
@@ -44,13 +45,13 @@ FUNCTION lane search_group(block_ref block, int group, bounds range) {
     sample_lane values[SAMPLE_COUNT];
     sample_lane weights[SAMPLE_COUNT];
     sample_values(block, group, nominal, values);
-    lane weight_unit = sample_weights(block, group, weights);
+    lane weight_unit = sample_weights(block, group, values, weights);
     lane unit = half_in_block(block, scale_at(block, STORED_STEP)) * nominal.inverse_step;
     lane per_unit = divide(1.0F, unit);
 
     lane best_multiple = splat(0.0F);
     lane best_error = splat(0.0F);
-    for (int i = 0; i < candidate_counts[block_effort(block)]; i++) {
+    for (int i = 0; i < candidate_count(block); i++) {
         sums found = try_grid(values, weights, candidate_gain(i), splat(0.0F));
         lane multiple = nearest_multiple(divide(found.xq, found.qq) * per_unit);
         lane step = multiple * unit;

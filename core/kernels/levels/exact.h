@@ -7,6 +7,7 @@
 #pragma once
 
 #include "core/kernels/levels/grid.h"
+#include "core/kernels/normalise.h"
 
 // The most steps between a group's origin and its farthest value.
 #define LONGEST_SPAN (HAS_OFFSET == 1 ? HIGHEST_LEVEL : -LOWEST_LEVEL)
@@ -36,16 +37,20 @@ OPERATION lane reach_of(bounds range) {
 
 // A test that every block on a grid passes, and hardly any other: sums of multiples are multiples.
 OPERATION mask may_be_exact(block_ref block, bounds first_range) {
-    lane per_reach = divide(1.0F, reach_of(first_range));
+    lane per_reach = divide(1.0F, unless_negligible(reach_of(first_range)));
     lane shares[2];
     UNROLL
     for (int i = 0; i < 2; i++) {
-        lane sum = (value_at(block, 4 * i) + value_at(block, 4 * i + 1)) +
-                   (value_at(block, 4 * i + 2) + value_at(block, 4 * i + 3));
-        shares[i] = (sum - 4.0F * origin_of(first_range)) * per_reach;
+        lane sum = splat(0.0F);
+        UNROLL
+        for (int j = 4 * i; j < 4 * i + 4; j++) {
+            sum += value_at(block, j) - origin_of(first_range);
+        }
+        shares[i] = sum * per_reach;
     }
     lane least_miss = splat(1.0F);
     // Every shorter span divides one of these.
+    UNROLL_ON_CPU
     for (int span = LONGEST_SPAN / 2 + 1; span <= LONGEST_SPAN; span++) {
         lane a = shares[0] * as_float(span);
         lane b = shares[1] * as_float(span);
@@ -226,6 +231,9 @@ FUNCTION mask fit_block(block_ref block, IN(lattice, groups, GROUP_COUNT), mask 
 
 // Replaces the scales wherever exact ones are found.
 LARGE_FUNCTION void prefer_exact_scales(block_ref block, mask wanted) {
+    if (WEIGHS_ITSELF) {
+        normalise_values(block, wanted);
+    }
     lattice groups[GROUP_COUNT];
     for (int group = 0; group < GROUP_COUNT; group++) {
         groups[group] = find_lattice(block, group, wanted);

@@ -39,6 +39,8 @@
 
 // Whether the quickest effort gives ggml's own bytes.
 #define HAS_PLAIN_ROUNDING (GROUP_COUNT == 1 && HAS_LEVEL_TABLE == 0)
+// Those types search so briefly that preparing the block would take a third of the time.
+#define WEIGHS_ITSELF HAS_PLAIN_ROUNDING
 #define SEARCHES(effort) (!HAS_PLAIN_ROUNDING || (effort) != QUICKEST_EFFORT)
 
 #include "core/kernels/block.h"
@@ -48,8 +50,6 @@
 #else
 #define UNUSED(name) (void)(name)
 #endif
-
-#define nowhere() (isplat(0) > 0)
 
 #if HAS_LEVEL_TABLE
 
@@ -152,6 +152,11 @@ OPERATION bounds group_bounds(block_ref block, int group) {
         found.greatest = maximum(found.greatest, maximum(even, odd));
     }
     return found;
+}
+
+// Zero for a step so small that no F16 has use for it, and its inverse might overflow.
+OPERATION lane unless_negligible(lane step) {
+    return select(magnitude(step) < power_of_two(-40), 0.0F, step);
 }
 
 // The value of the largest magnitude.

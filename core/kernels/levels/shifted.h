@@ -20,7 +20,11 @@ STRUCT(fit) {
 
 OPERATION grid nominal_grid(bounds range) {
     lane step = (range.greatest - range.least) * divide(1.0F, as_float(HIGHEST_CODE));
-    return make_grid(step, 0.5F * (range.greatest + range.least));
+    lane middle = 0.5F * (range.greatest + range.least);
+    // Rounding would move the middle of a range of a few floats.
+    return make_grid(
+        select(step > magnitude(middle) * power_of_two(-20), unless_negligible(step), 0.0F),
+        middle);
 }
 
 OPERATION fit no_fit(void) {
@@ -74,11 +78,11 @@ FUNCTION void search_scales(block_ref block, bounds range) {
     pair values[SAMPLE_COUNT];
     pair weights[SAMPLE_COUNT];
     sample_values(block, 0, nominal, values);
-    sample_weights(block, 0, weights);
+    sample_weights(block, 0, values, weights);
     totals all = sum_samples(values, weights);
 
     fit best = no_fit();
-    for (int i = 0; i < candidate_counts[block_effort(block)]; i++) {
+    for (int i = 0; i < candidate_count(block); i++) {
         sums found = try_candidate(values, weights, i);
         lane step = free_step(all, found);
         best = better_fit(best, make_fit(all, found, step, free_offset(all, found, step)));
@@ -109,7 +113,7 @@ FUNCTION lane search_group(block_ref block, int group, bounds range) {
     pair values[SAMPLE_COUNT];
     pair weights[SAMPLE_COUNT];
     sample_values(block, group, nominal, values);
-    lane weight_unit = sample_weights(block, group, weights);
+    lane weight_unit = sample_weights(block, group, values, weights);
     totals all = sum_samples(values, weights);
     lane step_unit = half_in_block(block, scale_at(block, STORED_STEP)) * nominal.inverse_step;
     lane per_step_unit = divide(1.0F, step_unit);
@@ -118,7 +122,7 @@ FUNCTION lane search_group(block_ref block, int group, bounds range) {
     lane zero = -nominal.offset * nominal.inverse_step;
 
     // Each stage is a long chain; in a loop of its own, a CPU overlaps those of many candidates.
-    int count = candidate_counts[block_effort(block)];
+    int count = candidate_count(block);
     sums found[CANDIDATE_LIMIT];
     lane steps[CANDIDATE_LIMIT];
     lane offsets[CANDIDATE_LIMIT];

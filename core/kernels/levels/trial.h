@@ -6,10 +6,16 @@
 #include "core/kernels/lanes/pairs.h"
 #include "core/kernels/levels/grid.h"
 
-TABLE(int, candidate_counts, 3) = {CANDIDATE_COUNTS};
 #if GROUP_COUNT > 1
 TABLE(float, step_rooms, ROOM_LIMIT) = {STEP_ROOMS};
 #endif
+
+OPERATION int candidate_count(block_ref block) {
+    if (block_effort(block) == DEFAULT_EFFORT) {
+        return block_has_importance(block) ? DEFAULT_CANDIDATES : CANDIDATES_WITHOUT_IMPORTANCE;
+    }
+    return block_effort(block) == BEST_EFFORT ? CANDIDATE_LIMIT : QUICKEST_CANDIDATES;
+}
 
 // Weighted sums over a group, of sampled values x and their levels q.
 STRUCT(sums) {
@@ -36,7 +42,9 @@ OPERATION void sample_values(block_ref block, int group, grid nominal,
     }
 }
 
-OPERATION lane sample_weights(block_ref block, int group, OUT(lane, weights, SAMPLE_COUNT)) {
+OPERATION lane sample_weights(block_ref block, int group, IN(lane, values, SAMPLE_COUNT),
+                              OUT(lane, weights, SAMPLE_COUNT)) {
+    UNUSED(values);
     for (int i = 0; i < GROUP_VALUES; i++) {
         weights[i] = weight_at(block, group * GROUP_VALUES + i);
     }
@@ -65,6 +73,7 @@ OPERATION sums try_grid(IN(lane, values, SAMPLE_COUNT), IN(lane, weights, SAMPLE
 #define SAMPLE_COUNT (GROUP_VALUES / 2)
 // Parts of a nominal step. No sample is over 2^16 / GROUP_VALUES, so no sum overflows.
 #define SAMPLE_PARTS 128.0F
+#define DISTANCE_GAIN (64 / (HIGHEST_CODE + 1))
 // A weight times a level fits 16 bits.
 #define HEAVIEST_SAMPLE as_float(32767 / (HAS_OFFSET == 1 ? HIGHEST_LEVEL : -LOWEST_LEVEL))
 
@@ -84,10 +93,24 @@ OPERATION void sample_values(block_ref block, int group, grid nominal,
     }
 }
 
+// Without importance, the ends of a group's range weigh twice as much as its middle.
+OPERATION void weigh_by_distance(IN(pair, values, SAMPLE_COUNT), OUT(pair, weights, SAMPLE_COUNT)) {
+    UNROLL
+    for (int i = 0; i < SAMPLE_COUNT; i++) {
+        pair stretched = pair_product(values[i], twice(DISTANCE_GAIN));
+        weights[i] = pair_sum(pair_scaled(stretched, stretched), twice(512));
+    }
+}
+
 // No weight falls to zero. Returns what compares this group's sums with those of another.
-OPERATION lane sample_weights(block_ref block, int group, OUT(pair, weights, SAMPLE_COUNT)) {
+OPERATION lane sample_weights(block_ref block, int group, IN(pair, values, SAMPLE_COUNT),
+                              OUT(pair, weights, SAMPLE_COUNT)) {
+    if (WEIGHS_ITSELF && !block_has_importance(block)) {
+        weigh_by_distance(values, weights);
+        return splat(1.0F);
+    }
     int first = group * GROUP_VALUES;
-    lane heaviest = splat(0.0F);
+    lane heaviest = power_of_two(-112);
     UNROLL
     for (int i = first; i < first + GROUP_VALUES; i += 2) {
         heaviest = maximum(heaviest, maximum(weight_at(block, i), weight_at(block, i + 1)));

@@ -16,7 +16,9 @@
 #define CODE_LOW_AT(i) (16 + (i) % 16 * 8 + (i) / 16 * 4)
 #define CODE_HIGH_BITS 0
 
-#define CANDIDATE_COUNTS 2, 12, 24
+#define QUICKEST_CANDIDATES 2
+#define CANDIDATES_WITHOUT_IMPORTANCE 12
+#define DEFAULT_CANDIDATES 12
 #define CANDIDATE_LIMIT 24
 #define CANDIDATE_LEVELS                                                                           \
     -127.0F, 115.0F, -137.0F, -109.0F, 127.0F, -121.0F, -87.0F, 109.0F, -131.0F, -151.0F, 151.0F,  \

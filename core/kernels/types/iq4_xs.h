@@ -23,7 +23,9 @@
 #define CODE_HIGH_BITS 0
 
 #define STEP_ROOMS 1.2F, 1.175F, 1.225F, 1.075F
-#define CANDIDATE_COUNTS 2, 12, 24
+#define QUICKEST_CANDIDATES 2
+#define CANDIDATES_WITHOUT_IMPORTANCE 12
+#define DEFAULT_CANDIDATES 12
 #define CANDIDATE_LIMIT 24
 #define CANDIDATE_LEVELS                                                                           \
     -127.0F, 115.0F, -137.0F, -109.0F, 125.0F, -121.0F, 109.0F, -131.0F, 149.0F, -151.0F, -103.0F, \

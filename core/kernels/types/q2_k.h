@@ -21,7 +21,9 @@
 
 #define STEP_ROOMS 0.92F, 0.9F, 0.88F, 0.97F
 #define OFFSET_ROOMS 0.95F, 1.0F, 0.88F, 0.9F
-#define CANDIDATE_COUNTS 2, 12, 24
+#define QUICKEST_CANDIDATES 2
+#define CANDIDATES_WITHOUT_IMPORTANCE 12
+#define DEFAULT_CANDIDATES 12
 #define CANDIDATE_LIMIT 24
 #define CANDIDATE_MARGINS                                                                          \
     0.0F, 0.0F, 0.45F, 0.3F, 0.0F, 0.45F, 0.45F, 0.0F, 0.15F, 0.3F, 0.75F, 0.0F, 0.15F, 0.75F,     \

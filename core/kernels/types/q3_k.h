@@ -21,7 +21,9 @@
 #define CODE_HIGH_AT(i) STRIPED(0, 32, 1, i)
 
 #define STEP_ROOMS 1.1F, 1.325F, 1.0F, 1.2F
-#define CANDIDATE_COUNTS 1, 8, 16
+#define QUICKEST_CANDIDATES 1
+#define CANDIDATES_WITHOUT_IMPORTANCE 8
+#define DEFAULT_CANDIDATES 8
 #define CANDIDATE_LIMIT 16
 #define CANDIDATE_LEVELS                                                                           \
     -4.0F, -5.0F, 3.25F, -6.5F, -4.375F, -3.75F, -3.0F, 4.75F, -4.625F, -5.5F, -4.125F, 4.0F,      \

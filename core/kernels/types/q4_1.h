@@ -16,12 +16,14 @@
 #define CODE_LOW_AT(i) (32 + (i) % 16 * 8 + (i) / 16 * 4)
 #define CODE_HIGH_BITS 0
 
-#define CANDIDATE_COUNTS 0, 12, 24
+#define QUICKEST_CANDIDATES 0
+#define CANDIDATES_WITHOUT_IMPORTANCE 4
+#define DEFAULT_CANDIDATES 12
 #define CANDIDATE_LIMIT 24
 #define CANDIDATE_MARGINS                                                                          \
-    0.0F, 0.0F, -0.8F, 0.2F, 0.4F, 0.0F, 0.0F, 0.4F, -0.2F, 0.6F, 0.4F, 0.4F, 0.6F, -0.2F, -0.2F,  \
-        -0.8F, -0.8F, -0.2F, -1.0F, -1.0F, 0.2F, -0.2F, -0.2F, 0.2F, 1.0F, 0.4F, 0.0F, -1.0F,      \
-        0.2F, 0.0F, 0.2F, 0.8F, 0.0F, 0.2F, 0.6F, 0.4F, -1.0F, -0.2F, 0.4F, -0.2F, -0.2F, 0.4F,    \
-        -0.2F, -0.2F, 0.4F, 0.6F, 0.0F, -0.8F
+    0.0F, 0.0F, -0.8F, 0.2F, 0.2F, -0.2F, -0.2F, 0.2F, 0.0F, 0.6F, 0.6F, 0.0F, 0.4F, 0.4F, -1.0F,  \
+        -1.0F, 0.0F, -0.8F, -1.0F, -0.2F, 1.0F, 0.0F, 0.4F, 0.2F, 0.2F, 0.4F, -0.2F, 0.6F, 0.0F,   \
+        -0.2F, -0.2F, 0.0F, -0.2F, -0.8F, 0.4F, -0.2F, 0.4F, 1.0F, 0.8F, 0.4F, -0.8F, -0.2F, 0.0F, \
+        0.4F, 0.0F, 1.0F, -1.0F, 0.0F
 
 #include "core/kernels/levels/kernel.h"

@@ -22,7 +22,9 @@
 
 #define STEP_ROOMS 1.12F, 1.16F, 1.08F, 1.04F
 #define OFFSET_ROOMS 1.04F, 1.0F, 1.08F, 1.0F
-#define CANDIDATE_COUNTS 1, 16, 24
+#define QUICKEST_CANDIDATES 1
+#define CANDIDATES_WITHOUT_IMPORTANCE 16
+#define DEFAULT_CANDIDATES 16
 #define CANDIDATE_LIMIT 24
 #define CANDIDATE_MARGINS                                                                          \
     0.0F, 0.0F, 0.2F, -0.8F, 0.0F, 0.4F, 0.4F, 0.0F, -0.2F, 0.6F, 0.4F, 0.4F, 0.6F, -0.2F, 0.4F,   \

@@ -16,11 +16,13 @@
 #define CODE_HIGH_BITS 1
 #define CODE_HIGH_AT(i) (16 + (i))
 
-#define CANDIDATE_COUNTS 0, 8, 24
+#define QUICKEST_CANDIDATES 0
+#define CANDIDATES_WITHOUT_IMPORTANCE 4
+#define DEFAULT_CANDIDATES 12
 #define CANDIDATE_LIMIT 24
 #define CANDIDATE_LEVELS                                                                           \
-    -16.0F, -15.0F, -18.125F, -16.5F, -14.0F, -12.0F, -19.0F, -15.75F, -13.125F, -17.0F, -15.25F,  \
-        -16.25F, -11.0F, -14.75F, -14.25F, -17.5F, -13.75F, -12.75F, -16.75F, -12.25F, -16.125F,   \
-        -15.625F, -13.375F, 16.5F
+    -16.0F, -15.0F, -16.375F, -14.0F, -19.0F, -12.0F, -17.0F, -15.75F, -13.125F, -15.25F, -11.0F,  \
+        -14.75F, -17.75F, -16.625F, -14.25F, -16.125F, -13.75F, -12.75F, -17.375F, -18.25F, 16.0F, \
+        -15.375F, -12.25F, -13.375F
 
 #include "core/kernels/levels/kernel.h"

@@ -17,12 +17,14 @@
 #define CODE_HIGH_BITS 1
 #define CODE_HIGH_AT(i) (32 + (i))
 
-#define CANDIDATE_COUNTS 0, 12, 24
+#define QUICKEST_CANDIDATES 0
+#define CANDIDATES_WITHOUT_IMPORTANCE 4
+#define DEFAULT_CANDIDATES 12
 #define CANDIDATE_LIMIT 24
 #define CANDIDATE_MARGINS                                                                          \
-    0.0F, 0.0F, 0.25F, -0.75F, -0.25F, 0.25F, 0.25F, -0.25F, -1.0F, -1.0F, 0.0F, -1.25F, -0.25F,   \
-        -1.0F, 0.25F, 0.25F, -1.25F, -0.75F, 0.75F, 0.0F, 0.0F, 0.5F, -0.75F, -1.25F, 0.25F, 0.0F, \
-        -0.25F, 0.0F, 0.25F, -1.25F, 0.0F, -0.75F, 0.0F, 0.75F, 0.0F, -0.25F, -1.0F, -1.25F,       \
-        -1.25F, -1.0F, 0.25F, 0.5F, 0.5F, 0.25F, -1.0F, 0.0F, -0.25F, -0.75F
+    0.0F, 0.0F, 0.0F, -1.0F, -1.0F, -1.0F, -0.25F, 0.25F, 0.25F, -0.25F, 0.25F, 0.5F, -1.0F,       \
+        -0.25F, -1.25F, 0.25F, 0.25F, 0.0F, 0.75F, 0.0F, -1.25F, -0.75F, -0.75F, -1.25F, -0.25F,   \
+        0.0F, 0.0F, 0.75F, -0.75F, 0.25F, 0.5F, 0.25F, -1.0F, -1.25F, 0.25F, -1.25F, 0.0F, 0.25F,  \
+        0.0F, -0.25F, -1.25F, -1.0F, -1.25F, 0.0F, 0.5F, -0.25F, 1.5F, 0.75F
 
 #include "core/kernels/levels/kernel.h"

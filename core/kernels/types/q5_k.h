@@ -23,7 +23,9 @@
 
 #define STEP_ROOMS 1.12F, 1.08F, 1.08F, 1.12F
 #define OFFSET_ROOMS 1.04F, 1.08F, 1.0F, 1.08F
-#define CANDIDATE_COUNTS 2, 16, 24
+#define QUICKEST_CANDIDATES 2
+#define CANDIDATES_WITHOUT_IMPORTANCE 16
+#define DEFAULT_CANDIDATES 16
 #define CANDIDATE_LIMIT 24
 #define CANDIDATE_MARGINS                                                                          \
     0.0F, 0.0F, 0.25F, -0.75F, -0.25F, 0.25F, 0.5F, 0.0F, -1.0F, 0.0F, -1.0F, -1.0F, 0.0F, -1.75F, \

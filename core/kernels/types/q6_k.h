@@ -20,7 +20,9 @@
 #define CODE_HIGH_AT(i) STRIPED(128, 32, 2, i)
 
 #define STEP_ROOMS 1.225F, 1.075F, 1.4F, 1.15F
-#define CANDIDATE_COUNTS 1, 12, 24
+#define QUICKEST_CANDIDATES 1
+#define CANDIDATES_WITHOUT_IMPORTANCE 12
+#define DEFAULT_CANDIDATES 12
 #define CANDIDATE_LIMIT 24
 #define CANDIDATE_LEVELS                                                                           \
     -32.0F, -31.0F, -29.0F, -30.0F, -27.0F, -28.0F, -24.0F, -32.625F, -26.0F, -22.0F, -34.0F,      \
