@@ -40,6 +40,7 @@ all: $(PROGRAMS)
 
 # Sets BACKEND_OBJECTS: the kernels, compiled once for each instruction set and GPU interface.
 -include core/backends/backends.mk
+include convert/families/families.mk
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)

@@ -1,0 +1,217 @@
+#include "convert/families/engine/draft.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#define READ_LIMIT ((int64_t)64 << 20)
+
+int64_t shape_count(const struct shape *shape, int first, int end) {
+    int64_t count = 1;
+    for (int axis = first; axis < end; axis++) {
+        count *= shape->size[axis];
+    }
+    return count;
+}
+
+bool shape_equals(const struct shape *a, const struct shape *b) {
+    return a->rank == b->rank && memcmp(a->size, b->size, (size_t)a->rank * sizeof a->size[0]) == 0;
+}
+
+const char *shape_text(struct arena *arena, const struct shape *shape) {
+    const char *text = "";
+    for (int axis = 0; axis < shape->rank; axis++) {
+        const char *size =
+            shape->size[axis] < 0 ? "any" : arena_format(arena, "%" PRId64, shape->size[axis]);
+        text = arena_format(arena, "%s%s%s", text, axis > 0 ? ", " : "", size);
+    }
+    return arena_format(arena, "[%s]", text);
+}
+
+static struct shape shape_of_view(const struct view *view) {
+    struct shape shape = {.rank = view->rank};
+    memcpy(shape.size, view->size, sizeof shape.size);
+    return shape;
+}
+
+struct draft *draft_new(struct arena *arena, struct shape shape) {
+    struct draft *draft = arena_new(arena, struct draft, 1);
+    draft->shape = shape;
+    return draft;
+}
+
+static struct draft *draft_of_piece(struct arena *arena, struct piece piece) {
+    struct draft *draft = draft_new(arena, shape_of_view(&piece.view));
+    draft->pieces = arena_copy(arena, &piece, sizeof piece);
+    draft->piece_count = 1;
+    return draft;
+}
+
+struct draft *draft_of_view(struct arena *arena, struct view view) {
+    return draft_of_piece(arena, (struct piece){.view = view});
+}
+
+struct draft *draft_of_values(struct arena *arena, const float *values, int64_t count) {
+    return draft_of_view(arena, view_of_values(arena, values, count));
+}
+
+void draft_append(struct arena *arena, struct draft *draft, const struct draft *from, int64_t first,
+                  int64_t count) {
+    for (size_t index = 0; index < from->piece_count && count > 0; index++) {
+        const struct piece *piece = &from->pieces[index];
+        int64_t size = view_count(&piece->view);
+        if (first >= size) {
+            first -= size;
+            continue;
+        }
+        int64_t taken = count < size - first ? count : size - first;
+        struct view parts[VIEW_MAX_PARTS];
+        size_t part_count = view_cut(piece->view, first, taken, parts);
+        for (size_t part = 0; part < part_count; part++) {
+            *arena_push(arena, draft->pieces, draft->piece_count) =
+                (struct piece){parts[part], piece->adjustment};
+        }
+        first = 0;
+        count -= taken;
+    }
+}
+
+bool draft_is_strided(const struct draft *draft) {
+    if (draft->piece_count != 1) {
+        return false;
+    }
+    struct shape shape = shape_of_view(&draft->pieces[0].view);
+    return shape_equals(&shape, &draft->shape);
+}
+
+// Gives a view another shape, if each new axis lies within one of its runs.
+static bool reshape_view(struct view *view, const struct shape *shape) {
+    struct view runs = view_simplify(*view);
+    struct view reshaped = {.stored = runs.stored, .offset = runs.offset, .rank = shape->rank};
+    int run = 0;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        run += runs.size[run] == 1 && run + 1 < runs.rank;
+        if (runs.size[run] % shape->size[axis] != 0) {
+            return false;
+        }
+        runs.size[run] /= shape->size[axis];
+        reshaped.size[axis] = shape->size[axis];
+        reshaped.stride[axis] = runs.stride[run] * runs.size[run];
+    }
+    *view = reshaped;
+    return true;
+}
+
+struct draft *draft_reshape(struct arena *arena, const struct draft *draft, struct shape shape) {
+    struct piece piece = draft->pieces[0];
+    if (draft->piece_count == 1 && reshape_view(&piece.view, &shape)) {
+        return draft_of_piece(arena, piece);
+    }
+    struct draft *reshaped = arena_copy(arena, draft, sizeof *draft);
+    reshaped->shape = shape;
+    return reshaped;
+}
+
+struct draft *draft_slice(struct arena *arena, const struct draft *draft, int axis, int64_t first,
+                          int64_t count) {
+    if (draft_is_strided(draft)) {
+        struct piece piece = draft->pieces[0];
+        piece.view = view_slice(piece.view, axis, first, count);
+        return draft_of_piece(arena, piece);
+    }
+    const struct shape *shape = &draft->shape;
+    struct draft *slice = draft_new(arena, *shape);
+    slice->shape.size[axis] = count;
+    int64_t inner = shape_count(shape, axis + 1, shape->rank);
+    for (int64_t outer = 0; outer < shape_count(shape, 0, axis); outer++) {
+        draft_append(arena, slice, draft, (outer * shape->size[axis] + first) * inner, count * inner);
+    }
+    return slice;
+}
+
+struct draft *draft_join(struct arena *arena, const struct draft *const *drafts, size_t count,
+                         int axis) {
+    struct shape shape = drafts[0]->shape;
+    int64_t total = 0;
+    for (size_t index = 0; index < count; index++) {
+        shape.size[axis] = drafts[index]->shape.size[axis];
+        if (!shape_equals(&shape, &drafts[index]->shape)) {
+            return NULL;
+        }
+        total += shape.size[axis];
+    }
+    shape.size[axis] = total;
+    struct draft *joined = draft_new(arena, shape);
+    for (int64_t outer = 0; outer < shape_count(&shape, 0, axis); outer++) {
+        for (size_t index = 0; index < count; index++) {
+            int64_t run = shape_count(&drafts[index]->shape, axis, shape.rank);
+            draft_append(arena, joined, drafts[index], outer * run, run);
+        }
+    }
+    return joined;
+}
+
+struct draft *draft_stack(struct arena *arena, const struct draft *const *drafts, size_t count) {
+    const struct shape *each = &drafts[0]->shape;
+    if (each->rank == VIEW_MAX_RANK) {
+        return NULL;
+    }
+    struct shape shape = {.rank = each->rank + 1, .size = {(int64_t)count}};
+    memcpy(shape.size + 1, each->size, (size_t)each->rank * sizeof each->size[0]);
+    struct draft *stack = draft_new(arena, shape);
+    for (size_t index = 0; index < count; index++) {
+        if (!shape_equals(each, &drafts[index]->shape)) {
+            return NULL;
+        }
+        draft_append(arena, stack, drafts[index], 0, shape_count(each, 0, each->rank));
+    }
+    return stack;
+}
+
+static float adjusted(const struct adjustment *adjustment, float value) {
+    if (adjustment->kind == ADJUST_LINEAR) {
+        return adjustment->scale * value + adjustment->shift;
+    }
+    return adjustment->kind == ADJUST_NEGATIVE_EXP ? -expf(value) : value;
+}
+
+static bool read_piece(struct context *context, const struct piece *piece, float *values) {
+    const struct view *view = &piece->view;
+    int64_t reach = view_reach(view);
+    if (reach > READ_LIMIT) {
+        return fail(context->error, FAULT_INPUT, "%s is too large for its role", view->stored->name);
+    }
+    struct arena *scratch = arena_create_scratch(context->arena);
+    float *stored = arena_new(scratch, float, (size_t)reach);
+    bool ok = view->stored == NULL ||
+              stored_read(view->stored, view->offset, reach, stored, context->error);
+    for (int64_t index = 0, count = view_count(view); ok && index < count; index++) {
+        int64_t place = 0;
+        int64_t rest = index;
+        for (int axis = view->rank - 1; axis >= 0; axis--) {
+            place += rest % view->size[axis] * view->stride[axis];
+            rest /= view->size[axis];
+        }
+        values[index] = adjusted(&piece->adjustment, stored[place]);
+    }
+    arena_destroy(scratch);
+    return ok;
+}
+
+float *draft_read(struct context *context, const struct draft *draft) {
+    int64_t count = shape_count(&draft->shape, 0, draft->shape.rank);
+    if (count > READ_LIMIT) {
+        error_set(context->error, FAULT_INPUT, "a tensor of shape %s is too large for its role",
+                  shape_text(context->arena, &draft->shape));
+        return NULL;
+    }
+    float *values = arena_new(context->arena, float, (size_t)count);
+    float *next = values;
+    for (size_t index = 0; index < draft->piece_count; index++) {
+        if (!read_piece(context, &draft->pieces[index], next)) {
+            return NULL;
+        }
+        next += view_count(&draft->pieces[index].view);
+    }
+    return values;
+}

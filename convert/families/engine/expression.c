@@ -1,0 +1,385 @@
+// Expressions are short and run a few thousand times, so they are evaluated as they are parsed. A
+// branch that is not taken is parsed with `is_live` false.
+#include "convert/families/engine/expression.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "convert/families/engine/functions.h"
+
+#define MAX_DEPTH 40
+
+struct parser {
+    struct scope *scope;
+    const char *at;
+    bool is_live;
+};
+
+enum operation {
+    OR, AND, EQUAL, UNEQUAL, AT_MOST, AT_LEAST, LESS, MORE, IN, OR_ELSE,
+    PLUS, MINUS, TIMES, FLOOR_DIVIDE, DIVIDE, REMAINDER, OPERATOR_END
+};
+
+// A spelling comes before those that are the start of it.
+static const struct {
+    const char *spelling;
+    int precedence;
+} operators[OPERATOR_END] = {
+    [OR] = {"||", 1},      [AND] = {"&&", 2},      [EQUAL] = {"==", 3}, [UNEQUAL] = {"!=", 3},
+    [AT_MOST] = {"<=", 3}, [AT_LEAST] = {">=", 3}, [LESS] = {"<", 3},   [MORE] = {">", 3},
+    [IN] = {"in ", 3},     [OR_ELSE] = {"??", 4},  [PLUS] = {"+", 5},   [MINUS] = {"-", 5},
+    [TIMES] = {"*", 6},    [FLOOR_DIVIDE] = {"//", 6}, [DIVIDE] = {"/", 6}, [REMAINDER] = {"%", 6},
+};
+
+static struct datum parse_pipeline(struct parser *parser);
+
+static bool comes_next(struct parser *parser, const char *token) {
+    parser->at += strspn(parser->at, " ");
+    return starts_with(parser->at, token);
+}
+
+static bool accept(struct parser *parser, const char *token) {
+    bool is_next = comes_next(parser, token);
+    parser->at += is_next ? strlen(token) : 0;
+    return is_next;
+}
+
+static struct datum fail_to_parse(struct parser *parser, const char *expected) {
+    scope_fail(parser->scope, "a family's table lacks %s before \"%s\"", expected, parser->at);
+    parser->at += strlen(parser->at);
+    return NULL_DATUM;
+}
+
+static void expect(struct parser *parser, const char *token) {
+    if (!accept(parser, token)) {
+        fail_to_parse(parser, token);
+    }
+}
+
+static const char *parse_name(struct parser *parser, bool with_dots) {
+    const char *start = parser->at;
+    while (isalnum((unsigned char)*parser->at) || *parser->at == '_' ||
+           (with_dots && *parser->at == '.')) {
+        parser->at++;
+    }
+    return arena_copy(parser->scope->context->arena, start, (size_t)(parser->at - start));
+}
+
+static struct datum parse_if(struct parser *parser, bool is_taken,
+                             struct datum (*parse)(struct parser *parser)) {
+    bool was_live = parser->is_live;
+    parser->is_live = was_live && is_taken;
+    struct datum value = parse(parser);
+    parser->is_live = was_live;
+    return value;
+}
+
+static struct arguments parse_arguments(struct parser *parser, const char *closer) {
+    struct arguments arguments = {0};
+    if (!comes_next(parser, closer)) {
+        do {
+            arguments.at[arguments.count++] = parse_pipeline(parser);
+        } while (arguments.count < MAX_ARGUMENTS && accept(parser, ","));
+    }
+    expect(parser, closer);
+    return arguments;
+}
+
+// The rest of `each(count, item)` or `each_layer(item)`: the item is parsed once for each value.
+static struct datum parse_loop(struct parser *parser, int64_t count, int64_t *counter) {
+    const char *start = parser->at;
+    parse_if(parser, false, parse_pipeline);
+    struct datum *items = arena_new(parser->scope->context->arena, struct datum, (size_t)count);
+    int64_t outer = *counter;
+    for (int64_t index = 0; index < count; index++) {
+        *counter = index;
+        parser->at = start;
+        items[index] = parse_pipeline(parser);
+    }
+    *counter = outer;
+    expect(parser, ")");
+    return datum_list(items, (size_t)count);
+}
+
+static int64_t checked_count(struct scope *scope, struct datum count) {
+    if (datum_is_whole(count) && count.number >= 0 && count.number <= LIST_LIMIT) {
+        return (int64_t)count.number;
+    }
+    if (count.kind == DATUM_NULL) {
+        scope_fail(scope, "%s", scope_excuse(scope));
+    }
+    scope_fail(scope, "%s is no count between 0 and %d", datum_text(scope->context->arena, count),
+               LIST_LIMIT);
+    return 0;
+}
+
+static struct datum parse_call(struct parser *parser, const char *name) {
+    struct scope *scope = parser->scope;
+    if (equals(name, "each_layer")) {
+        return parse_loop(parser, parser->is_live ? evaluate_count(scope, "layers") : 0,
+                          &scope->layer);
+    }
+    if (equals(name, "each")) {
+        struct datum count = parse_pipeline(parser);
+        expect(parser, ",");
+        return parse_loop(parser, parser->is_live ? checked_count(scope, count) : 0, &scope->index);
+    }
+    const struct function *function = rule_named(&scope->rules->functions, name);
+    struct arguments arguments = parse_arguments(parser, ")");
+    if (function == NULL) {
+        return scope_fail(scope, "a family's table calls %s, which is no function", name);
+    }
+    return parser->is_live ? function_call(scope, function, &arguments) : NULL_DATUM;
+}
+
+static struct datum look_up(struct scope *scope, const char *name) {
+    if (equals(name, "null")) {
+        return NULL_DATUM;
+    }
+    if (equals(name, "true") || equals(name, "false")) {
+        return datum_number(equals(name, "true"));
+    }
+    if (equals(name, "layer") || equals(name, "index")) {
+        return datum_number((double)(equals(name, "layer") ? scope->layer : scope->index));
+    }
+    if (equals(name, "root")) {
+        scope->needed_checkpoint = true;
+        return datum_json(scope->root);
+    }
+    const struct definition *term = rule_named(&scope->rules->terms, name);
+    return term != NULL ? evaluate(scope, term->value) : scope_setting(scope, name);
+}
+
+static struct datum parse_string(struct parser *parser) {
+    size_t size = strcspn(parser->at, "'");
+    const char *string = arena_copy(parser->scope->context->arena, parser->at, size);
+    parser->at += size;
+    expect(parser, "'");
+    return datum_string(string);
+}
+
+static struct datum parse_primary(struct parser *parser) {
+    struct scope *scope = parser->scope;
+    if (accept(parser, "(")) {
+        struct datum value = parse_pipeline(parser);
+        expect(parser, ")");
+        return value;
+    }
+    if (accept(parser, "[")) {
+        struct arguments items = parse_arguments(parser, "]");
+        size_t size = items.count * sizeof items.at[0];
+        return datum_list(arena_copy(scope->context->arena, items.at, size), items.count);
+    }
+    if (accept(parser, "'")) {
+        return parse_string(parser);
+    }
+    if (isdigit((unsigned char)*parser->at)) {
+        char *end = NULL;
+        double number = strtod(parser->at, &end);
+        parser->at = end;
+        return datum_number(number);
+    }
+    bool is_key = accept(parser, "@");
+    const char *name = parse_name(parser, is_key);
+    if (name[0] == '\0') {
+        return fail_to_parse(parser, "a value");
+    }
+    if (!is_key && accept(parser, "(")) {
+        return parse_call(parser, name);
+    }
+    if (!parser->is_live) {
+        return NULL_DATUM;
+    }
+    return is_key ? scope_key(scope, name) : look_up(scope, name);
+}
+
+static struct datum member_of(struct scope *scope, struct datum holder, struct datum key) {
+    if (datum_is_whole(key)) {
+        return datum_item(holder, (int64_t)key.number);
+    }
+    if (holder.kind != DATUM_OBJECT || key.kind != DATUM_STRING) {
+        return NULL_DATUM;
+    }
+    struct datum member = datum_json(json_get(holder.json, key.string));
+    if (member.kind != DATUM_NULL) {
+        scope->setting = key.string;
+    } else if (scope->absent == NULL) {
+        scope->absent = key.string;
+    }
+    return member;
+}
+
+static struct datum arithmetic(struct scope *scope, enum operation operation, struct datum left,
+                               struct datum right) {
+    if (left.kind == DATUM_NULL || right.kind == DATUM_NULL) {
+        return NULL_DATUM;
+    }
+    if (left.kind != DATUM_NUMBER || right.kind != DATUM_NUMBER) {
+        return scope_fail(scope, "the config has %s where a number belongs",
+                          datum_text(scope->context->arena, left.kind != DATUM_NUMBER ? left : right));
+    }
+    double a = left.number;
+    double b = right.number;
+    if (operation >= FLOOR_DIVIDE && b == 0) {
+        return scope_fail(scope, "%s must not be 0", scope->setting ? scope->setting : "a divisor");
+    }
+    double quotient = b != 0 ? a / b : 0;
+    const double results[OPERATOR_END] = {
+        [AT_MOST] = a <= b, [AT_LEAST] = a >= b, [LESS] = a < b, [MORE] = a > b,
+        [PLUS] = a + b, [MINUS] = a - b, [TIMES] = a * b, [FLOOR_DIVIDE] = floor(quotient),
+        [DIVIDE] = quotient, [REMAINDER] = a - b * floor(quotient),
+    };
+    return datum_number(results[operation]);
+}
+
+static struct datum parse_operand(struct parser *parser) {
+    if (accept(parser, "!")) {
+        return datum_number(!datum_is_true(parse_operand(parser)));
+    }
+    if (accept(parser, "-")) {
+        return arithmetic(parser->scope, MINUS, datum_number(0), parse_operand(parser));
+    }
+    struct datum value = parse_primary(parser);
+    for (;;) {
+        if (accept(parser, ".")) {
+            value = member_of(parser->scope, value, datum_string(parse_name(parser, false)));
+        } else if (accept(parser, "[")) {
+            value = member_of(parser->scope, value, parse_pipeline(parser));
+            expect(parser, "]");
+        } else {
+            return value;
+        }
+    }
+}
+
+static bool contains(struct scope *scope, struct datum whole, struct datum part) {
+    if (whole.kind == DATUM_STRING && part.kind == DATUM_STRING) {
+        return strstr(whole.string, part.string) != NULL;
+    }
+    int64_t count = checked_count(scope, datum_number((double)whole.count));
+    for (int64_t index = 0; whole.kind == DATUM_LIST && index < count; index++) {
+        if (datum_equals(datum_item(whole, index), part)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Whether the left side alone is the answer.
+static bool settles(enum operation operation, struct datum left) {
+    return (operation == OR && datum_is_true(left)) || (operation == AND && !datum_is_true(left)) ||
+           (operation == OR_ELSE && left.kind != DATUM_NULL);
+}
+
+static struct datum apply(struct scope *scope, enum operation operation, struct datum left,
+                          struct datum right) {
+    switch (operation) {
+    case OR:
+    case AND:
+    case OR_ELSE:
+        return settles(operation, left) ? left : right;
+    case EQUAL:
+    case UNEQUAL:
+        return datum_number(datum_equals(left, right) == (operation == EQUAL));
+    case IN:
+        return datum_number(contains(scope, right, left));
+    default:
+        return arithmetic(scope, operation, left, right);
+    }
+}
+
+static struct datum parse_binary(struct parser *parser, int weaker_than) {
+    struct scope *scope = parser->scope;
+    const char *absent_before = scope->absent;
+    struct datum left = parse_operand(parser);
+    for (;;) {
+        // A setting that was absent is no excuse once something has stood in for it.
+        scope->absent = left.kind != DATUM_NULL ? absent_before : scope->absent;
+        enum operation operation = OR;
+        while (operation < OPERATOR_END && !comes_next(parser, operators[operation].spelling)) {
+            operation++;
+        }
+        if (operation == OPERATOR_END || operators[operation].precedence <= weaker_than) {
+            return left;
+        }
+        expect(parser, operators[operation].spelling);
+        bool was_live = parser->is_live;
+        parser->is_live = was_live && !settles(operation, left);
+        struct datum right = parse_binary(parser, operators[operation].precedence);
+        parser->is_live = was_live;
+        left = was_live ? apply(scope, operation, left, right) : NULL_DATUM;
+    }
+}
+
+static struct datum parse_choice(struct parser *parser) {
+    struct datum condition = parse_binary(parser, 0);
+    if (!accept(parser, "?")) {
+        return condition;
+    }
+    bool holds = datum_is_true(condition);
+    struct datum then = parse_if(parser, holds, parse_choice);
+    expect(parser, ":");
+    struct datum otherwise = parse_if(parser, !holds, parse_choice);
+    return holds ? then : otherwise;
+}
+
+static struct datum parse_pipeline(struct parser *parser) {
+    struct datum outer = parser->scope->subject;
+    struct datum value = parse_choice(parser);
+    while (accept(parser, "|")) {
+        parser->scope->subject = value;
+        value = parse_choice(parser);
+    }
+    parser->scope->subject = outer;
+    return value;
+}
+
+static struct datum parse_whole(struct scope *scope, const char *expression, bool is_live) {
+    if (scope->depth >= MAX_DEPTH) {
+        return scope_fail(scope, "a family's table defines \"%s\" by itself", expression);
+    }
+    struct parser parser = {.scope = scope, .at = expression, .is_live = is_live};
+    scope->depth++;
+    struct datum value = parse_pipeline(&parser);
+    scope->depth--;
+    return *parser.at == '\0' ? value : fail_to_parse(&parser, "an operator");
+}
+
+struct datum evaluate(struct scope *scope, const char *expression) {
+    return parse_whole(scope, expression, true);
+}
+
+bool expression_is_valid(struct scope *scope, const char *expression) {
+    scope_reset(scope);
+    parse_whole(scope, expression, false);
+    return scope->trouble == NULL;
+}
+
+bool evaluate_condition(struct scope *scope, const char *expression) {
+    scope_reset(scope);
+    return expression == NULL || datum_is_true(evaluate(scope, expression));
+}
+
+int64_t evaluate_count(struct scope *scope, const char *expression) {
+    return checked_count(scope, evaluate(scope, expression));
+}
+
+const char *fill_in(struct scope *scope, const char *pattern) {
+    struct arena *arena = scope->context->arena;
+    size_t plain = strcspn(pattern, "#${");
+    if (pattern[plain] == '\0') {
+        return pattern;
+    }
+    const char *rest = pattern + plain + 1;
+    struct datum value = datum_number((double)(pattern[plain] == '#' ? scope->layer : scope->index));
+    if (pattern[plain] == '{') {
+        size_t size = strcspn(rest, "}");
+        value = evaluate(scope, arena_copy(arena, rest, size));
+        rest += size + (rest[size] == '}');
+    }
+    return arena_format(arena, "%.*s%s%s", (int)plain, pattern,
+                        value.kind == DATUM_STRING ? value.string : datum_text(arena, value),
+                        fill_in(scope, rest));
+}

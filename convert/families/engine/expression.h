@@ -1,0 +1,40 @@
+// The expressions in family tables. docs/adding-a-family.md is their reference.
+//
+//   head_dim ?? hidden_size // num_attention_heads         settings, with defaults and terms
+//   @attention.head_count_kv > 0                           a key of the GGUF file
+//   split(0, heads) | part(1, 0, 128, 128) | transpose()   steps, each on the result of the last
+//
+// Arithmetic on null gives null. What cannot be evaluated gives null and sets `scope->trouble`.
+#pragma once
+
+#include "convert/families/engine/scope.h"
+
+#define MAX_ARGUMENTS 16
+
+struct arguments {
+    struct datum at[MAX_ARGUMENTS]; // null beyond `count`
+    size_t count;
+};
+
+struct function {
+    const char *name;
+    // A letter for each argument: whole number, number, string, list, tensor, or any. After '?'
+    // they may be left out, and '*' repeats the last. A '|' in front asks for a subject. If the
+    // subject, or an argument other than 'a', is null, so is the result, and no call is made.
+    const char *signature;
+    struct datum (*call)(struct scope *scope, const struct arguments *arguments);
+};
+
+struct datum evaluate(struct scope *scope, const char *expression);
+
+// Resets the scope first. A NULL expression holds.
+bool evaluate_condition(struct scope *scope, const char *expression);
+
+// Evaluates the number of layers, or experts; sets `trouble` and gives 0 if it is out of range.
+int64_t evaluate_count(struct scope *scope, const char *expression);
+
+// Fills in '#' with the layer, '$' with the index, and each {expression} with its value.
+const char *fill_in(struct scope *scope, const char *pattern);
+
+// Makes sure that an expression parses and that its functions exist, evaluating nothing.
+bool expression_is_valid(struct scope *scope, const char *expression);

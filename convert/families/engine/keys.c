@@ -1,0 +1,104 @@
+#include "convert/families/engine/keys.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "convert/families/engine/expression.h"
+
+// Stores one item. Returns what it should have been if it does not fit, or NULL.
+static const char *store_item(enum value_type type, struct datum item, void *items, size_t index) {
+    bool is_number = item.kind == DATUM_NUMBER;
+    switch (type) {
+    case VALUE_STRING:
+        if (item.kind != DATUM_STRING) {
+            return "a string";
+        }
+        ((struct text *)items)[index] = text_of(item.string);
+        return NULL;
+    case VALUE_BOOL:
+        ((uint8_t *)items)[index] = datum_is_true(item);
+        return is_number ? NULL : "true or false";
+    case VALUE_F32:
+        if (!is_number || !(fabs(item.number) <= FLT_MAX)) {
+            return "a finite number";
+        }
+        ((float *)items)[index] = (float)item.number;
+        return NULL;
+    case VALUE_U32:
+        if (!datum_is_whole(item) || item.number < 0 || item.number > UINT32_MAX) {
+            return "a whole number from 0 to 4294967295";
+        }
+        ((uint32_t *)items)[index] = (uint32_t)item.number;
+        return NULL;
+    case VALUE_I32:
+        if (!datum_is_whole(item) || fabs(item.number) > INT32_MAX) {
+            return "a whole number of 32 bits";
+        }
+        ((int32_t *)items)[index] = (int32_t)item.number;
+        return NULL;
+    default:
+        return "of a type that family tables can write";
+    }
+}
+
+static void write_key(struct scope *scope, struct metadata *metadata, const struct key_rule *rule) {
+    struct arena *arena = scope->context->arena;
+    const char *name = scope_key_name(scope, rule->name);
+    scope_reset(scope);
+    struct datum datum = evaluate(scope, rule->value);
+    if (scope->trouble != NULL || (datum.kind == DATUM_NULL && rule->required)) {
+        scope_add_problem(scope, "%s cannot be set: %s", name, scope_excuse(scope));
+        return;
+    }
+    if (datum.kind == DATUM_NULL) {
+        return;
+    }
+    struct value value = {.type = rule->type, .is_array = datum.kind == DATUM_LIST};
+    value.count = value.is_array ? datum.count : 1;
+    // Arrays of whole numbers are signed, as llama.cpp's converter writes them.
+    enum value_type checked_type = value.type;
+    value.type = value.is_array && value.type == VALUE_U32 ? VALUE_I32 : value.type;
+    void *items = arena_array(arena, value.count, value_item_size(value.type));
+    const char *wanted = value.count > LIST_LIMIT ? "a shorter list" : NULL;
+    for (size_t index = 0; index < value.count && wanted == NULL; index++) {
+        struct datum item = value.is_array ? datum_item(datum, (int64_t)index) : datum;
+        wanted = store_item(checked_type, item, items, index);
+    }
+    if (wanted != NULL) {
+        scope_add_problem(scope, "%s, from the config's %s, must be %s, not %s", name,
+                          scope->setting != NULL ? scope->setting : "settings", wanted,
+                          datum_text(arena, datum));
+        return;
+    }
+    value.items = items;
+    metadata_set(arena, metadata, name, value);
+}
+
+void keys_write(struct scope *scope, struct metadata *metadata, bool of_tokenizer) {
+    for (size_t index = 0; index < scope->rules->keys.count; index++) {
+        const struct key_rule *rule = scope->rules->keys.groups[index].rows;
+        if (starts_with(rule->name, "tokenizer.") == of_tokenizer) {
+            write_key(scope, metadata, rule);
+        }
+    }
+}
+
+void limits_check(struct scope *scope) {
+    for (size_t index = 0; index < scope->rules->limits.count; index++) {
+        const struct limit *limit = scope->rules->limits.groups[index].rows;
+        bool holds = evaluate_condition(scope, limit->holds);
+        if (scope->trouble != NULL) {
+            scope_add_problem(scope, "%s cannot be checked: %s", limit->name, scope->trouble);
+        } else if (!holds) {
+            struct arena *arena = scope->context->arena;
+            const char *value = datum_text(arena, evaluate(scope, limit->name));
+            const char *line = arena_format(arena, "%s is %s, but %s", limit->name, value,
+                                            fill_in(scope, limit->reason));
+            if (limit->only_warns) {
+                note(scope->context->listener, NOTE_WARNING, "%s", line);
+            } else {
+                scope_add_problem(scope, "%s", line);
+            }
+        }
+    }
+}

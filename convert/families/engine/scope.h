@@ -1,0 +1,59 @@
+// What expressions can see, and what went wrong with them.
+#pragma once
+
+#include "convert/convert.h"
+#include "convert/families/engine/datum.h"
+#include "convert/families/engine/rules.h"
+
+// The most layers, experts, or items of any other list that an expression walks.
+#define LIST_LIMIT 4096
+
+struct sources;
+
+struct scope {
+    struct context *context;
+    const struct rules *rules;
+    const struct model *model; // holds the keys made so far
+
+    // All NULL when a finished GGUF file is checked. `sources` is also NULL for --vocab-only.
+    const struct convert_options *options;
+    struct folder *folder;
+    const cJSON *root;    // the whole config
+    const cJSON *section; // its part for this model, which is searched first; may be NULL
+    struct sources *sources;
+
+    int64_t layer;        // -1 outside a layer
+    int64_t index;        // of the expert, or of the item in `each`
+    struct datum subject; // the tensor that a step works on
+    bool is_bias;         // the subject is the rule's bias
+    int depth;            // of terms within terms
+
+    // Since `scope_reset`:
+    const char *trouble;    // the first thing that failed
+    const char *absent;     // the first setting that was asked for and not found
+    const char *setting;    // the last setting that was found
+    bool needed_checkpoint; // the answer depends on more than a GGUF file holds
+
+    const char **problems; // each stops the conversion
+    size_t problem_count;
+};
+
+void scope_reset(struct scope *scope);
+
+// Sets `trouble`, unless it is set, and returns null.
+struct datum scope_fail(struct scope *scope, const char *format, ...) PRINTF_LIKE(2);
+
+// Why an expression gave null: the trouble, or the absent setting.
+const char *scope_excuse(const struct scope *scope);
+
+// The config's setting, or the family's default. An explicit null hides the default.
+struct datum scope_setting(struct scope *scope, const char *name);
+
+// The full name of one of the model's keys.
+const char *scope_key_name(const struct scope *scope, const char *name);
+// The key's value. Inside a layer, an array gives that layer's item.
+struct datum scope_key(struct scope *scope, const char *name);
+
+void scope_add_problem(struct scope *scope, const char *format, ...) PRINTF_LIKE(2);
+// Fails, with a list of the problems, if there are any.
+bool scope_report_problems(const struct scope *scope);

@@ -1,0 +1,148 @@
+#include "convert/families/engine/sources.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "convert/families/engine/draft.h"
+#include "convert/families/engine/expression.h"
+
+// Wrappers come in any order, so the renames are tried again until the name stays the same.
+#define RENAME_ROUNDS 8
+
+static struct text first_word(const char *name) {
+    return (struct text){name, strcspn(name, ".")};
+}
+
+static const char *renamed(struct arena *arena, const char *name, const struct rename *renames,
+                           size_t count) {
+    const char *before = "";
+    for (int round = 0; round < RENAME_ROUNDS && !equals(before, name); round++) {
+        before = name;
+        for (const struct rename *rename = renames; rename < renames + count; rename++) {
+            if (rename->name[0] == '^' && starts_with(name, rename->name + 1)) {
+                name = arena_format(arena, "%s%s", rename->to, name + strlen(rename->name + 1));
+            } else if (strstr(name, rename->name) != NULL) {
+                name = text_replace(arena, name, rename->name, rename->to);
+            }
+        }
+    }
+    return name;
+}
+
+void sources_add(struct scope *scope, const struct checkpoint *checkpoint, const char *prefix) {
+    struct arena *arena = scope->context->arena;
+    struct rename *renames = NULL;
+    size_t rename_count = 0;
+    for (size_t index = 0; index < scope->rules->renames.count; index++) {
+        const struct rename *rename = scope->rules->renames.groups[index].rows;
+        if (evaluate_condition(scope, rename->when)) {
+            *arena_push(arena, renames, rename_count) =
+                (struct rename){rename->name, fill_in(scope, rename->to)};
+        }
+    }
+    struct sources *sources = scope->sources;
+    for (size_t index = 0; index < checkpoint->tensor_count; index++) {
+        const struct stored *stored = checkpoint->tensors[index];
+        const char *name =
+            arena_format(arena, "%s%s", prefix, renamed(arena, stored->name, renames, rename_count));
+        // Of two tensors with one name, the second is never used, and so is reported.
+        if (map_get(&sources->index, text_of(name)) == MAP_ABSENT) {
+            map_put(arena, &sources->index, text_of(name), sources->count);
+            map_put(arena, &sources->first_words, first_word(name), sources->count);
+        }
+        *arena_push(arena, sources->items, sources->count) = (struct source){name, stored, false};
+    }
+}
+
+struct source *sources_find(struct scope *scope, const char *pattern, bool is_bias) {
+    static const char *const suffixes[2][2] = {{".weight", ""}, {".bias", "_bias"}};
+    scope->needed_checkpoint = true;
+    if (scope->sources == NULL) {
+        return NULL;
+    }
+    for (const char *spelling = fill_in(scope, pattern); *spelling != '\0';) {
+        size_t size = strcspn(spelling, "|");
+        for (size_t suffix = 0; suffix < 2; suffix++) {
+            const char *name = arena_format(scope->context->arena, "%.*s%s", (int)size, spelling,
+                                            suffixes[is_bias][suffix]);
+            size_t place = map_get(&scope->sources->index, text_of(name));
+            if (place != MAP_ABSENT) {
+                return &scope->sources->items[place];
+            }
+        }
+        spelling += size + (spelling[size] == '|');
+    }
+    return NULL;
+}
+
+const char *sources_expected_name(struct scope *scope, const char *pattern, bool is_bias) {
+    const char *name = fill_in(scope, pattern);
+    size_t place =
+        scope->sources != NULL ? map_get(&scope->sources->first_words, first_word(name)) : MAP_ABSENT;
+    const char *wrappers = "";
+    size_t wrappers_size = 0;
+    if (place != MAP_ABSENT) {
+        const struct source *like = &scope->sources->items[place];
+        wrappers = like->stored->name;
+        wrappers_size = ends_with(wrappers, like->name) ? strlen(wrappers) - strlen(like->name) : 0;
+    }
+    struct arena *arena = scope->context->arena;
+    name = arena_format(arena, "%.*s%.*s", (int)wrappers_size, wrappers, (int)strcspn(name, "|"), name);
+    bool is_whole = ends_with(name, ".weight") || ends_with(name, "bias");
+    return arena_format(arena, "%s%s", name, is_whole ? "" : is_bias ? ".bias" : ".weight");
+}
+
+struct datum sources_take(struct scope *scope, struct source *source) {
+    const struct stored *stored = source->stored;
+    source->is_used = true;
+    if (stored_count(stored) == 0) {
+        return scope_fail(scope, "it is empty");
+    }
+    if (stored->type != NULL && stored->type->kind == KIND_OPAQUE && stored->type->id != TYPE_F64) {
+        return scope_fail(scope, "it holds integers, and nothing says how they are scaled");
+    }
+    struct view view = view_of(stored);
+    return datum_tensor(
+        draft_of_view(scope->context->arena, view.rank > 0 ? view : view_simplify(view)));
+}
+
+static void report_leftover(struct scope *scope, const struct source *source) {
+    const struct sources *sources = scope->sources;
+    const struct source *first = &sources->items[map_get(&sources->index, text_of(source->name))];
+    if (first != source) {
+        scope_add_problem(scope, "%s and %s are two copies of one tensor", first->stored->name,
+                          source->stored->name);
+    } else {
+        scope_add_problem(scope, "%s is unknown: a model of this config has no place for it",
+                          source->stored->name);
+    }
+}
+
+void sources_check_leftovers(struct scope *scope) {
+    struct sources *sources = scope->sources;
+    const struct listener *listener = scope->context->listener;
+    const char *last_notice = "";
+    for (size_t index = 0; index < scope->rules->drops.count; index++) {
+        const struct drop *drop = scope->rules->drops.groups[index].rows;
+        if (!evaluate_condition(scope, drop->when)) {
+            continue;
+        }
+        const char *pattern = fill_in(scope, drop->name);
+        for (struct source *source = sources->items; source < sources->items + sources->count; source++) {
+            if (source->is_used || fnmatch(pattern, source->name, 0) != 0) {
+                continue;
+            }
+            source->is_used = true;
+            note(listener, NOTE_DETAIL, "leaving out %s", source->stored->name);
+            if (drop->notice != NULL && !equals(drop->notice, last_notice)) {
+                note(listener, NOTE_NOTICE, "%s", fill_in(scope, drop->notice));
+                last_notice = drop->notice;
+            }
+        }
+    }
+    for (size_t index = 0; index < sources->count; index++) {
+        if (!sources->items[index].is_used) {
+            report_leftover(scope, &sources->items[index]);
+        }
+    }
+}

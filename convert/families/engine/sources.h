@@ -1,0 +1,32 @@
+// A checkpoint's tensors under the names that family tables use, and which of them were used.
+#pragma once
+
+#include "convert/families/engine/scope.h"
+
+struct source {
+    const char *name; // after the family's renames
+    const struct stored *stored;
+    bool is_used;
+};
+
+struct sources {
+    struct source *items;
+    size_t count;
+    struct map index;
+    struct map first_words; // to a source whose name starts with that word
+};
+
+// Adds a checkpoint's tensors to `scope->sources`, with `prefix` in front of their names.
+void sources_add(struct scope *scope, const struct checkpoint *checkpoint, const char *prefix);
+
+// The weight or the bias that a rule's `source` names, or NULL.
+struct source *sources_find(struct scope *scope, const char *pattern, bool is_bias);
+
+// What this checkpoint would call a tensor that it lacks.
+const char *sources_expected_name(struct scope *scope, const char *pattern, bool is_bias);
+
+// Marks the source as used, and gives it as a tensor.
+struct datum sources_take(struct scope *scope, struct source *source);
+
+// Adds a problem for each tensor that is neither used nor dropped by a rule.
+void sources_check_leftovers(struct scope *scope);

@@ -1,0 +1,13 @@
+// What is the same about a GGUF tensor in most families that have it.
+#pragma once
+
+#include "convert/families/family.h"
+
+struct catalog_entry {
+    const char *name;  // what follows the layer's number, or the whole name
+    const char *shape; // in the terms of parts/model.c
+    bool stays_f32;    // though it is a matrix
+};
+
+// Ends with a row of zeros.
+extern const struct catalog_entry catalog[];
