@@ -19,8 +19,9 @@ static bool read_config(struct scope *scope) {
     if (scope->root == NULL) {
         error_set(error, FAULT_INPUT, "%s has no %s", folder->name, name);
         if (folder_has(folder, is_mistral ? "config.json" : "params.json")) {
-            error_append(error, is_mistral ? "; leave out --mistral-format"
-                                           : "; if it is in Mistral's format, add --mistral-format");
+            error_append(error, is_mistral
+                                    ? "; leave out --mistral-format"
+                                    : "; if it is in Mistral's format, add --mistral-format");
         }
         return false;
     }
@@ -126,13 +127,17 @@ bool convert_model(struct context *context, struct folder *folder,
         return false;
     }
     metadata_set_string(arena, &model->metadata, "general.architecture", family->architecture);
-    metadata_set_string(arena, &model->metadata, "general.type", options->projector ? "mmproj" : "model");
+    metadata_set_string(arena, &model->metadata, "general.type",
+                        options->projector ? "mmproj" : "model");
     if (!plan_model(&scope, model)) {
         return fail_within(context->error, "%s", folder->name);
     }
-    struct card_request card = {.folder = folder, .config = scope.root,
-                                .model_name = options->model_name, .overrides = options->card_overrides};
-    if (!card_convert(context, &card, model) || (!options->projector && !add_tokenizer(&scope, model))) {
+    struct card_request card = {.folder = folder,
+                                .config = scope.root,
+                                .model_name = options->model_name,
+                                .overrides = options->card_overrides};
+    if (!card_convert(context, &card, model) ||
+        (!options->projector && !add_tokenizer(&scope, model))) {
         return false;
     }
     put_general_keys_first(arena, &model->metadata);

@@ -7,14 +7,14 @@
 // Zeroed, it asks for the language model as it is.
 struct convert_options {
     struct checkpoint_options checkpoint;
-    bool vocabulary_only;      // keys and tokenizer; the weights need not be there
-    bool projector;            // the vision or audio tower, not the language model
-    bool prediction_only;      // only the multi-token prediction layers
-    bool no_prediction;        // all but those layers
-    bool fuse_experts;         // each layer's expert gate and up matrices as one tensor
-    bool dense_modules;        // add the dense modules of a sentence-transformers model
-    const char *model_name;    // or NULL
-    const char *pre_tokenizer; // or NULL
+    bool vocabulary_only;         // keys and tokenizer; the weights need not be there
+    bool projector;               // the vision or audio tower, not the language model
+    bool prediction_only;         // only the multi-token prediction layers
+    bool no_prediction;           // all but those layers
+    bool fuse_experts;            // each layer's expert gate and up matrices as one tensor
+    bool dense_modules;           // add the dense modules of a sentence-transformers model
+    const char *model_name;       // or NULL
+    const char *pre_tokenizer;    // or NULL
     struct bytes *card_overrides; // the file of --metadata, or NULL
 };
 

@@ -25,24 +25,39 @@ struct flags {
 #define FIELD(name) offsetof(struct flags, name)
 
 static const struct option source_options[] = {
-    {"--remote", 0, OPTION_FLAG, FIELD(is_remote), NULL, "MODEL is a Hub repo, org/model[@revision]"},
-    {"--outfile", 'o', OPTION_STRING, FIELD(outfile), "PATH", "a file, in which {ftype} stands for the type, or a folder"},
-    {"--outtype", 0, OPTION_STRING, FIELD(outtype), "TYPES", "one type, or several with commas (default: auto)"},
-    {"--mmproj", 0, OPTION_FLAG, FIELD(convert.projector), NULL, "convert the vision or audio projector"},
-    {"--vocab-only", 0, OPTION_FLAG, FIELD(convert.vocabulary_only), NULL, "write the keys and the tokenizer, and no tensors"},
-    {"--mtp", 0, OPTION_FLAG, FIELD(convert.prediction_only), NULL, "convert only the multi-token prediction layers"},
-    {"--no-mtp", 0, OPTION_FLAG, FIELD(convert.no_prediction), NULL, "leave out the multi-token prediction layers"},
+    {"--remote", 0, OPTION_FLAG, FIELD(is_remote), NULL,
+     "MODEL is a Hub repo, org/model[@revision]"},
+    {"--outfile", 'o', OPTION_STRING, FIELD(outfile), "PATH",
+     "a file, in which {ftype} stands for the type, or a folder"},
+    {"--outtype", 0, OPTION_STRING, FIELD(outtype), "TYPES",
+     "one type, or several with commas (default: auto)"},
+    {"--mmproj", 0, OPTION_FLAG, FIELD(convert.projector), NULL,
+     "convert the vision or audio projector"},
+    {"--vocab-only", 0, OPTION_FLAG, FIELD(convert.vocabulary_only), NULL,
+     "write the keys and the tokenizer, and no tensors"},
+    {"--mtp", 0, OPTION_FLAG, FIELD(convert.prediction_only), NULL,
+     "convert only the multi-token prediction layers"},
+    {"--no-mtp", 0, OPTION_FLAG, FIELD(convert.no_prediction), NULL,
+     "leave out the multi-token prediction layers"},
     {"--no-nextn", 0, OPTION_FLAG, FIELD(convert.no_prediction), NULL, "the same as --no-mtp"},
-    {"--mistral-format", 0, OPTION_FLAG, FIELD(convert.checkpoint.mistral_format), NULL, "read params.json and consolidated*.safetensors"},
-    {"--fuse-gate-up-exps", 0, OPTION_FLAG, FIELD(convert.fuse_experts), NULL, "store the experts' gate and up matrices as one tensor"},
-    {"--sentence-transformers-dense-modules", 0, OPTION_FLAG, FIELD(convert.dense_modules), NULL, "include an embedding model's dense modules"},
-    {"--model-name", 0, OPTION_STRING, FIELD(convert.model_name), "NAME", "the name that the file records"},
-    {"--metadata", 0, OPTION_STRING, FIELD(metadata), "FILE", "a JSON file that overrides the model card"},
-    {"--pre-tokenizer", 0, OPTION_STRING, FIELD(convert.pre_tokenizer), "NAME", "use this one of llama.cpp's pre-tokenizers"},
-    {"--print-supported-models", 0, OPTION_FLAG, FIELD(lists_models), NULL, "list the model classes that can be converted"},
+    {"--mistral-format", 0, OPTION_FLAG, FIELD(convert.checkpoint.mistral_format), NULL,
+     "read params.json and consolidated*.safetensors"},
+    {"--fuse-gate-up-exps", 0, OPTION_FLAG, FIELD(convert.fuse_experts), NULL,
+     "store the experts' gate and up matrices as one tensor"},
+    {"--sentence-transformers-dense-modules", 0, OPTION_FLAG, FIELD(convert.dense_modules), NULL,
+     "include an embedding model's dense modules"},
+    {"--model-name", 0, OPTION_STRING, FIELD(convert.model_name), "NAME",
+     "the name that the file records"},
+    {"--metadata", 0, OPTION_STRING, FIELD(metadata), "FILE",
+     "a JSON file that overrides the model card"},
+    {"--pre-tokenizer", 0, OPTION_STRING, FIELD(convert.pre_tokenizer), "NAME",
+     "use this one of llama.cpp's pre-tokenizers"},
+    {"--print-supported-models", 0, OPTION_FLAG, FIELD(lists_models), NULL,
+     "list the model classes that can be converted"},
     {"--no-lazy", 0, OPTION_FLAG, FIELD(ignored), NULL, "accepted; changes nothing"},
     {"--use-temp-file", 0, OPTION_FLAG, FIELD(ignored), NULL, "accepted; changes nothing"},
-    {"--disable-mistral-community-chat-template", 0, OPTION_FLAG, FIELD(ignored), NULL, "accepted; changes nothing"},
+    {"--disable-mistral-community-chat-template", 0, OPTION_FLAG, FIELD(ignored), NULL,
+     "accepted; changes nothing"},
     {0},
 };
 
@@ -77,13 +92,17 @@ static bool is_directory(const char *path) {
 // As llama.cpp's converter names it: beside a local model, and here for a remote one.
 static const char *output_name(struct arena *arena, const struct flags *flags, const char *source,
                                const struct folder *folder, const struct model *model) {
-    if (flags->outfile != NULL && !is_directory(flags->outfile) && !ends_with(flags->outfile, "/")) {
+    if (flags->outfile != NULL && !is_directory(flags->outfile) &&
+        !ends_with(flags->outfile, "/")) {
         return flags->outfile;
     }
-    const char *prefix = flags->convert.projector ? "mmproj-" : flags->convert.prediction_only ? "mtp-" : "";
+    const char *prefix = flags->convert.projector         ? "mmproj-"
+                         : flags->convert.prediction_only ? "mtp-"
+                                                          : "";
     bool is_remote = flags->is_remote || is_remote_name(source);
     if (flags->outfile == NULL && is_remote && folder->repo_id != NULL) {
-        return arena_format(arena, "%s%s-%s.gguf", prefix, text_replace(arena, folder->repo_id, "/", "-"),
+        return arena_format(arena, "%s%s-%s.gguf", prefix,
+                            text_replace(arena, folder->repo_id, "/", "-"),
                             flags->convert.vocabulary_only ? "vocab" : "{ftype}");
     }
     const char *directory = flags->outfile != NULL ? flags->outfile : is_remote ? "." : source;
@@ -129,7 +148,8 @@ static bool run(struct program *program, void *user) {
     struct folder *folder = open_folder(context, source, flags->is_remote);
     struct model model = {0};
     return folder != NULL && convert_model(context, folder, &flags->convert, &model) &&
-           produce(program, production, &model, output_name(context->arena, flags, source, folder, &model));
+           produce(program, production, &model,
+                   output_name(context->arena, flags, source, folder, &model));
 }
 
 int main(int argc, char **argv) {

@@ -18,8 +18,12 @@ static const struct fusion {
     const char *parts[3];
     const char *shape;
 } fusions[] = {
-    {".attn_qkv.", {".attn_q.", ".attn_k.", ".attn_v."}, "query_rows + key_rows + value_rows, width"},
-    {".ffn_gate_up_exps.", {".ffn_gate_exps.", ".ffn_up_exps."}, "experts, 2 * expert_width, width"},
+    {".attn_qkv.",
+     {".attn_q.", ".attn_k.", ".attn_v."},
+     "query_rows + key_rows + value_rows, width"},
+    {".ffn_gate_up_exps.",
+     {".ffn_gate_exps.", ".ffn_up_exps."},
+     "experts, 2 * expert_width, width"},
 };
 
 // Factors that come with a weight of some quantized types.
@@ -46,7 +50,8 @@ static void check_keys(struct inspection *inspection) {
             continue;
         }
         // The runtime is strict about a scalar's type, and reads arrays of any kind of integer.
-        bool is_loose = value->is_array && value->type != VALUE_STRING && rule->type != VALUE_STRING;
+        bool is_loose =
+            value->is_array && value->type != VALUE_STRING && rule->type != VALUE_STRING;
         if (value->type != rule->type && !is_loose && rule->required) {
             add_misfit(inspection, MISFIT_BAD_KEY, name,
                        arena_format(scope->context->arena, "has type %s, not %s",
@@ -80,15 +85,17 @@ static const char *shape_misfit(struct scope *scope, const struct tensor_rule *r
     }
     struct arena *arena = scope->context->arena;
     return arena_format(arena, "has the shape %s, slowest axis first, but the keys imply %s (%s)",
-                        shape_text(arena, &actual), shape_text(arena, &expected),
+                        shape_as_text(arena, &actual), shape_as_text(arena, &expected),
                         slot_shape_expression(rule));
 }
 
 static bool check_fused(struct inspection *inspection, const char *name, bool is_bias) {
     struct scope *scope = &inspection->scope;
     for (const struct fusion *fusion = fusions; fusion < fusions + COUNT_OF(fusions); fusion++) {
-        for (size_t part = 0; part < COUNT_OF(fusion->parts) && fusion->parts[part] != NULL; part++) {
-            const char *whole = text_replace(scope->context->arena, name, fusion->parts[part], fusion->whole);
+        for (size_t part = 0; part < COUNT_OF(fusion->parts) && fusion->parts[part] != NULL;
+             part++) {
+            const char *whole =
+                text_replace(scope->context->arena, name, fusion->parts[part], fusion->whole);
             const struct tensor *tensor = claim(inspection, whole);
             if (tensor == NULL) {
                 continue;
@@ -105,7 +112,8 @@ static bool check_fused(struct inspection *inspection, const char *name, bool is
 }
 
 // What depends on the checkpoint may be there or not.
-static enum presence presence_of(struct scope *scope, const struct tensor_rule *rule, bool is_bias) {
+static enum presence presence_of(struct scope *scope, const struct tensor_rule *rule,
+                                 bool is_bias) {
     bool applies = evaluate_condition(scope, rule->when);
     bool may_apply = applies || scope->needed_checkpoint || scope->trouble != NULL;
     bool is_sure = !scope->needed_checkpoint && scope->trouble == NULL && !rule->optional;
@@ -118,12 +126,14 @@ static enum presence presence_of(struct scope *scope, const struct tensor_rule *
     return is_sure ? presence : PRESENCE_OPTIONAL;
 }
 
-static void check_slot(struct inspection *inspection, const struct slot *slot, bool is_bias, bool may_lack) {
+static void check_slot(struct inspection *inspection, const struct slot *slot, bool is_bias,
+                       bool may_lack) {
     struct scope *scope = &inspection->scope;
     const char *name = slot_name(scope, slot->rules, is_bias);
     const char *misfit = NULL;
     bool is_missing = false;
-    for (const struct tensor_rule *rule = slot->rules; rule < slot->rules + slot->rule_count; rule++) {
+    for (const struct tensor_rule *rule = slot->rules; rule < slot->rules + slot->rule_count;
+         rule++) {
         enum presence presence = presence_of(scope, rule, is_bias);
         if (presence == PRESENCE_NEVER) {
             continue;
@@ -148,7 +158,8 @@ static void check_slot(struct inspection *inspection, const struct slot *slot, b
 static bool is_companion(const struct inspection *inspection, const char *name) {
     const struct scope *scope = &inspection->scope;
     for (size_t index = 0; index < COUNT_OF(companions); index++) {
-        const char *weight = text_replace(scope->context->arena, name, companions[index], ".weight");
+        const char *weight =
+            text_replace(scope->context->arena, name, companions[index], ".weight");
         const struct tensor *tensor = model_tensor(scope->model, weight);
         if (tensor != NULL && inspection->is_known[tensor - scope->model->tensors]) {
             return true;
@@ -164,7 +175,8 @@ static int64_t first_layer(struct scope *scope) {
             return 0;
         }
     }
-    return evaluate_condition(scope, "main_layers < layers") ? evaluate_count(scope, "main_layers") : 0;
+    return evaluate_condition(scope, "main_layers < layers") ? evaluate_count(scope, "main_layers")
+                                                             : 0;
 }
 
 static void check_tensors(struct inspection *inspection) {
@@ -186,7 +198,8 @@ static void check_tensors(struct inspection *inspection) {
     for (size_t index = 0; index < scope->model->tensor_count; index++) {
         const char *name = scope->model->tensors[index].name;
         if (!inspection->is_known[index] && !is_companion(inspection, name)) {
-            add_misfit(inspection, MISFIT_UNKNOWN_TENSOR, name, "has no place in a model with these keys");
+            add_misfit(inspection, MISFIT_UNKNOWN_TENSOR, name,
+                       "has no place in a model with these keys");
         }
     }
 }
@@ -194,7 +207,10 @@ static void check_tensors(struct inspection *inspection) {
 static struct inspection inspect(struct context *context, const struct model *model,
                                  const struct family *family) {
     struct inspection inspection = {
-        .scope = {.context = context, .rules = rules_of(context->arena, family), .model = model, .layer = -1},
+        .scope = {.context = context,
+                  .rules = rules_of(context->arena, family),
+                  .model = model,
+                  .layer = -1},
         .is_known = arena_new(context->arena, bool, model->tensor_count),
     };
     check_keys(&inspection);
@@ -206,19 +222,24 @@ static struct inspection inspect(struct context *context, const struct model *mo
 }
 
 // Projectors share one architecture, and are told apart by their keys.
-static bool could_be(struct context *context, const struct model *model, const struct family *family) {
-    if (!equals(family->architecture, metadata_string(&model->metadata, "general.architecture", ""))) {
+static bool could_be(struct context *context, const struct model *model,
+                     const struct family *family) {
+    if (!equals(family->architecture,
+                metadata_string(&model->metadata, "general.architecture", ""))) {
         return false;
     }
-    struct scope scope = {.context = context, .rules = rules_of(context->arena, family), .model = model, .layer = -1};
+    struct scope scope = {
+        .context = context, .rules = rules_of(context->arena, family), .model = model, .layer = -1};
     return evaluate_condition(&scope, "describes_file");
 }
 
 void family_check(struct context *context, const struct model *model,
                   void (*report)(void *user, const struct misfit *misfit), void *user) {
-    // Several families may share an architecture. The one that fits best is taken to be the model's.
+    // Several families may share an architecture. The one that fits best is taken to be the
+    // model's.
     struct inspection best = {.misfit_count = SIZE_MAX};
-    for (const struct family *const *family = families; *family != NULL && best.misfit_count > 0; family++) {
+    for (const struct family *const *family = families; *family != NULL && best.misfit_count > 0;
+         family++) {
         if (could_be(context, model, *family)) {
             struct inspection inspection = inspect(context, model, *family);
             best = inspection.misfit_count < best.misfit_count ? inspection : best;
@@ -226,9 +247,12 @@ void family_check(struct context *context, const struct model *model,
     }
     if (best.misfit_count == SIZE_MAX) {
         const char *name = metadata_string(&model->metadata, "general.architecture", "");
-        report(user, &(struct misfit){MISFIT_UNKNOWN_ARCHITECTURE, name,
-                                      arena_format(context->arena, "there are no tables for this kind of "
-                                                   "\"%s\" model, so its keys and tensors were not checked", name)});
+        report(user, &(struct misfit){
+                         MISFIT_UNKNOWN_ARCHITECTURE, name,
+                         arena_format(context->arena,
+                                      "there are no tables for this kind of "
+                                      "\"%s\" model, so its keys and tensors were not checked",
+                                      name)});
         return;
     }
     for (size_t index = 0; index < best.misfit_count; index++) {

@@ -34,10 +34,10 @@ struct tensor_rule {
     // Without wrappers such as "model.", and without ".weight"; "a|b" gives two spellings. A '$'
     // stacks one tensor for each expert, and {expression} is filled in. NULL if `steps` makes it.
     const char *source;
-    const char *steps; // expression: what is done to the source, and to its bias
-    const char *when;  // expression: whether the tensor exists; NULL for always
-    const char *bias;  // expression: 'optional', 'required', or null for none
-    const char *shape; // expressions, slowest axis first; NULL takes it from parts/catalog.c
+    const char *steps;  // expression: what is done to the source, and to its bias
+    const char *when;   // expression: whether the tensor exists; NULL for always
+    const char *bias;   // expression: 'optional', 'required', or null for none
+    const char *shape;  // expressions, slowest axis first; NULL takes it from parts/catalog.c
     const char *layers; // expression: how many values '#' takes; NULL for `layers`
     const char *stack;  // expression: how many values '$' takes; NULL for `experts`
     bool optional;      // the checkpoint and the GGUF file may lack it
@@ -55,8 +55,8 @@ struct limit {
 
 // Source tensors that may be left over.
 struct drop {
-    const char *name; // '*' matches anything; {expression} is filled in
-    const char *when; // expression; NULL for always
+    const char *name;   // '*' matches anything; {expression} is filled in
+    const char *when;   // expression; NULL for always
     const char *notice; // told to the user once; NULL for none
 };
 

@@ -181,7 +181,7 @@ def transformers_output(model, tokens=TOKENS, output="logits", reference=None):
 
 def llama_output(path, tokens=TOKENS, output="logits"):
     floats = Path(path).with_suffix(".floats")
-    probe("oracles/llama_logits", path, floats, output, *tokens)
+    probe("oracles/llama_logits", path, floats, output, *tokens, env={"OMP_NUM_THREADS": "1"})
     return np.fromfile(floats, np.float32)
 
 

@@ -58,7 +58,8 @@ static const char *class_of(const cJSON *config) {
 static bool fail_unsupported(const struct scope *scope, const struct spelling *name) {
     struct error *error = scope->context->error;
     if (name->wanted == NULL) {
-        return fail(error, FAULT_INPUT, "config.json gives neither `architectures` nor `model_type`");
+        return fail(error, FAULT_INPUT,
+                    "config.json gives neither `architectures` nor `model_type`");
     }
     error_set(error, FAULT_INPUT, "%s%.100s is not supported",
               scope->options->projector ? "a projector for " : "the architecture ", name->wanted);

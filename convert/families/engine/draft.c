@@ -18,7 +18,7 @@ bool shape_equals(const struct shape *a, const struct shape *b) {
     return a->rank == b->rank && memcmp(a->size, b->size, (size_t)a->rank * sizeof a->size[0]) == 0;
 }
 
-const char *shape_text(struct arena *arena, const struct shape *shape) {
+const char *shape_as_text(struct arena *arena, const struct shape *shape) {
     const char *text = "";
     for (int axis = 0; axis < shape->rank; axis++) {
         const char *size =
@@ -124,7 +124,8 @@ struct draft *draft_slice(struct arena *arena, const struct draft *draft, int ax
     slice->shape.size[axis] = count;
     int64_t inner = shape_count(shape, axis + 1, shape->rank);
     for (int64_t outer = 0; outer < shape_count(shape, 0, axis); outer++) {
-        draft_append(arena, slice, draft, (outer * shape->size[axis] + first) * inner, count * inner);
+        draft_append(arena, slice, draft, (outer * shape->size[axis] + first) * inner,
+                     count * inner);
     }
     return slice;
 }
@@ -179,7 +180,8 @@ static bool read_piece(struct context *context, const struct piece *piece, float
     const struct view *view = &piece->view;
     int64_t reach = view_reach(view);
     if (reach > READ_LIMIT) {
-        return fail(context->error, FAULT_INPUT, "%s is too large for its role", view->stored->name);
+        return fail(context->error, FAULT_INPUT, "%s is too large for its role",
+                    view->stored->name);
     }
     struct arena *scratch = arena_create_scratch(context->arena);
     float *stored = arena_new(scratch, float, (size_t)reach);
@@ -202,7 +204,7 @@ float *draft_read(struct context *context, const struct draft *draft) {
     int64_t count = shape_count(&draft->shape, 0, draft->shape.rank);
     if (count > READ_LIMIT) {
         error_set(context->error, FAULT_INPUT, "a tensor of shape %s is too large for its role",
-                  shape_text(context->arena, &draft->shape));
+                  shape_as_text(context->arena, &draft->shape));
         return NULL;
     }
     float *values = arena_new(context->arena, float, (size_t)count);

@@ -18,7 +18,7 @@ struct draft {
 int64_t shape_count(const struct shape *shape, int first, int end);
 bool shape_equals(const struct shape *a, const struct shape *b);
 // "[4096, 11008]"
-const char *shape_text(struct arena *arena, const struct shape *shape);
+const char *shape_as_text(struct arena *arena, const struct shape *shape);
 
 // A draft in the shape of the view.
 struct draft *draft_of_view(struct arena *arena, struct view view);

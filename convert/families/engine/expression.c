@@ -18,8 +18,23 @@ struct parser {
 };
 
 enum operation {
-    OR, AND, EQUAL, UNEQUAL, AT_MOST, AT_LEAST, LESS, MORE, IN, OR_ELSE,
-    PLUS, MINUS, TIMES, FLOOR_DIVIDE, DIVIDE, REMAINDER, OPERATOR_END
+    OR,
+    AND,
+    EQUAL,
+    UNEQUAL,
+    AT_MOST,
+    AT_LEAST,
+    LESS,
+    MORE,
+    IN,
+    OR_ELSE,
+    PLUS,
+    MINUS,
+    TIMES,
+    FLOOR_DIVIDE,
+    DIVIDE,
+    REMAINDER,
+    OPERATOR_END
 };
 
 // A spelling comes before those that are the start of it.
@@ -27,9 +42,9 @@ static const struct {
     const char *spelling;
     int precedence;
 } operators[OPERATOR_END] = {
-    [OR] = {"||", 1},      [AND] = {"&&", 2},      [EQUAL] = {"==", 3}, [UNEQUAL] = {"!=", 3},
-    [AT_MOST] = {"<=", 3}, [AT_LEAST] = {">=", 3}, [LESS] = {"<", 3},   [MORE] = {">", 3},
-    [IN] = {"in ", 3},     [OR_ELSE] = {"??", 4},  [PLUS] = {"+", 5},   [MINUS] = {"-", 5},
+    [OR] = {"||", 1},      [AND] = {"&&", 2},          [EQUAL] = {"==", 3}, [UNEQUAL] = {"!=", 3},
+    [AT_MOST] = {"<=", 3}, [AT_LEAST] = {">=", 3},     [LESS] = {"<", 3},   [MORE] = {">", 3},
+    [IN] = {"in ", 3},     [OR_ELSE] = {"??", 4},      [PLUS] = {"+", 5},   [MINUS] = {"-", 5},
     [TIMES] = {"*", 6},    [FLOOR_DIVIDE] = {"//", 6}, [DIVIDE] = {"/", 6}, [REMAINDER] = {"%", 6},
 };
 
@@ -217,8 +232,9 @@ static struct datum arithmetic(struct scope *scope, enum operation operation, st
         return NULL_DATUM;
     }
     if (left.kind != DATUM_NUMBER || right.kind != DATUM_NUMBER) {
-        return scope_fail(scope, "the config has %s where a number belongs",
-                          datum_text(scope->context->arena, left.kind != DATUM_NUMBER ? left : right));
+        return scope_fail(
+            scope, "the config has %s where a number belongs",
+            datum_text(scope->context->arena, left.kind != DATUM_NUMBER ? left : right));
     }
     double a = left.number;
     double b = right.number;
@@ -227,9 +243,15 @@ static struct datum arithmetic(struct scope *scope, enum operation operation, st
     }
     double quotient = b != 0 ? a / b : 0;
     const double results[OPERATOR_END] = {
-        [AT_MOST] = a <= b, [AT_LEAST] = a >= b, [LESS] = a < b, [MORE] = a > b,
-        [PLUS] = a + b, [MINUS] = a - b, [TIMES] = a * b, [FLOOR_DIVIDE] = floor(quotient),
-        [DIVIDE] = quotient, [REMAINDER] = a - b * floor(quotient),
+        [AT_MOST] = a <= b,
+        [AT_LEAST] = a >= b,
+        [LESS] = a<b, [MORE] = a> b,
+        [PLUS] = a + b,
+        [MINUS] = a - b,
+        [TIMES] = a * b,
+        [FLOOR_DIVIDE] = floor(quotient),
+        [DIVIDE] = quotient,
+        [REMAINDER] = a - b * floor(quotient),
     };
     return datum_number(results[operation]);
 }
@@ -373,7 +395,8 @@ const char *fill_in(struct scope *scope, const char *pattern) {
         return pattern;
     }
     const char *rest = pattern + plain + 1;
-    struct datum value = datum_number((double)(pattern[plain] == '#' ? scope->layer : scope->index));
+    struct datum value =
+        datum_number((double)(pattern[plain] == '#' ? scope->layer : scope->index));
     if (pattern[plain] == '{') {
         size_t size = strcspn(rest, "}");
         value = evaluate(scope, arena_copy(arena, rest, size));

@@ -23,8 +23,9 @@ static bool argument_fits(struct scope *scope, char letter, struct datum argumen
         if (kind->letter != letter) {
             continue;
         }
-        bool fits = argument.kind == kind->kind && argument.count <= LIST_LIMIT &&
-                    (letter != 'w' || (datum_is_whole(argument) && fabs(argument.number) <= INT32_MAX));
+        bool fits =
+            argument.kind == kind->kind && argument.count <= LIST_LIMIT &&
+            (letter != 'w' || (datum_is_whole(argument) && fabs(argument.number) <= INT32_MAX));
         if (!fits && argument.kind != DATUM_NULL) {
             scope_fail(scope, "the config gives %s where %s of usual size belongs",
                        datum_text(scope->context->arena, argument), kind->description);
@@ -130,7 +131,8 @@ static struct datum call_file(struct scope *scope, const struct arguments *argum
     scope->needed_checkpoint = true;
     const cJSON *tree = NULL;
     if (scope->folder != NULL &&
-        !folder_read_json(scope->context, scope->folder, fill_in(scope, arguments->at[0].string), &tree)) {
+        !folder_read_json(scope->context, scope->folder, fill_in(scope, arguments->at[0].string),
+                          &tree)) {
         return scope_fail(scope, "%s", scope->context->error->message);
     }
     return datum_json(tree);

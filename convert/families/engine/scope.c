@@ -101,7 +101,8 @@ void scope_add_problem(struct scope *scope, const char *format, ...) {
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     struct arena *arena = scope->context->arena;
-    *arena_push(arena, scope->problems, scope->problem_count) = text_printable(arena, text_of(line));
+    *arena_push(arena, scope->problems, scope->problem_count) =
+        text_printable(arena, text_of(line));
 }
 
 static struct text without_digits(struct arena *arena, const char *line) {

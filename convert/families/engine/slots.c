@@ -38,7 +38,9 @@ struct slot *slots_list(struct scope *scope, size_t *count) {
 const char *slot_name(struct scope *scope, const struct tensor_rule *rule, bool is_bias) {
     bool is_bare = rule->bare || ends_with(rule->name, ".bias");
     return arena_format(scope->context->arena, "%s%s", fill_in(scope, rule->name),
-                        is_bias ? ".bias" : is_bare ? "" : ".weight");
+                        is_bias   ? ".bias"
+                        : is_bare ? ""
+                                  : ".weight");
 }
 
 // "attn_q" for "blk.#.attn_q" or "enc.blk.#.attn_q".
@@ -75,7 +77,8 @@ bool slot_shape(struct scope *scope, const struct tensor_rule *rule, bool is_bia
         shape->size[axis] = fits && size.kind != DATUM_NULL ? (int64_t)size.number : -1;
     }
     if (!fits) {
-        scope_fail(scope, "[%s] comes to %s, which is no shape", expression, datum_text(arena, sizes));
+        scope_fail(scope, "[%s] comes to %s, which is no shape", expression,
+                   datum_text(arena, sizes));
     }
     return scope->trouble == NULL;
 }

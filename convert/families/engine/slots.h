@@ -34,5 +34,9 @@ bool slot_shape_fits(const struct shape *expected, const struct shape *actual);
 // The type that the runtime needs for this tensor, or NULL if any will do.
 const struct type *slot_fixed_type(const struct tensor_rule *rule, const char *name, int rank);
 
-enum presence { PRESENCE_NEVER, PRESENCE_OPTIONAL, PRESENCE_REQUIRED };
+enum presence {
+    PRESENCE_NEVER,
+    PRESENCE_OPTIONAL,
+    PRESENCE_REQUIRED
+};
 enum presence slot_bias(struct scope *scope, const struct tensor_rule *rule);

@@ -43,8 +43,8 @@ void sources_add(struct scope *scope, const struct checkpoint *checkpoint, const
     struct sources *sources = scope->sources;
     for (size_t index = 0; index < checkpoint->tensor_count; index++) {
         const struct stored *stored = checkpoint->tensors[index];
-        const char *name =
-            arena_format(arena, "%s%s", prefix, renamed(arena, stored->name, renames, rename_count));
+        const char *name = arena_format(arena, "%s%s", prefix,
+                                        renamed(arena, stored->name, renames, rename_count));
         // Of two tensors with one name, the second is never used, and so is reported.
         if (map_get(&sources->index, text_of(name)) == MAP_ABSENT) {
             map_put(arena, &sources->index, text_of(name), sources->count);
@@ -77,8 +77,8 @@ struct source *sources_find(struct scope *scope, const char *pattern, bool is_bi
 
 const char *sources_expected_name(struct scope *scope, const char *pattern, bool is_bias) {
     const char *name = fill_in(scope, pattern);
-    size_t place =
-        scope->sources != NULL ? map_get(&scope->sources->first_words, first_word(name)) : MAP_ABSENT;
+    size_t place = scope->sources != NULL ? map_get(&scope->sources->first_words, first_word(name))
+                                          : MAP_ABSENT;
     const char *wrappers = "";
     size_t wrappers_size = 0;
     if (place != MAP_ABSENT) {
@@ -87,7 +87,8 @@ const char *sources_expected_name(struct scope *scope, const char *pattern, bool
         wrappers_size = ends_with(wrappers, like->name) ? strlen(wrappers) - strlen(like->name) : 0;
     }
     struct arena *arena = scope->context->arena;
-    name = arena_format(arena, "%.*s%.*s", (int)wrappers_size, wrappers, (int)strcspn(name, "|"), name);
+    name = arena_format(arena, "%.*s%.*s", (int)wrappers_size, wrappers, (int)strcspn(name, "|"),
+                        name);
     bool is_whole = ends_with(name, ".weight") || ends_with(name, "bias");
     return arena_format(arena, "%s%s", name, is_whole ? "" : is_bias ? ".bias" : ".weight");
 }
@@ -128,7 +129,8 @@ void sources_check_leftovers(struct scope *scope) {
             continue;
         }
         const char *pattern = fill_in(scope, drop->name);
-        for (struct source *source = sources->items; source < sources->items + sources->count; source++) {
+        for (struct source *source = sources->items; source < sources->items + sources->count;
+             source++) {
             if (source->is_used || fnmatch(pattern, source->name, 0) != 0) {
                 continue;
             }

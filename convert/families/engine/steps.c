@@ -14,7 +14,8 @@ static int64_t whole(const struct arguments *arguments, size_t index) {
 
 static struct datum misfit(struct scope *scope, const char *wanted, int64_t number) {
     return scope_fail(scope, "the shape %s does not %s %" PRId64 " as the config implies",
-                      shape_text(scope->context->arena, &scope->subject.tensor->shape), wanted, number);
+                      shape_as_text(scope->context->arena, &scope->subject.tensor->shape), wanted,
+                      number);
 }
 
 // The subject's size along the axis, or 0 if it has no such axis.
@@ -27,7 +28,8 @@ static struct datum reshaped(struct scope *scope, struct shape shape) {
     return datum_tensor(draft_reshape(scope->context->arena, scope->subject.tensor, shape));
 }
 
-static bool shape_from(struct scope *scope, const struct arguments *arguments, struct shape *shape) {
+static bool shape_from(struct scope *scope, const struct arguments *arguments,
+                       struct shape *shape) {
     int64_t count = 1;
     *shape = (struct shape){.rank = (int)arguments->count};
     for (int axis = 0; axis < shape->rank; axis++) {
@@ -298,7 +300,8 @@ static struct datum step_add(struct scope *scope, const struct arguments *argume
 static struct datum step_scale(struct scope *scope, const struct arguments *arguments) {
     // Adding -0 changes nothing, not even the sign of a zero.
     float shift = arguments->count > 1 ? (float)arguments->at[1].number : -0.0F;
-    return adjusted(scope, (struct adjustment){ADJUST_LINEAR, (float)arguments->at[0].number, shift});
+    return adjusted(scope,
+                    (struct adjustment){ADJUST_LINEAR, (float)arguments->at[0].number, shift});
 }
 
 static struct datum step_negative_exp(struct scope *scope, const struct arguments *arguments) {

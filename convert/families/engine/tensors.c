@@ -12,8 +12,9 @@
 struct builder {
     struct scope *scope;
     struct model *model;
-    const struct draft *held_gate; // of this layer's experts, until it is fused with their up matrix
-    int64_t first_layer;           // earlier layers are checked, but left out
+    const struct draft
+        *held_gate;      // of this layer's experts, until it is fused with their up matrix
+    int64_t first_layer; // earlier layers are checked, but left out
 };
 
 static bool is_stacked(const struct tensor_rule *rule) {
@@ -24,8 +25,8 @@ static void report_shape(struct scope *scope, const struct tensor_rule *rule, co
                          const struct shape *actual, const struct shape *expected) {
     struct arena *arena = scope->context->arena;
     scope_add_problem(scope, "%s %s the shape %s, but the config implies %s (%s)", name,
-                      rule->steps != NULL ? "comes to" : "has", shape_text(arena, actual),
-                      shape_text(arena, expected), slot_shape_expression(rule));
+                      rule->steps != NULL ? "comes to" : "has", shape_as_text(arena, actual),
+                      shape_as_text(arena, expected), slot_shape_expression(rule));
 }
 
 // One source, or none, through the rule's steps. NULL, with a problem added, if that fails.
@@ -65,7 +66,8 @@ static const struct draft *make_stack(struct scope *scope, const struct tensor_r
     struct arena *arena = scope->context->arena;
     int64_t count = evaluate_count(scope, rule->stack != NULL ? rule->stack : "experts");
     if (count == 0) {
-        scope_add_problem(scope, "%s: %s", slot_name(scope, rule, scope->is_bias), scope_excuse(scope));
+        scope_add_problem(scope, "%s: %s", slot_name(scope, rule, scope->is_bias),
+                          scope_excuse(scope));
         return NULL;
     }
     memmove(expected.size, expected.size + 1, (size_t)--expected.rank * sizeof expected.size[0]);
@@ -79,7 +81,8 @@ static const struct draft *make_stack(struct scope *scope, const struct tensor_r
     scope->index = 0;
     const struct draft *stack = has_all ? draft_stack(arena, drafts, (size_t)count) : NULL;
     if (has_all && stack == NULL) {
-        scope_add_problem(scope, "the parts of %s differ in shape", slot_name(scope, rule, scope->is_bias));
+        scope_add_problem(scope, "the parts of %s differ in shape",
+                          slot_name(scope, rule, scope->is_bias));
     }
     return stack;
 }
@@ -120,7 +123,9 @@ static void add_tensor(struct builder *builder, const struct tensor_rule *rule, 
         scope_add_problem(scope, "%s cannot be given a shape that GGUF allows", name);
         return;
     }
-    struct tensor tensor = {.name = name, .rank = draft->shape.rank, .pieces = draft->pieces,
+    struct tensor tensor = {.name = name,
+                            .rank = draft->shape.rank,
+                            .pieces = draft->pieces,
                             .piece_count = draft->piece_count};
     for (int axis = 0; axis < tensor.rank; axis++) {
         tensor.shape[axis] = draft->shape.size[tensor.rank - 1 - axis];
@@ -152,7 +157,8 @@ static void make_tensor(struct builder *builder, const struct tensor_rule *rule,
 // The first alternative that finds its source, or else the first that needs to.
 static const struct tensor_rule *choose_rule(struct scope *scope, const struct slot *slot) {
     const struct tensor_rule *needed = NULL;
-    for (const struct tensor_rule *rule = slot->rules; rule < slot->rules + slot->rule_count; rule++) {
+    for (const struct tensor_rule *rule = slot->rules; rule < slot->rules + slot->rule_count;
+         rule++) {
         bool applies = evaluate_condition(scope, rule->when);
         if (scope->trouble != NULL) {
             scope_add_problem(scope, "%s: %s", slot_name(scope, rule, false), scope->trouble);

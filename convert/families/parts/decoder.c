@@ -7,13 +7,15 @@ static const struct definition defaults[] = {
 
 static const struct definition terms[] = {
     // The window that transformers applies and the runtime does not; null if there is none.
-    {"ignored_window", "@attention.sliding_window || use_sliding_window == false ? null : sliding_window"},
+    {"ignored_window",
+     "@attention.sliding_window || use_sliding_window == false ? null : sliding_window"},
     {0},
 };
 
 static const struct limit limits[] = {
     {"sliding_window", "!ignored_window || ignored_window >= @context_length",
-     "llama.cpp runs this family without a window, so results differ on longer texts", .only_warns = true},
+     "llama.cpp runs this family without a window, so results differ on longer texts",
+     .only_warns = true},
     {0},
 };
 

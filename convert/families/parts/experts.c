@@ -24,16 +24,19 @@ static const struct key_rule keys[] = {
 static const struct tensor_rule tensors[] = {
     {"blk.#.ffn_gate_inp", "layers.#.mlp.gate|layers.#.mlp.router", EXPERTS},
     {"blk.#.ffn_gate_exps", "layers.#.mlp.experts.$.gate_proj|layers.#.mlp.experts.$.w1", EXPERTS},
-    {"blk.#.ffn_gate_exps", "layers.#.mlp.experts.gate_up_proj", "part(1, 0, expert_width, expert_width)", EXPERTS},
+    {"blk.#.ffn_gate_exps", "layers.#.mlp.experts.gate_up_proj",
+     "part(1, 0, expert_width, expert_width)", EXPERTS},
     {"blk.#.ffn_up_exps", "layers.#.mlp.experts.$.up_proj|layers.#.mlp.experts.$.w3", EXPERTS},
-    {"blk.#.ffn_up_exps", "layers.#.mlp.experts.gate_up_proj", "part(1, 1, expert_width, expert_width)", EXPERTS},
+    {"blk.#.ffn_up_exps", "layers.#.mlp.experts.gate_up_proj",
+     "part(1, 1, expert_width, expert_width)", EXPERTS},
     {"blk.#.ffn_down_exps", "layers.#.mlp.experts.$.down_proj|layers.#.mlp.experts.$.w2", EXPERTS},
     {"blk.#.ffn_down_exps", "layers.#.mlp.experts.down_proj", EXPERTS},
     {0},
 };
 
 static const struct limit limits[] = {
-    {"num_experts_per_tok", "!experts || (@expert_used_count >= 1 && @expert_used_count <= experts)",
+    {"num_experts_per_tok",
+     "!experts || (@expert_used_count >= 1 && @expert_used_count <= experts)",
      "it must be from 1 to the number of experts, {experts}"},
     {0},
 };

@@ -19,7 +19,8 @@ static const struct definition terms[] = {
     {"ffn_width", "@feed_forward_length"},
     {"experts", "@expert_count ?? 0"},
     {"expert_width", "@expert_feed_forward_length ?? ffn_width"},
-    {"shared_width", "@expert_shared_feed_forward_length ?? expert_width * (@expert_shared_count ?? 1)"},
+    {"shared_width",
+     "@expert_shared_feed_forward_length ?? expert_width * (@expert_shared_count ?? 1)"},
 
     // What a family may switch.
     {"has_attention", "true"},
@@ -51,15 +52,9 @@ static const struct rename renames[] = {
 
 // Buffers that older versions of transformers saved with the weights.
 static const struct drop drops[] = {
-    {"*.inv_freq"},
-    {"*.cos_cached"},
-    {"*.sin_cached"},
-    {"*position_ids"},
-    {"*.attn.bias"},
-    {"*.attention.bias"},
-    {"*.masked_bias"},
-    {"*._extra_state"},
-    {0},
+    {"*.inv_freq"},    {"*.cos_cached"},   {"*.sin_cached"},
+    {"*position_ids"}, {"*.attn.bias"},    {"*.attention.bias"},
+    {"*.masked_bias"}, {"*._extra_state"}, {0},
 };
 
 const struct family model_part = {

@@ -63,23 +63,27 @@ static const struct definition terms[] = {
     {"yarn_gain", "rope.attention_factor ?? (rope.mscale && rope.mscale_all_dim ? "
                   "(1 + (yarn_usual_gain - 1) * rope.mscale) / "
                   "(1 + (yarn_usual_gain - 1) * rope.mscale_all_dim) : yarn_usual_gain)"},
-    {"longrope_gain", "rope.attention_factor ?? pow(1 + log(max(rope_factor, 1)) / log(rope_context), 0.5)"},
+    {"longrope_gain",
+     "rope.attention_factor ?? pow(1 + log(max(rope_factor, 1)) / log(rope_context), 0.5)"},
     {0},
 };
 
 static const struct key_rule keys[] = {
     {"rope.freq_base", VALUE_F32, "rope_base"},
-    {"rope.dimension_count", VALUE_U32, "rope_fraction != 1 ? head_size * rope_fraction // 1 : null"},
+    {"rope.dimension_count", VALUE_U32,
+     "rope_fraction != 1 ? head_size * rope_fraction // 1 : null"},
     {"rope.scaling.type", VALUE_STRING,
      "is_longrope ? 'longrope' : rope_type in ['linear', 'yarn'] ? rope_type : null"},
     {"rope.scaling.factor", VALUE_F32, "rope_type in ['linear', 'yarn'] ? rope_factor : null"},
-    {"rope.scaling.original_context_length", VALUE_U32, "is_yarn || is_longrope ? rope_context : null"},
+    {"rope.scaling.original_context_length", VALUE_U32,
+     "is_yarn || is_longrope ? rope_context : null"},
     {"rope.scaling.attn_factor", VALUE_F32,
      "is_longrope ? longrope_gain : "
      "is_yarn && !near(yarn_gain, yarn_usual_gain) ? yarn_gain / yarn_usual_gain : null"},
     {"rope.scaling.yarn_truncate", VALUE_BOOL, "is_yarn ? rope.truncate : null"},
     {"rope.scaling.yarn_ext_factor", VALUE_F32, "is_yarn ? rope.extrapolation_factor : null"},
-    {"rope.scaling.yarn_attn_factor", VALUE_F32, "is_yarn ? rope.attention_factor ?? rope.attn_factor : null"},
+    {"rope.scaling.yarn_attn_factor", VALUE_F32,
+     "is_yarn ? rope.attention_factor ?? rope.attn_factor : null"},
     {"rope.scaling.yarn_beta_fast", VALUE_F32, "is_yarn ? rope.beta_fast : null"},
     {"rope.scaling.yarn_beta_slow", VALUE_F32, "is_yarn ? rope.beta_slow : null"},
     {0},
@@ -90,20 +94,25 @@ static const struct tensor_rule tensors[] = {
      .steps = "llama3_factors(rope_size, rope_base, rope.factor ?? 8, rope.low_freq_factor ?? 1, "
               "rope.high_freq_factor ?? 4, rope_context)",
      .when = "'llama3' in rope_types && rope_type == 'llama3'"},
-    {"rope_factors_long", .steps = "tensor(rope.long_factor)", .when = "'longrope' in rope_types && is_longrope"},
-    {"rope_factors_short", .steps = "tensor(rope.short_factor)", .when = "'longrope' in rope_types && is_longrope"},
+    {"rope_factors_long", .steps = "tensor(rope.long_factor)",
+     .when = "'longrope' in rope_types && is_longrope"},
+    {"rope_factors_short", .steps = "tensor(rope.short_factor)",
+     .when = "'longrope' in rope_types && is_longrope"},
     {0},
 };
 
 static const struct limit limits[] = {
     // Dynamic scaling starts only beyond the trained context.
-    {"rope_type", "rope_type in ['default', 'linear', 'yarn', 'dynamic'] || rope_type in rope_types",
+    {"rope_type",
+     "rope_type in ['default', 'linear', 'yarn', 'dynamic'] || rope_type in rope_types",
      "llama.cpp cannot scale this family's positions in that way"},
     {"rope_base", "rope_base > 0", "it must be above 0"},
     {"rope.beta_fast", "!is_yarn || (rope.beta_fast || 32) == 32",
-     "llama.cpp may take it to be 32: run the model with --yarn-beta-fast {rope.beta_fast}", .only_warns = true},
+     "llama.cpp may take it to be 32: run the model with --yarn-beta-fast {rope.beta_fast}",
+     .only_warns = true},
     {"rope.beta_slow", "!is_yarn || (rope.beta_slow || 1) == 1",
-     "llama.cpp may take it to be 1: run the model with --yarn-beta-slow {rope.beta_slow}", .only_warns = true},
+     "llama.cpp may take it to be 1: run the model with --yarn-beta-slow {rope.beta_slow}",
+     .only_warns = true},
     {0},
 };
 

@@ -41,19 +41,15 @@ static const struct limit limits[] = {
     {0},
 };
 
-#define TOWER "this model also has a vision or audio tower, which --mmproj converts to a second file"
+#define TOWER                                                                                      \
+    "this model also has a vision or audio tower, which --mmproj converts to a second file"
 
 static const struct drop drops[] = {
-    {"vision*", .notice = TOWER},
-    {"visual.*", .notice = TOWER},
-    {"audio*", .notice = TOWER},
-    {"embed_vision.*", .notice = TOWER},
-    {"embed_audio.*", .notice = TOWER},
-    {"*projector*", .notice = TOWER},
-    {"connector.*", .notice = TOWER},
-    {"mlp1.*", .notice = TOWER},
-    {"image_newline", .notice = TOWER},
-    {0},
+    {"vision*", .notice = TOWER},       {"visual.*", .notice = TOWER},
+    {"audio*", .notice = TOWER},        {"embed_vision.*", .notice = TOWER},
+    {"embed_audio.*", .notice = TOWER}, {"*projector*", .notice = TOWER},
+    {"connector.*", .notice = TOWER},   {"mlp1.*", .notice = TOWER},
+    {"image_newline", .notice = TOWER}, {0},
 };
 
 const struct family text_part = {

@@ -27,7 +27,8 @@ static const struct tensor_rule tensors[] = {
 };
 
 static const struct limit limits[] = {
-    {"activation_function", "activation_function in ['gelu_new', 'gelu', 'gelu_fast', 'gelu_pytorch_tanh']",
+    {"activation_function",
+     "activation_function in ['gelu_new', 'gelu', 'gelu_fast', 'gelu_pytorch_tanh']",
      "llama.cpp always runs GPT-2 with GELU"},
     {"scale_attn_weights", "scale_attn_weights ?? true", "llama.cpp always scales attention"},
     {"scale_attn_by_inverse_layer_idx", "!scale_attn_by_inverse_layer_idx",

@@ -29,14 +29,16 @@ static const struct key_rule keys[] = {
 };
 
 static const struct limit limits[] = {
-    {"rope_fraction", "rope_size == head_size * rope_fraction // 1", "llama.cpp rotates the whole of each head"},
+    {"rope_fraction", "rope_size == head_size * rope_fraction // 1",
+     "llama.cpp rotates the whole of each head"},
     {0},
 };
 
 const struct family llama_family = {
     .title = "Llama",
     .architecture = "llama",
-    .classes = "LlamaForCausalLM LLaMAForCausalLM LlamaModel VLlama3ForCausalLM IQuestCoderForCausalLM",
+    .classes =
+        "LlamaForCausalLM LLaMAForCausalLM LlamaModel VLlama3ForCausalLM IQuestCoderForCausalLM",
     .model_types = "llama",
     .extends = {&decoder_part},
     .defaults = defaults,
