@@ -19,6 +19,8 @@ extern const struct family attention_part;
 extern const struct family qk_norm_part;
 // Rotary positions, scaled in no way, linearly, by YaRN or as `rope_types` allows.
 extern const struct family rope_part;
+// Layers that see only a window, between others at a fixed period. List it after `decoder_part`.
+extern const struct family window_part;
 
 // A norm, then gate, up and down matrices in layers where `has_dense_ffn`.
 extern const struct family gated_ffn_part;
