@@ -1,7 +1,7 @@
 // llama_logits MODEL.gguf OUT logits|embeddings|pooled TOKEN...
 //
-// Runs token ids through libllama on one CPU thread, with an F32 cache, and writes raw floats: a row
-// for each token, or one pooled row. An encoder-decoder gets the same ids on both sides.
+// Runs token ids through libllama on one CPU thread, with an F32 cache, and writes raw floats: a
+// row for each token, or one pooled row. An encoder-decoder gets the same ids on both sides.
 #include <llama.h>
 #include <stdio.h>
 #include <stdlib.h>

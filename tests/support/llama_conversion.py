@@ -8,15 +8,17 @@ import sys
 from unittest import mock
 
 import numpy as np
-from gguf import GGUFReader
 
+from gguf import GGUFReader
 from tests.support.programs import LLAMA_CPP_SOURCE
 
 its_modules = {}
 
 
 def take_gguf_modules():
-    return {name: sys.modules.pop(name) for name in list(sys.modules) if name.split(".")[0] == "gguf"}
+    return {
+        name: sys.modules.pop(name) for name in list(sys.modules) if name.split(".")[0] == "gguf"
+    }
 
 
 @contextlib.contextmanager

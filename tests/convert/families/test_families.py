@@ -15,7 +15,9 @@ def test_family(case, tmp_path):
     tiny_models.convert(folder, ours, *case.flags)
     assert probe("tools/family_check", ours).stdout == ""
     if case.output:
-        expected = tiny_models.transformers_output(model, output=case.output, reference=case.reference)
+        expected = tiny_models.transformers_output(
+            model, output=case.output, reference=case.reference
+        )
         actual = tiny_models.llama_output(ours, output=case.output)
         assert tiny_models.relative_error(actual, expected) < case.tolerance
     if case.converter:
