@@ -191,6 +191,6 @@ def relative_error(actual, expected):
 
 
 def convert(folder, output, *flags, outtype="f32", **options):
-    """Runs our converter. The runtime reads meaning into some names, so the model gets a dull one."""
+    """Runs our converter. The runtime reads meaning into some names, so the name is dull."""
     arguments = ["--outfile", output, "--outtype", outtype, "--model-name", "tiny"]
     return ingot("convert", folder, *arguments, "--device", "cpu", *flags, **options)
