@@ -93,33 +93,29 @@ static bool add_shard(struct context *context, struct shard_list *list, const ch
 
 static bool list_from_index(struct context *context, struct arena *scratch, struct folder *folder,
                             struct shard_list *list) {
-    struct bytes *file = folder_open(context, folder, list->index_name);
+    const char *path = arena_format(scratch, "%s/%s", folder->name, list->index_name);
     struct context parsing = {scratch, context->error, context->listener};
-    struct text text;
-    if (file == NULL || !bytes_read_text(&parsing, file, &text)) {
-        return false;
-    }
-    const cJSON *tree = json_parse(&parsing, file->name, text);
-    if (tree == NULL) {
+    const cJSON *tree = NULL;
+    if (!folder_read_json(&parsing, folder, list->index_name, &tree)) {
         return false;
     }
     list->weight_map = json_get(tree, "weight_map");
     if (!cJSON_IsObject(list->weight_map) || list->weight_map->child == NULL) {
-        return fail(context->error, FAULT_INPUT, "%s: there is no weight_map", file->name);
+        return fail(context->error, FAULT_INPUT, "%s: there is no weight_map", path);
     }
     const cJSON *entry = NULL;
     cJSON_ArrayForEach(entry, list->weight_map) {
         const char *name = cJSON_GetStringValue(entry);
         if (name == NULL) {
-            return fail(context->error, FAULT_INPUT, "%s: no file is named for tensor %s",
-                        file->name, entry->string);
+            return fail(context->error, FAULT_INPUT, "%s: no file is named for tensor %s", path,
+                        entry->string);
         }
         if (name[0] == '/' || starts_with(name, "../") || strstr(name, "/../") != NULL) {
             return fail(context->error, FAULT_INPUT, "%s: the shard %s lies outside the folder",
-                        file->name, name);
+                        path, name);
         }
         if (!add_shard(context, list, starts_with(name, "./") ? name + 2 : name)) {
-            return fail_within(context->error, "%s", file->name);
+            return fail_within(context->error, "%s", path);
         }
     }
     return true;

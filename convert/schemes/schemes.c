@@ -79,6 +79,7 @@ static const struct {
     const char *scheme;
 } telling_tensors[] = {
     {".qweight", "GPTQ or AWQ"},
+    {".qzeros", "GPTQ or AWQ"},
     {".absmax", "bitsandbytes"},
     {".SCB", "bitsandbytes"},
     {"_scale_inv", "FP8"},

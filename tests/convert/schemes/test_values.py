@@ -1,0 +1,158 @@
+"""Quantized layers decode to what their own libraries make of them; anything else is refused."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+
+from tests.support.checkpoints import assert_reads_as, read_checkpoint, refusal, write_checkpoint
+from tests.support.quantizers import BY_NAME, SCHEMES, quantize_layers
+
+E4M3 = torch.float8_e4m3fn
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "model"
+
+
+def one_layer(name, shape=(96, 192)):
+    weight = torch.randn(shape, generator=torch.Generator().manual_seed(0)) / 9
+    return quantize_layers(BY_NAME[name], {"layer.weight": weight})
+
+
+def write(folder, name, tensors, **settings):
+    return write_checkpoint(folder, tensors, quantization_config=BY_NAME[name].settings | settings)
+
+
+@pytest.mark.parametrize("scheme", SCHEMES, ids=str)
+def test_values_are_the_librarys(folder, scheme):
+    tensors, decoded = one_layer(scheme.name)
+    read = assert_reads_as(write(folder, scheme.name, tensors), decoded, tolerance=scheme.tolerance)
+    assert read["layer.weight"].type == scheme.exact_type
+
+
+@pytest.mark.parametrize("name", ["packed-3", "packed-8-channel", "fp8-block", "mxfp4", "gptq-3"])
+def test_rows_wider_than_a_tile(folder, name):
+    tensors, decoded = one_layer(name, (32, 4096 + 96))
+    assert_reads_as(write(folder, name, tensors), decoded)
+
+
+def test_bitsandbytes_blocks_cross_rows(folder):
+    tensors, decoded = one_layer("nf4-nested", (35, 1002))
+    assert_reads_as(write(folder, "nf4", tensors), decoded, tolerance=1e-6)
+
+
+@pytest.mark.parametrize("stem", ["layer.weight", "experts.down_proj"])
+def test_fp8_blocks_at_the_edges_are_partial(folder, stem):
+    lead = (3,) if "experts" in stem else ()
+    weight, scales = torch.randn(*lead, 40, 72).to(E4M3), torch.rand(*lead, 3, 3)
+    spread = scales.repeat_interleave(16, -2).repeat_interleave(32, -1)[..., :40, :72]
+    tensors = {stem: weight, f"{stem}_scale_inv": scales, "layer.input_scale": torch.ones(1)}
+    assert_reads_as(write(folder, "fp8-deepseek", tensors), {stem: weight.float() * spread})
+
+
+def test_gpt_oss_experts(folder):
+    from transformers.integrations.mxfp4 import convert_moe_packed_tensors
+
+    blocks = torch.randint(0, 256, (3, 20, 2, 16), dtype=torch.uint8)
+    scales = torch.randint(110, 130, (3, 20, 2), dtype=torch.uint8)
+    tensors = {"down_proj_blocks": blocks, "down_proj_scales": scales}
+    write_checkpoint(folder, tensors, quantization_config={"quant_method": "mxfp4"})
+    expected = convert_moe_packed_tensors(blocks, scales).transpose(1, 2)
+    read = assert_reads_as(folder, {"down_proj.weight": expected})
+    assert read["down_proj.weight"].type == "MXFP4"
+
+
+def test_nvfp4_without_a_factor_is_exact(folder):
+    tensors, _ = one_layer("nvfp4")
+    write(folder, "nvfp4", tensors | {"layer.weight_global_scale": torch.ones(1)})
+    assert read_checkpoint(folder)["layer.weight"].type == "NVFP4"
+
+
+def test_a_scale_that_f16_cannot_hold_prevents_repacking(folder):
+    tensors, _ = one_layer("packed")
+    tensors["layer.weight_scale"][-1, -1] = 1e-7
+    assert read_checkpoint(write(folder, "packed", tensors))["layer.weight"].type is None
+
+
+def test_a_gptq_zero_of_0_borrows_from_its_neighbour(folder):
+    tensors, _ = one_layer("gptq-v2")
+    tensors["layer.qzeros"] = torch.randint(-(2**31), 2**31, tensors["layer.qzeros"].shape).int()
+    expected = read_checkpoint(write(folder, "gptq-v2", tensors))["layer.weight"].values
+    tensors["layer.qzeros"] -= 0x11111111
+    write(folder, "gptq-v2", tensors, checkpoint_format="gptq")
+    np.testing.assert_array_equal(read_checkpoint(folder)["layer.weight"].values, expected)
+
+
+def test_gptq_settings_in_their_own_file_and_no_g_idx(folder):
+    tensors, decoded = one_layer("gptq")
+    del tensors["layer.g_idx"]
+    write_checkpoint(folder, tensors)
+    (folder / "quantize_config.json").write_text(json.dumps({"bits": 4, "group_size": 32}))
+    assert_reads_as(folder, decoded)
+
+
+def test_act_order_in_compressed_tensors(folder):
+    tensors, _ = one_layer("packed")
+    scales = tensors["layer.weight_scale"].float()
+    write(folder, "packed", tensors | {"layer.weight_scale": torch.ones_like(scales)})
+    codes = torch.from_numpy(read_checkpoint(folder)["layer.weight"].values)
+    groups = (torch.randperm(192) // 32).int()
+    write(folder, "packed", tensors | {"layer.weight_g_idx": groups})
+    assert_reads_as(folder, {"layer.weight": codes * scales[:, groups]})
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "said"),
+    [
+        ("gptq", {"quant_method": "hqq"}, "'hqq' is not supported"),
+        ("gptq", {"checkpoint_format": "marlin"}, "'marlin' is not supported"),
+        ("gptq", {"checkpoint_format": "gptq_v2"}, "correct its checkpoint_format"),
+        ("gptq-v2", {"checkpoint_format": "gptq"}, "correct its checkpoint_format"),
+        ("gptq", {"quant_method": "awq"}, "AWQ"),
+        ("awq", {"quant_method": "gptq"}, "GPTQ's shapes"),
+        ("awq", {"version": "gemv"}, "'gemv' is not supported"),
+        ("packed", {"format": "marlin-24"}, "'marlin-24' is not supported"),
+        ("packed", {"transform_config": {"config_groups": {"u": {}}}}, "transform_config"),
+        ("packed", {"config_groups": {}}, "fits none"),
+        ("int8", {"quant_method": "fp8"}, "does not go with"),
+    ],
+)
+def test_settings_that_do_not_fit_are_refused(folder, name, settings, said):
+    assert said in refusal(write(folder, name, one_layer(name)[0], **settings))
+
+
+EACH_LAYOUT = pytest.mark.parametrize(
+    "name",
+    "gptq-act-order awq packed-asymmetric fp8-deepseek nvfp4 mxfp4 nf4-nested bitlinear".split(),
+)
+
+
+@EACH_LAYOUT
+def test_packed_bytes_are_never_read_as_floats(folder, name):
+    assert "is quantized with" in refusal(write_checkpoint(folder, one_layer(name)[0]))
+
+
+@EACH_LAYOUT
+def test_a_missing_or_short_part_is_refused(folder, name):
+    tensors, _ = one_layer(name)
+    for key, part in tensors.items():
+        # Without zeros a layer is symmetric.
+        if not key.endswith("zero_point"):
+            others = {other: tensor for other, tensor in tensors.items() if other != key}
+            assert "layer" in refusal(write(folder, name, others)), key
+        assert "layer" in refusal(write(folder, name, tensors | {key: part.flatten()[:-1]})), key
+
+
+def test_a_group_index_outside_the_layer_is_refused(folder):
+    tensors, _ = one_layer("gptq")
+    tensors["layer.g_idx"][5] = 6
+    assert "names groups outside" in refusal(write(folder, "gptq", tensors))
+
+
+def test_mlx_is_refused_by_name(folder):
+    tensors = {"layer.weight": torch.zeros(4, 4, dtype=torch.uint32)}
+    write_checkpoint(folder, tensors, quantization={"group_size": 64, "bits": 4})
+    assert "'mlx' is not supported" in refusal(folder)

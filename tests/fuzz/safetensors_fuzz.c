@@ -1,0 +1,8 @@
+// A safetensors file.
+#include "tests/fuzz/checkpoint_fuzzing.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    const struct memory_file files[] = {{"model.safetensors", data, size}};
+    fuzz_checkpoint(files, COUNT_OF(files));
+    return 0;
+}
