@@ -2,6 +2,7 @@
 #include <stddef.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 #include "cli/open.h"
@@ -9,6 +10,9 @@
 #include "convert/card/card.h"
 #include "convert/convert.h"
 #include "convert/families/family.h"
+#include "convert/lora/adapter.h"
+#include "convert/schemes/nvfp4_factors.h"
+#include "remote/names.h"
 #include "remote/remote.h"
 
 struct flags {
@@ -17,6 +21,9 @@ struct flags {
     const char *outfile;
     const char *outtype;
     const char *metadata;
+    const char *lora;
+    const char *base;
+    const char *base_repo;
     bool is_remote;
     bool lists_models;
     bool ignored;
@@ -31,6 +38,10 @@ static const struct option source_options[] = {
      "a file, in which {ftype} stands for the type, or a folder"},
     {"--outtype", 0, OPTION_STRING, FIELD(outtype), "TYPES",
      "one type, or several with commas (default: auto)"},
+    {"--lora", 0, OPTION_STRING, FIELD(lora), "ADAPTER", "merge this PEFT adapter into MODEL"},
+    {"--base", 0, OPTION_STRING, FIELD(base), "BASE",
+     "if MODEL is an adapter: its base (default: the one that it names)"},
+    {"--base-model-id", 0, OPTION_STRING, FIELD(base_repo), "REPO", "the same as --base hf://REPO"},
     {"--mmproj", 0, OPTION_FLAG, FIELD(convert.projector), NULL,
      "convert the vision or audio projector"},
     {"--vocab-only", 0, OPTION_FLAG, FIELD(convert.vocabulary_only), NULL,
@@ -124,6 +135,55 @@ static bool check_usage(const struct program *program, const struct convert_opti
     return true;
 }
 
+// An adapter's config may lead to a Hub repo, or to a folder if the adapter is local too; never to
+// another address.
+static struct folder *open_base(struct context *context, const struct flags *flags,
+                                struct folder *adapter, bool is_local) {
+    if (flags->base_repo != NULL || flags->base != NULL) {
+        bool is_repo = flags->base_repo != NULL;
+        return open_folder(context, is_repo ? flags->base_repo : flags->base, is_repo);
+    }
+    const char *name = adapter_base_name(context, adapter);
+    if (name == NULL) {
+        return NULL;
+    }
+    bool is_folder = is_local && !is_remote_name(name) && is_directory(name);
+    if (!is_folder && (!is_safe_path(name) || strchr(name, ':') != NULL)) {
+        error_set(context->error, FAULT_USAGE, "%s: its base model %s is not here; name it with --base",
+                  adapter->name, name);
+        return NULL;
+    }
+    name = is_folder ? name : arena_format(context->arena, "hf://%s", name);
+    note(context->listener, NOTE_NOTICE, "the adapter's base is %s", name);
+    struct folder *base = open_folder(context, name, false);
+    if (base == NULL) {
+        error_append(context->error, "; or name the base model with --base");
+    }
+    return base;
+}
+
+static bool read_model(struct context *context, struct flags *flags, const char *source,
+                       struct folder *folder, struct model *model) {
+    struct convert_options *options = &flags->convert;
+    bool has_base = flags->base != NULL || flags->base_repo != NULL;
+    if (has_base || adapter_is_in(folder)) {
+        if (flags->lora != NULL || options->projector || options->vocabulary_only) {
+            return fail(context->error, FAULT_USAGE,
+                        "an adapter is converted without --lora, --mmproj and --vocab-only; to "
+                        "merge it, run: convert BASE --lora ADAPTER");
+        }
+        struct folder *base =
+            open_base(context, flags, folder, !flags->is_remote && !is_remote_name(source));
+        return base != NULL && adapter_convert(context, folder, base, options, model);
+    }
+    if (flags->lora != NULL &&
+        (options->checkpoint.lora = open_folder(context, flags->lora, false)) == NULL) {
+        return false;
+    }
+    return convert_model(context, folder, options, model) &&
+           (strcasecmp(flags->outtype, "auto") != 0 || nvfp4_separate_factors(context, model));
+}
+
 static bool run(struct program *program, void *user) {
     struct flags *flags = user;
     struct context *context = program->context;
@@ -147,7 +207,7 @@ static bool run(struct program *program, void *user) {
     const char *source = program->arguments.items[0];
     struct folder *folder = open_folder(context, source, flags->is_remote);
     struct model model = {0};
-    return folder != NULL && convert_model(context, folder, &flags->convert, &model) &&
+    return folder != NULL && read_model(context, flags, source, folder, &model) &&
            produce(program, production, &model,
                    output_name(context->arena, flags, source, folder, &model));
 }

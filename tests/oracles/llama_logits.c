@@ -2,6 +2,7 @@
 //
 // Runs token ids through libllama on one CPU thread, with an F32 cache, and writes raw floats: a
 // row for each token, or one pooled row. An encoder-decoder gets the same ids on both sides.
+// LLAMA_LOGITS_ADAPTER may name a GGUF adapter to apply.
 #include <llama.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,6 +26,16 @@ static struct llama_context *open_context(struct llama_model *model, const char 
         settings.pooling_type = LLAMA_POOLING_TYPE_NONE;
     }
     return llama_init_from_model(model, settings);
+}
+
+static bool apply_adapter(struct llama_model *model, struct llama_context *context) {
+    const char *path = getenv("LLAMA_LOGITS_ADAPTER");
+    if (path == NULL) {
+        return true;
+    }
+    struct llama_adapter_lora *adapter = llama_adapter_lora_init(model, path);
+    float scale = 1;
+    return adapter != NULL && llama_set_adapters_lora(context, &adapter, 1, &scale) == 0;
 }
 
 static bool run(struct llama_context *context, char **tokens, int count) {
@@ -79,7 +90,7 @@ int main(int argc, char **argv) {
     struct llama_model *model = llama_model_load_from_file(argv[1], settings);
     int count = argc - 4;
     struct llama_context *context = model != NULL ? open_context(model, argv[3], count) : NULL;
-    if (context == NULL || !run(context, argv + 4, count)) {
+    if (context == NULL || !apply_adapter(model, context) || !run(context, argv + 4, count)) {
         return 1;
     }
     FILE *out = fopen(argv[2], "wb");
