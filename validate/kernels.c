@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "core/backends/cpu/cpu.h"
+#include "core/support/numbers.h"
 #include "validate/kernel_samples.h"
 
 // No count of blocks here is a multiple of a vector's lanes or of a GPU's group.
@@ -71,8 +72,7 @@ static const char *compare_encoding(struct trial *trial, struct encode_task task
 
 // Rounding to the source's type must not carry a value past the encoder's limit.
 static float largest_source_value(const struct type *source, const struct type *type) {
-    float largest =
-        source->largest_value < type->largest_value ? source->largest_value : type->largest_value;
+    float largest = LESSER(source->largest_value, type->largest_value);
     return source->id == TYPE_F32 ? largest : largest * (255.0F / 256.0F);
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/backends/device_parts.h"
 #include "core/support/clock.h"
+#include "core/support/numbers.h"
 #include "core/support/text.h"
 
 // Written by backends.mk: CUDA_DRIVER and VULKAN_DRIVER.
@@ -49,7 +50,7 @@ static struct gpu_list find_any_gpus(struct context *context, const struct inter
 static void keep_best_class(struct gpu_list *list) {
     enum gpu_class best = GPU_SOFTWARE;
     for (size_t i = 0; i < list->count; i++) {
-        best = list->items[i]->class > best ? list->items[i]->class : best;
+        best = GREATER(best, list->items[i]->class);
     }
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++) {
@@ -84,7 +85,7 @@ static double cpu_seconds_per_value(const struct type *type) {
                                          type, blocks});
         seconds[i] = clock_thread_seconds() - start;
     }
-    return (seconds[0] < seconds[1] ? seconds[0] : seconds[1]) / COUNT;
+    return LESSER(seconds[0], seconds[1]) / COUNT;
 }
 
 static void choose_automatically(struct context *context, const struct workload *workload,
@@ -94,7 +95,7 @@ static void choose_automatically(struct context *context, const struct workload 
     for (int id = 0; id < TYPE_ID_END; id++) {
         if (is_gpu_work(device, workload, id)) {
             seconds += cpu_seconds_per_value(type_of(id)) * (double)workload->values[id] /
-                       (workload->threads > 1 ? workload->threads : 1);
+                       GREATER(workload->threads, 1);
         }
     }
     for (size_t i = 0; i < COUNT_OF(interfaces) && seconds >= SECONDS_WORTH_A_GPU; i++) {

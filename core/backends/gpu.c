@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "core/support/numbers.h"
+
 // How much of each task the CPU encodes too: one batch of its widest lanes.
 #define CHECKED_BLOCKS 16
 #define LARGEST_BLOCK_BYTES 256
@@ -107,7 +109,7 @@ void gpu_prepare_in_background(struct arena *arena, struct gpu *gpu, const struc
 static int64_t most_values(const struct type *type, size_t source_bytes, size_t result_bytes) {
     size_t sources = GPU_SOURCE_BYTES / source_bytes;
     size_t results = GPU_RESULT_BYTES / result_bytes;
-    return (int64_t)(sources < results ? sources : results) * type->block_values;
+    return (int64_t)LESSER(sources, results) * type->block_values;
 }
 
 int64_t gpu_most_encoded(const struct type *source_type, const struct type *type) {
@@ -124,7 +126,7 @@ static void copy_blocks(uint8_t *target, size_t target_stride, const uint8_t *so
         memcpy(target, source, count * source_stride);
         return;
     }
-    size_t size = target_stride < source_stride ? target_stride : source_stride;
+    size_t size = LESSER(target_stride, source_stride);
     for (size_t i = 0; i < count; i++) {
         memcpy(target + i * target_stride, source + i * source_stride, size);
     }
@@ -148,8 +150,8 @@ static bool agrees_with_cpu(const struct encode_task *task, struct error *error)
     uint8_t blocks[CHECKED_BLOCKS * LARGEST_BLOCK_BYTES];
     int64_t most = CHECKED_BLOCKS * task->type->block_values;
     struct encode_task sample = *task;
-    sample.columns = task->columns < most ? task->columns : most;
-    sample.rows = task->rows < most / sample.columns ? task->rows : most / sample.columns;
+    sample.columns = LESSER(task->columns, most);
+    sample.rows = LESSER(task->rows, most / sample.columns);
     sample.blocks = blocks;
     cpu_encode(&sample);
     return memcmp(blocks, task->blocks, type_bytes(task->type, sample.rows * sample.columns)) ==

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "core/backends/vulkan/shaders.h"
+#include "core/support/numbers.h"
 
 static const struct {
     VkResult result;
@@ -84,7 +85,7 @@ static void choose_family(struct vulkan_gpu *gpu) {
             (gpu->channel_count == 0 || (flags & VK_QUEUE_GRAPHICS_BIT) == 0)) {
             uint32_t queues = families[i].queueCount;
             gpu->family = i;
-            gpu->channel_count = queues < VULKAN_MOST_CHANNELS ? queues : VULKAN_MOST_CHANNELS;
+            gpu->channel_count = LESSER(queues, VULKAN_MOST_CHANNELS);
         }
     }
 }

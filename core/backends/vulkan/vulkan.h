@@ -34,7 +34,7 @@ struct vulkan_library {
 
 // Source, importance and result.
 #define VULKAN_BINDINGS 3
-#define VULKAN_MOST_CHANNELS 8
+#define VULKAN_MOST_CHANNELS 8U
 
 struct vulkan_gpu {
     struct gpu gpu;
