@@ -14,7 +14,7 @@ struct chooser {
     struct context *context;
     const struct draft *draft;
     const struct recipe *recipe;
-    const struct type *base;       // NULL if the recipe changes nothing
+    const struct type *base;
     const struct type *float_type; // of a checkpoint's matrices where they are not quantized
     struct situation situation;
     bool is_tied;
@@ -41,13 +41,13 @@ static struct chooser chooser_for(struct context *context, const struct draft *d
         .context = context,
         .draft = draft,
         .recipe = recipe,
-        .base = recipe_file_type(recipe) < 0 ? NULL : type_of(recipe->base),
+        .base = type_of(recipe->base),
         .is_tied = model_tensor(draft->model, HEAD_NAME) == NULL,
     };
     if (!draft->request->is_conversion) {
         return chooser;
     }
-    if (chooser.base != NULL && chooser.base->kind == KIND_FLOAT) {
+    if (recipe_file_type(recipe) >= 0 && chooser.base->kind == KIND_FLOAT) {
         chooser.float_type = chooser.base;
     } else {
         // Beside quantized tensors, the type that loses nothing: as if converted, then quantized.
@@ -58,7 +58,7 @@ static struct chooser chooser_for(struct context *context, const struct draft *d
 }
 
 static bool quantizes(const struct chooser *chooser) {
-    return chooser->base != NULL && chooser->base->kind == KIND_QUANTIZED;
+    return chooser->base->kind == KIND_QUANTIZED;
 }
 
 // Whether the output follows llama.cpp's converter, rather than llama-quantize.
@@ -76,9 +76,6 @@ static const struct type *resting_type(const struct chooser *chooser, const stru
 // Why neither the user's types nor the recipe's apply, or NULL.
 static const char *reason_to_leave(const struct chooser *chooser, const struct tensor *tensor) {
     const struct draft *draft = chooser->draft;
-    if (chooser->recipe->id == RECIPE_COPY) {
-        return "copied";
-    }
     if (draft->request->leave_head && equals(tensor->name, HEAD_NAME)) {
         return "--leave-output-tensor";
     }
@@ -112,7 +109,7 @@ static struct choice conversions_choice(const struct chooser *chooser,
                                         const struct tensor *tensor) {
     bool is_packed = tensor->type->id == TYPE_MXFP4 || tensor->type->id == TYPE_NVFP4;
     if (tensor->type->kind == KIND_QUANTIZED &&
-        (chooser->base == NULL || (is_packed && !chooser->draft->request->pure))) {
+        (chooser->recipe->id == RECIPE_AUTO || (is_packed && !chooser->draft->request->pure))) {
         return (struct choice){tensor->type, "as in the checkpoint"};
     }
     if (tensor->keeps_type && tensor->type->kind != KIND_QUANTIZED) {
@@ -123,6 +120,9 @@ static struct choice conversions_choice(const struct chooser *chooser,
 
 static struct choice recipes_choice(struct chooser *chooser, const struct planned_tensor *tensor,
                                     enum role role) {
+    if (chooser->recipe->id == RECIPE_COPY) {
+        return (struct choice){resting_type(chooser, tensor->source), "copied"};
+    }
     if (is_plain_conversion(chooser)) {
         return conversions_choice(chooser, tensor->source);
     }
@@ -233,7 +233,7 @@ static const struct type *commonest_kept_type(const struct plan *plan, enum type
 static const struct recipe *resulting_recipe(const struct chooser *chooser,
                                              const struct plan *plan) {
     bool is_conversion = chooser->draft->request->is_conversion;
-    if (chooser->base != NULL && !is_plain_conversion(chooser)) {
+    if (chooser->recipe->id != RECIPE_COPY && !is_plain_conversion(chooser)) {
         return chooser->recipe;
     }
     if (!is_conversion && metadata_get(&chooser->draft->model->metadata, "general.file_type")) {

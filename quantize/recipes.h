@@ -50,7 +50,7 @@ enum recipe_id {
 struct recipe {
     const char *name;
     enum recipe_id id;
-    enum type_id base; // of a matrix that no rule names; means nothing for COPY and AUTO
+    enum type_id base; // of a matrix that no rule names; F32 for COPY and AUTO
     const char *summary;
 };
 

@@ -43,10 +43,12 @@ def test_flags_choose_the_types_that_they_do_in_llama_quantize(tmp_path, tied, f
     assert types_of(planned(*flags.split(), source, recipe)) == logged_types(log)
 
 
-@pytest.mark.parametrize("arguments", [["Q4_0", "--pure"], ["F16"]])
-def test_a_pattern_applies_whatever_the_recipe(dense, arguments):
+@pytest.mark.parametrize(
+    ("arguments", "others"), [(["Q4_0", "--pure"], "Q4_0"), (["F16"], "F16"), (["COPY"], "BF16")]
+)
+def test_a_pattern_applies_whatever_the_recipe(dense, arguments, others):
     types = dict(types_of(planned("--tensor-type", "attn_v=q8_0", dense, *arguments)))
-    assert (types["blk.1.attn_v.weight"], types["blk.1.attn_k.weight"]) == ("Q8_0", arguments[0])
+    assert (types["blk.1.attn_v.weight"], types["blk.1.attn_k.weight"]) == ("Q8_0", others)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -116,10 +116,12 @@ def test_llama_cpp_runs_the_result(tmp_path, design):
     if design == synthetic.DENSE:
         recipes = [*map(str, set(their_recipes().values())), "MXFP4", "NVFP4"]
     target = tmp_path / "{ftype}.gguf"
-    expected = synthetic.perplexity(source)
+    _, expected = synthetic.predictions(source)
     for output in report("--imatrix", imatrix, source, target, ",".join(recipes))["outputs"]:
-        drift = abs(math.log(synthetic.perplexity(output["files"][0]["path"]) / expected))
-        assert drift < 0.005 + 2 * (output["relative_error"] or 0), output["type"]
+        _, values = synthetic.predictions(output["files"][0]["path"])
+        # Two layers make the weights' error about five times larger; a scrambled model gives 1.4.
+        drift = np.std(values - expected) / np.std(expected)
+        assert drift < 0.02 + 8 * (output["relative_error"] or 0), output["type"]
 
 
 @pytest.mark.parametrize("recipe", ["MXFP4", "NVFP4"])

@@ -226,11 +226,12 @@ def write_importance(path, means, dataset="text.txt"):
     return path
 
 
-def perplexity(model):
-    """Runs the model in llama.cpp, on a short fixed text.
+def predictions(model):
+    """Runs the model in llama.cpp on a short fixed text: some tokens, and for each, the
+    log-probabilities of the whole vocabulary in its place.
 
-    The figure comes from the saved log-probabilities, because llama.cpp's programs may exit before
-    their last lines are printed.
+    They come from a saved file, because llama.cpp's programs may exit before their last lines are
+    printed.
     """
     text = "The quick brown fox jumps over the lazy dog. " * 3
     flags = ("-c", 32, "-b", 32, "--chunks", 1, "-t", 1, "--no-warmup", "-fit", "off")
@@ -241,5 +242,10 @@ def perplexity(model):
     tokens = np.frombuffer(content, "<i4", context, offset=20)
     row = np.dtype([("scale", "<f4"), ("lowest", "<f4"), ("steps", "<u2", vocabulary + 1 & ~1)])
     rows = np.frombuffer(content, row, offset=20 + tokens.nbytes)
-    steps = rows["steps"][np.arange(len(rows)), tokens[-len(rows) :]]
-    return float(np.exp(-np.mean(rows["lowest"] + rows["scale"] * steps)))
+    values = rows["lowest"][:, None] + rows["scale"][:, None] * rows["steps"][:, :vocabulary]
+    return tokens[-len(rows) :], values
+
+
+def perplexity(model):
+    tokens, values = predictions(model)
+    return float(np.exp(-np.mean(values[np.arange(len(tokens)), tokens])))
