@@ -20,7 +20,7 @@ conda_packages=(
     'llama.cpp=9222=cpu*' python=3.12 pytorch-cpu=2.13 transformers=5.17 sentencepiece pytest pip
 )
 pip_packages=(
-    gguf protobuf pydantic pytest-xdist ruff mypy
+    gguf tiktoken protobuf pydantic pytest-xdist ruff mypy
 )
 # The libraries that write quantized checkpoints, ONNX files and adapters. They are installed
 # without what they ask for, which would replace torch and transformers.

@@ -342,6 +342,44 @@ static bool read_overrides(struct context *context, struct bytes *file, const cJ
     return true;
 }
 
+static bool has_token(const struct value *tokens, const char *wanted) {
+    struct text token;
+    for (size_t id = 0; value_text(tokens, id, &token); id++) {
+        if (equals(token.data, wanted)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// llama.cpp takes any model with "phi3" or "phi-3" in its name for Phi-3, and will not load it
+// without Phi-3's tokens.
+static void avoid_phi3_name(struct context *context, const struct card *card) {
+    static const char *const needed[] = {"<unk>", "<s>", "</s>", "<|endoftext|>"};
+    static const char *const marks[] = {"phi3", "phi-3"};
+    const struct value *tokens = metadata_get(card->metadata, "tokenizer.ggml.tokens");
+    const char *name = metadata_string(card->metadata, "general.name", "");
+    const char *safe = name;
+    for (size_t index = 0; index < COUNT_OF(marks); index++) {
+        const char *mark = strcasestr(safe, marks[index]);
+        for (; mark != NULL; mark = strcasestr(safe, marks[index])) {
+            const char *phi = arena_copy(context->arena, mark, strlen("phi"));
+            const char *found = arena_copy(context->arena, mark, strlen(marks[index]));
+            safe = text_replace(context->arena, safe, found,
+                                arena_format(context->arena, "%s 3", phi));
+        }
+    }
+    for (size_t index = 0; safe != name && tokens != NULL && index < COUNT_OF(needed); index++) {
+        if (!has_token(tokens, needed[index])) {
+            note(context->listener, NOTE_NOTICE,
+                 "the model is named '%.80s', so that llama.cpp does not expect Phi-3's tokens",
+                 safe);
+            metadata_set_string(card->arena, card->metadata, "general.name", safe);
+            return;
+        }
+    }
+}
+
 static bool convert(struct context *scratch, const struct card_request *request,
                     struct card *card) {
     if (!read_overrides(scratch, request->overrides, &card->overrides) ||
@@ -356,6 +394,7 @@ static bool convert(struct context *scratch, const struct card_request *request,
                         field->key, kind_names[field->kind]);
         }
     }
+    avoid_phi3_name(scratch, card);
     return true;
 }
 

@@ -12,8 +12,8 @@ struct card_request {
     struct bytes *overrides; // the file of --metadata, or NULL
 };
 
-// Reads README.md and generation_config.json. The model's tensors and architecture keys are already
-// there, for the size label.
+// Reads README.md and generation_config.json. The model's tensors and tokenizer keys are already
+// there, for the size label and the name.
 bool card_convert(struct context *context, const struct card_request *request, struct model *model);
 
 // llama.cpp's name for the model's file, with "{FTYPE}" where the type goes. It holds no slash or

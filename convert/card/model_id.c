@@ -110,7 +110,8 @@ static const char *join(struct arena *arena, const struct word *words, size_t co
     for (size_t index = 0; index < count; index++) {
         bool is_wanted = words[index].meaning == meaning;
         for (size_t earlier = 0; meaning == SIZE && earlier < index; earlier++) {
-            is_wanted &= !equals(words[earlier].text, words[index].text);
+            is_wanted &=
+                words[earlier].meaning != SIZE || !equals(words[earlier].text, words[index].text);
         }
         if (is_wanted) {
             joined = joined == NULL ? words[index].text

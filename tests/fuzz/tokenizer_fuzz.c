@@ -1,0 +1,85 @@
+// The files of a tokenizer and a model card. The first byte picks the file that the rest is; the
+// others are small and valid.
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "convert/card/card.h"
+#include "convert/tokenizers/tokenizer.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+// In the order of a folder's listing.
+static const struct {
+    const char *name;
+    const char *content; // or NULL, if it is there only when picked
+} files[] = {
+    {"README.md", NULL},
+    {"added_tokens.json", NULL},
+    {"chat_template.json", NULL},
+    {"generation_config.json", NULL},
+    {"merges.txt", "a b\n"},
+    {"tekken.json", NULL},
+    {"tiktoken.model", NULL},
+    {"tokenizer.json", NULL},
+    {"tokenizer.model", NULL},
+    {"tokenizer_config.json", "{\"tokenizer_class\": \"GPT2Tokenizer\"}"},
+    {"vocab.json", "{\"a\": 0, \"b\": 1, \"ab\": 2}"},
+    {"vocab.txt", NULL},
+};
+
+struct memory_folder {
+    struct folder folder;
+    struct bytes *contents[COUNT_OF(files)];
+};
+
+static struct bytes *open_file(struct context *context, struct folder *folder, const char *name) {
+    (void)context;
+    size_t index = 0;
+    while (!equals(folder->files[index], name)) {
+        index++;
+    }
+    return ((struct memory_folder *)folder)->contents[index];
+}
+
+static struct folder *make_folder(struct arena *arena, size_t picked, struct text content) {
+    static const struct folder_methods methods = {open_file};
+    struct memory_folder *memory = arena_new(arena, struct memory_folder, 1);
+    struct folder *folder = &memory->folder;
+    *folder = (struct folder){.methods = &methods, .arena = arena, .name = "m", .base_name = "m"};
+    for (size_t index = 0; index < COUNT_OF(files); index++) {
+        const char *name = files[index].name;
+        const bool would_hide =
+            equals(files[picked].name, "vocab.txt") && equals(name, "vocab.json");
+        if (index == picked || (files[index].content != NULL && !would_hide)) {
+            const struct text text = index == picked ? content : text_of(files[index].content);
+            memory->contents[folder->file_count] =
+                bytes_from_memory(arena, name, text.data, text.size);
+            *arena_push(arena, folder->files, folder->file_count) = name;
+        }
+    }
+    return folder;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    if (size == 0) {
+        return 0;
+    }
+    struct error error = {0};
+    struct context context = {arena_create(abort), &error, NULL};
+    struct folder *folder = make_folder(context.arena, data[0] % COUNT_OF(files),
+                                        (struct text){(const char *)data + 1, size - 1});
+    const struct tokenizer_request tokenizer = {.folder = folder, .vocabulary_size = 16};
+    struct model model = {0};
+    if (tokenizer_convert(&context, &tokenizer, &model.metadata) &&
+        card_convert(&context, &(struct card_request){.folder = folder}, &model)) {
+        assert(metadata_get(&model.metadata, "tokenizer.ggml.tokens")->count == 16);
+        assert(metadata_integer(&model.metadata, "tokenizer.ggml.eos_token_id", 0) < 16);
+        const char *name = card_file_name(context.arena, &model, false);
+        assert(strchr(name, '/') == NULL && name[0] != '.' && strlen(name) < 240);
+    } else {
+        assert(error.fault == FAULT_INPUT);
+    }
+    arena_destroy(context.arena);
+    return 0;
+}
