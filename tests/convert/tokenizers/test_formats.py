@@ -23,10 +23,7 @@ from tests.support.vocabularies import (
 
 SAMPLES = TEXTS + random_texts(60)
 WORDS = ["the sea is so tall", "a  hill  and a toe ", "eat tea  eaten", "zebra", ""]
-PATTERNS = {
-    row["name"]: row["steps"][0]
-    for row in reversed(pre_tokenizer_rows())
-}
+PATTERNS = {row["name"]: row["steps"][0] for row in reversed(pre_tokenizer_rows())}
 
 
 def train_sentencepiece(folder, **options):
@@ -167,7 +164,9 @@ def test_tiktoken_of_no_known_class_needs_a_name(tmp_path):
 def test_tiktoken_by_class(file, kind, name, decoder, tmp_path):
     ranks = ranked_tokens()
     write_tiktoken(tmp_path / file, ranks)
-    edit_json(tmp_path / "tokenizer_config.json", tokenizer_class=kind, added_tokens_decoder=decoder)
+    edit_json(
+        tmp_path / "tokenizer_config.json", tokenizer_class=kind, added_tokens_decoder=decoder
+    )
     encode = tiktoken_encoder(name, ranks, {"<|im_end|>": 1202})
     converted = Converted(tmp_path)
     assert converted["pre"] == name
