@@ -20,7 +20,7 @@ FUNCTION void normalise_values(block_ref block, mask wanted) {
     exponent = iselect(stays, 0, iminimum(exponent, 126));
     block_unit(block) = power_of_two(exponent);
     block_inverse_unit(block) = power_of_two(-exponent);
-lane negligible = select(wanted, power_of_two(NEGLIGIBLE_VALUE), 0.0F);
+    lane negligible = select(wanted, power_of_two(NEGLIGIBLE_VALUE), 0.0F);
     ROLLED
     for (int i = 0; i < BLOCK_VALUES; i++) {
         lane value = value_at(block, i) * block_inverse_unit(block);

@@ -69,7 +69,7 @@ FUNCTION void choose_units(block_ref block, IN(bounds, ranges, GROUP_COUNT), int
         lane next = extreme_of(ranges[group]);
         extreme = select(magnitude(next) > magnitude(extreme), next, extreme);
     }
-    lane step = extreme * divide(step_rooms[attempt], as_float(LOWEST_LEVEL * LOWEST_MULTIPLE));
+    lane step = divide(extreme, as_float(-LOWEST_LEVEL * widest_multiples[attempt]));
     set_scale(block, STORED_STEP, stored_unit(block, step));
 }
 

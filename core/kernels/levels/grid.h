@@ -19,8 +19,6 @@
 #define HAS_LEVEL_TABLE 0
 #endif
 
-#define ROOM_LIMIT 4
-
 // What choose_scales leaves.
 #define STORED_STEP 0
 #define STORED_OFFSET 1

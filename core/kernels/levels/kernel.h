@@ -25,7 +25,7 @@ FUNCTION lane search_groups(block_ref block, IN(bounds, ranges, GROUP_COUNT), in
     return error;
 }
 
-// The best effort searches the groups again for each room, and keeps the least error.
+// The best effort searches the groups again under other steps of the block, and keeps the best.
 FUNCTION void search_scales(block_ref block, bounds first_range) {
     bounds ranges[GROUP_COUNT];
     ranges[0] = first_range;
@@ -33,7 +33,8 @@ FUNCTION void search_scales(block_ref block, bounds first_range) {
         ranges[group] = group_bounds(block, group);
     }
     lane least_error = search_groups(block, ranges, 0);
-    for (int attempt = 1; block_effort(block) == BEST_EFFORT && attempt < ROOM_LIMIT; attempt++) {
+    for (int attempt = 1; block_effort(block) == BEST_EFFORT && attempt < ATTEMPT_LIMIT;
+         attempt++) {
         ilane kept[SCALE_COUNT];
         keep_scales(block, kept);
         lane error = search_groups(block, ranges, attempt);

@@ -97,7 +97,7 @@ FUNCTION void search_scales(block_ref block, bounds range) {
 
 #else
 
-TABLE(float, offset_rooms, ROOM_LIMIT) = {OFFSET_ROOMS};
+TABLE(int, deepest_multiples, ATTEMPT_LIMIT) = {DEEPEST_MULTIPLES};
 
 // No offset is above zero, and a range of one value has no step to measure in.
 OPERATION bounds reachable(bounds range) {
@@ -158,8 +158,8 @@ FUNCTION void choose_units(block_ref block, IN(bounds, ranges, GROUP_COUNT), int
         widest = maximum(widest, range.greatest - range.least);
         deepest = maximum(deepest, -range.least);
     }
-    lane step = widest * divide(step_rooms[attempt], as_float(HIGHEST_CODE * HIGHEST_MULTIPLE));
-    lane offset = deepest * divide(offset_rooms[attempt], as_float(HIGHEST_MULTIPLE));
+    lane step = divide(widest, as_float(HIGHEST_CODE * widest_multiples[attempt]));
+    lane offset = divide(deepest, as_float(deepest_multiples[attempt]));
     set_scale(block, STORED_STEP, stored_unit(block, step));
     set_scale(block, STORED_OFFSET, stored_unit(block, offset));
 }

@@ -1,20 +1,37 @@
 // The inner loop of every search: round a group on a trial grid, and sum what a weighted least
 // squares fit to those levels needs. A trial only ranks grids, so even levels are tried on 16-bit
 // copies of the values and weights.
+//
+// A type says how hard each effort searches:
+//
+//   QUICKEST_CANDIDATES, DEFAULT_CANDIDATES, CANDIDATE_LIMIT   how many of its candidates to try
+//   CANDIDATES_WITHOUT_IMPORTANCE   the default effort's count there, if it is another
+//   WIDEST_MULTIPLES    in a block of several groups: the block's step is the widest group's
+//   nominal
+//                       step over this. Below the highest multiple, it lets that group's step grow
+//   DEEPEST_MULTIPLES   the same for the offset. The best effort attempts all four, others the
+//   first
 #pragma once
 
 #include "core/kernels/lanes/pairs.h"
 #include "core/kernels/levels/grid.h"
 
 #if GROUP_COUNT > 1
-TABLE(float, step_rooms, ROOM_LIMIT) = {STEP_ROOMS};
+#define ATTEMPT_LIMIT 4
+TABLE(int, widest_multiples, ATTEMPT_LIMIT) = {WIDEST_MULTIPLES};
 #endif
 
+#ifndef CANDIDATES_WITHOUT_IMPORTANCE
+#define CANDIDATES_WITHOUT_IMPORTANCE DEFAULT_CANDIDATES
+#endif
+
+TABLE(int, candidate_counts, 3) = {QUICKEST_CANDIDATES, DEFAULT_CANDIDATES, CANDIDATE_LIMIT};
+
 OPERATION int candidate_count(block_ref block) {
-    if (block_effort(block) == DEFAULT_EFFORT) {
-        return block_has_importance(block) ? DEFAULT_CANDIDATES : CANDIDATES_WITHOUT_IMPORTANCE;
+    if (block_effort(block) == DEFAULT_EFFORT && !block_has_importance(block)) {
+        return CANDIDATES_WITHOUT_IMPORTANCE;
     }
-    return block_effort(block) == BEST_EFFORT ? CANDIDATE_LIMIT : QUICKEST_CANDIDATES;
+    return candidate_counts[block_effort(block)];
 }
 
 // Weighted sums over a group, of sampled values x and their levels q.

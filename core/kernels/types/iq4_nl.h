@@ -17,7 +17,6 @@
 #define CODE_HIGH_BITS 0
 
 #define QUICKEST_CANDIDATES 2
-#define CANDIDATES_WITHOUT_IMPORTANCE 12
 #define DEFAULT_CANDIDATES 12
 #define CANDIDATE_LIMIT 24
 #define CANDIDATE_LEVELS                                                                           \

@@ -22,9 +22,8 @@
 #define CODE_LOW_AT(i) STRIPED(8, 16, 4, i)
 #define CODE_HIGH_BITS 0
 
-#define STEP_ROOMS 1.2F, 1.175F, 1.225F, 1.075F
+#define WIDEST_MULTIPLES 27, 26, 30, 31
 #define QUICKEST_CANDIDATES 2
-#define CANDIDATES_WITHOUT_IMPORTANCE 12
 #define DEFAULT_CANDIDATES 12
 #define CANDIDATE_LIMIT 24
 #define CANDIDATE_LEVELS                                                                           \

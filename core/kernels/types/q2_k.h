@@ -19,10 +19,9 @@
 #define CODE_LOW_AT(i) STRIPED(16, 32, 2, i)
 #define CODE_HIGH_BITS 0
 
-#define STEP_ROOMS 0.92F, 0.9F, 0.88F, 0.97F
-#define OFFSET_ROOMS 0.95F, 1.0F, 0.88F, 0.9F
+#define WIDEST_MULTIPLES 15, 16, 17, 17
+#define DEEPEST_MULTIPLES 15, 16, 15, 17
 #define QUICKEST_CANDIDATES 2
-#define CANDIDATES_WITHOUT_IMPORTANCE 12
 #define DEFAULT_CANDIDATES 12
 #define CANDIDATE_LIMIT 24
 #define CANDIDATE_MARGINS                                                                          \

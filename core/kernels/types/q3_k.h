@@ -20,9 +20,8 @@
 #define CODE_HIGH_BITS 1
 #define CODE_HIGH_AT(i) STRIPED(0, 32, 1, i)
 
-#define STEP_ROOMS 1.1F, 1.325F, 1.0F, 1.2F
+#define WIDEST_MULTIPLES 29, 24, 32, 27
 #define QUICKEST_CANDIDATES 1
-#define CANDIDATES_WITHOUT_IMPORTANCE 8
 #define DEFAULT_CANDIDATES 8
 #define CANDIDATE_LIMIT 16
 #define CANDIDATE_LEVELS                                                                           \

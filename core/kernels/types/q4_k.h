@@ -20,10 +20,9 @@
 #define CODE_LOW_AT(i) STRIPED(16, 32, 4, i)
 #define CODE_HIGH_BITS 0
 
-#define STEP_ROOMS 1.12F, 1.16F, 1.08F, 1.04F
-#define OFFSET_ROOMS 1.04F, 1.0F, 1.08F, 1.0F
+#define WIDEST_MULTIPLES 56, 54, 58, 61
+#define DEEPEST_MULTIPLES 61, 63, 58, 63
 #define QUICKEST_CANDIDATES 1
-#define CANDIDATES_WITHOUT_IMPORTANCE 16
 #define DEFAULT_CANDIDATES 16
 #define CANDIDATE_LIMIT 24
 #define CANDIDATE_MARGINS                                                                          \

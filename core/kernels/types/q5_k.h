@@ -21,10 +21,9 @@
 #define CODE_HIGH_BITS 1
 #define CODE_HIGH_AT(i) STRIPED(16, 32, 1, i)
 
-#define STEP_ROOMS 1.12F, 1.08F, 1.08F, 1.12F
-#define OFFSET_ROOMS 1.04F, 1.08F, 1.0F, 1.08F
+#define WIDEST_MULTIPLES 56, 58, 58, 55
+#define DEEPEST_MULTIPLES 61, 58, 63, 58
 #define QUICKEST_CANDIDATES 2
-#define CANDIDATES_WITHOUT_IMPORTANCE 16
 #define DEFAULT_CANDIDATES 16
 #define CANDIDATE_LIMIT 24
 #define CANDIDATE_MARGINS                                                                          \

@@ -19,9 +19,8 @@
 #define CODE_HIGH_BITS 2
 #define CODE_HIGH_AT(i) STRIPED(128, 32, 2, i)
 
-#define STEP_ROOMS 1.225F, 1.075F, 1.4F, 1.15F
+#define WIDEST_MULTIPLES 104, 119, 91, 111
 #define QUICKEST_CANDIDATES 1
-#define CANDIDATES_WITHOUT_IMPORTANCE 12
 #define DEFAULT_CANDIDATES 12
 #define CANDIDATE_LIMIT 24
 #define CANDIDATE_LEVELS                                                                           \
