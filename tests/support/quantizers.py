@@ -66,6 +66,8 @@ def gptq(name, exact_type, bits=4, size=32, symmetric=True, shuffled=False, form
         layer.register_buffer("g_idx", groups[torch.randperm(inputs)] if shuffled else groups)
         tensors = dict(layer.state_dict())
         layer.scales = layer.scales.float()
+        # It decodes only as many outputs as g_idx is long.
+        layer.g_idx = layer.g_idx.repeat(-(-outputs // inputs))
         return tensors, layer(torch.eye(inputs)).T
 
     settings = {"quant_method": "gptq", "bits": bits, "group_size": size, "sym": symmetric}

@@ -146,7 +146,7 @@ def runtime_logits(folder):
     [
         (Case("llama", "LlamaForCausalLM"), ()),
         (Case("tied", "LlamaForCausalLM", {"tie_word_embeddings": True}), ("op_types_to_quantize=MatMul/Gather",)),
-        (Case("phi3", "Phi3ForCausalLM"), ("is_symmetric=false",)),
+        (Case("phi3", "Phi3ForCausalLM", {"original_max_position_embeddings": 256}), ("is_symmetric=false",)),
         (Case("qwen2", "Qwen2ForCausalLM"), ()),
         (Case("qwen3", "Qwen3ForCausalLM"), ()),
     ],
