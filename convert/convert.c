@@ -136,8 +136,8 @@ bool convert_model(struct context *context, struct folder *folder,
                                 .config = scope.root,
                                 .model_name = options->model_name,
                                 .overrides = options->card_overrides};
-    if (!card_convert(context, &card, model) ||
-        (!options->projector && !add_tokenizer(&scope, model))) {
+    if ((!options->projector && !add_tokenizer(&scope, model)) ||
+        !card_convert(context, &card, model)) {
         return false;
     }
     put_general_keys_first(arena, &model->metadata);

@@ -8,8 +8,8 @@ import sys
 from unittest import mock
 
 import numpy as np
-
 from gguf import GGUFReader
+
 from tests.support.programs import LLAMA_CPP_SOURCE
 
 its_modules = {}
@@ -44,6 +44,10 @@ def convert_without_vocabulary(folder, output, *flags, outtype="f32"):
     with its_own_gguf_package(), mock.patch.object(sys, "argv", arguments):
         from conversion.base import ModelBase, TextModel
 
+        # An earlier run leaves its --mtp or --no-mtp behind, in the model's class.
+        for classes in ModelBase._model_classes.values():
+            for model_class in classes.values():
+                model_class.no_mtp = model_class.mtp_only = False
         with mock.patch.object(TextModel, "prepare_metadata", ModelBase.prepare_metadata):
             runpy.run_path(script, run_name="__main__")
 

@@ -89,6 +89,24 @@ def renaming(*pairs):
     return lambda tensors: {rename(name): tensor for name, tensor in tensors.items()}
 
 
+def with_prediction_layer(tensors):
+    """An `edit_tensors` that adds to two layers a third for prediction, as DeepSeek V3 has it."""
+    norm, embedding = tensors["model.norm.weight"], tensors["model.embed_tokens.weight"]
+    added = {
+        name.removeprefix("model.layers.1."): 0.5 * tensor
+        for name, tensor in tensors.items()
+        if name.startswith("model.layers.1.")
+    } | {
+        "eh_proj.weight": embedding[: 2 * len(norm)].T,
+        "enorm.weight": 2 * norm,
+        "hnorm.weight": 3 * norm,
+        "shared_head.norm.weight": 4 * norm,
+        "embed_tokens.weight": 2 * embedding,
+        "shared_head.head.weight": 3 * embedding,
+    }
+    return tensors | {f"model.layers.2.{name}": tensor for name, tensor in added.items()}
+
+
 def tiny_settings(config_class, settings):
     known = {*config_class.__dataclass_fields__, *config_class.attribute_map}
     aliases = config_class.attribute_map

@@ -7,6 +7,12 @@
 extern const struct family model_part;
 // A language model's sizes, embedding, final norm and head. Extends `model_part`.
 extern const struct family text_part;
+// The runtime needs a head of its own, so a tied one is a copy of the embedding.
+extern const struct family own_head_part;
+// The runtime always uses the embedding as the head.
+extern const struct family tied_head_part;
+// Multi-token prediction layers after the main ones, as DeepSeek V3 stores them.
+extern const struct family prediction_part;
 
 // The epsilon of RMS norms.
 extern const struct family rms_norm_part;
@@ -29,6 +35,14 @@ extern const struct family gated_ffn_part;
 extern const struct family experts_part;
 // Experts that see every token, in those same layers.
 extern const struct family shared_experts_part;
+// DeepSeek's routing: dense layers first, shared experts, groups, and scaled and biased scores.
+extern const struct family routing_part;
+// The tensors and keys that pick tokens for sparse latent attention. List it after DeepSeek.
+extern const struct family indexer_part;
+// Gemma's second embedding, a slice of which enters each layer.
+extern const struct family per_layer_input_part;
+// The names and settings of --mistral-format. List it last.
+extern const struct family mistral_format_part;
 
 // The usual decoder: text, RMS norms, attention, rope and a gated SiLU feed-forward network.
 extern const struct family decoder_part;

@@ -63,6 +63,7 @@ static const struct definition terms[] = {
     {"yarn_gain", "rope.attention_factor ?? (rope.mscale && rope.mscale_all_dim ? "
                   "(1 + (yarn_usual_gain - 1) * rope.mscale) / "
                   "(1 + (yarn_usual_gain - 1) * rope.mscale_all_dim) : yarn_usual_gain)"},
+    {"yarn_runtime_gain", "yarn_usual_gain"},
     {"longrope_gain",
      "rope.attention_factor ?? pow(1 + log(max(rope_factor, 1)) / log(rope_context), 0.5)"},
     {0},
@@ -79,7 +80,7 @@ static const struct key_rule keys[] = {
      "is_yarn || is_longrope ? rope_context : null"},
     {"rope.scaling.attn_factor", VALUE_F32,
      "is_longrope ? longrope_gain : "
-     "is_yarn && !near(yarn_gain, yarn_usual_gain) ? yarn_gain / yarn_usual_gain : null"},
+     "is_yarn && !near(yarn_gain, yarn_runtime_gain) ? yarn_gain / yarn_runtime_gain : null"},
     {"rope.scaling.yarn_truncate", VALUE_BOOL, "is_yarn ? rope.truncate : null"},
     {"rope.scaling.yarn_ext_factor", VALUE_F32, "is_yarn ? rope.extrapolation_factor : null"},
     {"rope.scaling.yarn_attn_factor", VALUE_F32,

@@ -1,0 +1,118 @@
+"""Gemma 1 to 4."""
+
+import functools
+
+from tests.support.tiny_models import GELU, VOCABULARY, Case
+from tests.support.tiny_tokenizers import write_sentencepiece
+
+Gemma = functools.partial(
+    Case, tolerance=GELU, tokenizer=functools.partial(write_sentencepiece, add_prefix=False)
+)
+
+LOCAL = {"query_pre_attn_scalar": 16, "sliding_window": 8}
+GEMMA3 = LOCAL | {
+    "num_hidden_layers": 6,
+    "rope_parameters": {
+        "full_attention": {"rope_type": "linear", "factor": 8.0, "rope_theta": 1e6},
+        "sliding_attention": {"rope_type": "default", "rope_theta": 5e3},
+    },
+}
+TINY_SIGLIP = {
+    "hidden_size": 32,
+    "intermediate_size": 32,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 2,
+    "image_size": 32,
+    "patch_size": 8,
+}
+GEMMA3N = {
+    "num_hidden_layers": 5,
+    "sliding_window": 8,
+    "num_kv_shared_layers": 0,
+    "activation_sparsity_pattern": [0.95] * 5,
+    "vocab_size_per_layer_input": VOCABULARY,
+}
+GEMMA4 = {
+    "num_hidden_layers": 4,
+    "layer_types": ["sliding_attention", "full_attention"] * 2,
+    "sliding_window": 8,
+    "global_head_dim": 32,
+    "vocab_size_per_layer_input": VOCABULARY,
+}
+
+
+def use_sample_variance(model):
+    """The runtime's sparsity divides the variance by n - 1, and transformers' by n."""
+    import torch
+
+    cutoff = torch.distributions.Normal(0, 1).icdf(torch.tensor(0.95))
+    for layer in model.model.layers:
+        layer.mlp._gaussian_topk = lambda x: torch.relu(
+            x - x.mean(-1, keepdim=True) - cutoff * x.std(-1, keepdim=True)
+        )
+
+
+def soften_attention(model):
+    """Gemma 4 does not scale its scores, and sharp attention magnifies the error of ggml's GELU."""
+    for layer in model.model.layers:
+        layer.self_attn.q_norm.weight.mul_(0.25)
+
+
+CASES = [
+    Gemma("gemma", "GemmaForCausalLM", {"head_dim": 32}),
+    Gemma(
+        "gemma2",
+        "Gemma2ForCausalLM",
+        LOCAL | {"attn_logit_softcapping": 2.0, "final_logit_softcapping": 3.0},
+    ),
+    Gemma("gemma3", "Gemma3ForCausalLM", GEMMA3),
+    Gemma(
+        "gemma3-period",
+        "Gemma3ForCausalLM",
+        GEMMA3
+        | {
+            "layer_types": ["sliding_attention", "full_attention"] * 3,
+            "tie_word_embeddings": False,
+        },
+    ),
+    Gemma(
+        "gemma3-with-tower",
+        "Gemma3ForConditionalGeneration",
+        {"text_config": GEMMA3, "vision_config": TINY_SIGLIP, "mm_tokens_per_image": 4},
+    ),
+    # No llama.cpp reads the sparsity key, which holds infinities.
+    Gemma(
+        "gemma3n",
+        "Gemma3nForCausalLM",
+        GEMMA3N,
+        prepare=use_sample_variance,
+        differs=("activation_sparsity_scale",),
+    ),
+    Gemma(
+        "gemma4",
+        "Gemma4ForCausalLM",
+        GEMMA4
+        | {
+            "hidden_size_per_layer_input": 32,
+            "num_kv_shared_layers": 2,
+            "use_double_wide_mlp": True,
+            "num_experts": None,
+            "moe_intermediate_size": None,
+        },
+        prepare=soften_attention,
+    ),
+    Gemma(
+        "gemma4-experts",
+        "Gemma4ForCausalLM",
+        GEMMA4
+        | {
+            "hidden_size_per_layer_input": 0,
+            "enable_moe_block": True,
+            "top_k_experts": 2,
+            "attention_k_eq_v": True,
+            "num_global_key_value_heads": 1,
+            "final_logit_softcapping": 3.0,
+        },
+        prepare=soften_attention,
+    ),
+]
