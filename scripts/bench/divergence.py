@@ -22,7 +22,7 @@ from scripts.bench import texts
 from scripts.bench.harness import Bench
 from tests.support import programs
 
-CACHE = programs.ORACLES.parent / "divergence"
+CACHE: Path = programs.ORACLES.parent / "divergence"
 # Each model's repo, and the type that holds its weights exactly.
 MODELS = {
     "smollm": ("HuggingFaceTB/SmolLM2-135M-Instruct", "bf16"),
