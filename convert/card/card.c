@@ -89,7 +89,7 @@ struct card {
 
 // A list's first item, or a lone value as a list of one.
 static const cJSON *first_of(const cJSON *value) {
-    return cJSON_IsArray(value) ? value->child : value;
+    return value != NULL && cJSON_IsArray(value) ? value->child : value;
 }
 
 static const cJSON *next_of(const cJSON *value, const cJSON *item) {

@@ -20,13 +20,13 @@ struct tokenizer_class {
     const char *pre_tokenizer;
     const char *role_names[ROLE_COUNT];
     bool adds_bos, adds_eos, adds_separator;
+    bool has_fairseq_ids; // <s>, <pad>, </s> and <unk> come first, and <mask> last
     // Tokens that the class appends to its file's.
     enum {
         APPENDS_NOTHING,
         APPENDS_SENTINELS,
         APPENDS_QWEN_MARKERS
     } appends;
-    bool has_fairseq_ids; // <s>, <pad>, </s> and <unk> come first, and <mask> last
 };
 
 // Never NULL: an unknown class gets an empty row. Either config may be NULL.

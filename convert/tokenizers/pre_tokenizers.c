@@ -15,7 +15,7 @@
 #define QWEN2 WORD "|\\p{N}|" SYMBOLS "[\\r\\n]*" SPACES
 #define POSSESSIVE(digits)                                                                         \
     SHORT_CONTRACTION "|" LEAD "+\\p{L}+|" digits "|" SYMBOLS "+[\\r\\n]*|\\s*["                   \
-                                                              "\\r\\n]" LAST_SPACES
+                      "\\r\\n]" LAST_SPACES
 #define UPPER(except) "[\\p{Lu}\\p{Lt}\\p{Lm}\\p{Lo}\\p{M}" except "]"
 #define LOWER(except) "[\\p{Ll}\\p{Lm}\\p{Lo}\\p{M}" except "]"
 #define CASED_WORD(except, ending)                                                                 \
@@ -100,7 +100,7 @@ const struct pre_tokenizer pre_tokenizers[] = {
      ALWAYS},
     {"deepseek-v3", {THREE_DIGITS, HAN_AND_KANA, DEEPSEEK3}, ALWAYS},
     {"afmoe", {AFMOE_DIGITS, AFMOE_SCRIPTS, DEEPSEEK3}, ALWAYS},
-    {"afmoe", {STEP_DIGITS, AFMOE_DIGITS, HAN_AND_KANA, DEEPSEEK3}, ALWAYS},
+    {"afmoe", {STEP_DIGITS, AFMOE_DIGITS, HAN_AND_KANA, (DEEPSEEK3)}, ALWAYS},
     {"falcon", {STEP_PUNCTUATION, STEP_GPT2, "[0-9][0-9][0-9]"}, ALWAYS},
     {"falcon", {STEP_PUNCTUATION, STEP_GPT2, STEP_DIGITS, "[0-9][0-9][0-9]"}, ALWAYS},
     {"bloom", {BLOOM}, IF_SPACES_CLEANED},

@@ -105,7 +105,7 @@ static bool check_has_row(const struct search *search, int64_t id, const char *p
            fail(search->context->error, FAULT_INPUT,
                 "the token '%.80s' %s, but its id is %" PRId64
                 " and the embedding has only %" PRId64 " rows; resize the model's embeddings, or "
-                                                       "use the tokenizer that it was trained with",
+                "use the tokenizer that it was trained with",
                 search->vocabulary->tokens[id].text.data, purpose, id, search->rows);
 }
 
@@ -232,6 +232,10 @@ bool special_tokens_find(struct context *context, const struct tokenizer_files *
     // The runtime ends every WordPiece text with the separator.
     if (vocabulary->kind == VOCABULARY_WORDPIECE && special->adds_eos == STATED_YES) {
         special->ids[ROLE_SEPARATOR] = special->ids[ROLE_EOS];
+    }
+    // Untold, it takes BERT's id for the mask, and fails to load if there is no such token.
+    if (vocabulary->kind == VOCABULARY_WORDPIECE && special->ids[ROLE_MASK] == NO_TOKEN) {
+        special->ids[ROLE_MASK] = special->ids[ROLE_UNKNOWN];
     }
     for (int role = 0; role < ROLE_COUNT; role++) {
         special->ids[role] = special->ids[role] < rows ? special->ids[role] : NO_TOKEN;

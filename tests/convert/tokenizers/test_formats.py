@@ -1,6 +1,8 @@
 """Each file format gives libllama the ids that its own library gives."""
 
 import base64
+import functools
+import itertools
 import random
 
 import pytest
@@ -122,6 +124,17 @@ def test_unigram_in_tokenizer_json(roberta, tmp_path):
     assert Converted(tmp_path).mismatches(encoder(tokenizer), WORDS) == {}
 
 
+def count_parts(token, ranks):
+    parts = [bytes([byte]) for byte in token]
+    while joins := [
+        (ranks[a + b], at) for at, (a, b) in enumerate(itertools.pairwise(parts)) if a + b in ranks
+    ]:
+        at = min(joins)[1]
+        parts[at : at + 2] = [parts[at] + parts[at + 1]]
+    return len(parts)
+
+
+@functools.cache
 def ranked_tokens():
     """Bytes, then joins of two earlier tokens that occur in the samples."""
     generator = random.Random(3)
@@ -130,8 +143,8 @@ def ranked_tokens():
     while len(ranks) < 1200:
         start = generator.randrange(len(corpus) - 6)
         token = corpus[start : start + generator.randint(2, 6)]
-        if any(token[:cut] in ranks and token[cut:] in ranks for cut in range(1, len(token))):
-            ranks.setdefault(token, len(ranks))
+        if count_parts(token, ranks) == 2:
+            ranks[token] = len(ranks)
     return ranks
 
 

@@ -73,6 +73,7 @@ def test_keys_equal_those_of_the_converter(tmp_path):
     differences = {SMOLLM: set(), GPT2: set(), ROBERTA: set(), MINILM: {"tokenizer.ggml.pre"}}
     folders = {repo: shutil.copytree(real_tokenizer(repo), tmp_path / repo) for repo in differences}
     edit_json(folders[ROBERTA] / "config.json", architectures=["RobertaModel"])
+    (folders[MINILM] / "modules.json").unlink()
     pairs = [word for folder in folders.values() for word in (folder, tmp_path / folder.name)]
     run(sys.executable, "-c", CONVERT_EACH, LLAMA_CPP_SOURCE, *pairs)
     for repo, folder in folders.items():
