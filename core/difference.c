@@ -13,21 +13,24 @@ static struct difference sum_quickly(const float *values, const float *source, c
                                      int64_t count) {
     float error = 0;
     float size = 0;
+    float weight = 0;
     if (weights == NULL) {
+        weight = (float)count;
 #pragma omp simd reduction(+ : error, size) simdlen(16)
         for (int64_t index = 0; index < count; index++) {
             error += (values[index] - source[index]) * (values[index] - source[index]);
             size += source[index] * source[index];
         }
     } else {
-#pragma omp simd reduction(+ : error, size) simdlen(16)
+#pragma omp simd reduction(+ : error, size, weight) simdlen(16)
         for (int64_t index = 0; index < count; index++) {
+            weight += weights[index];
             error +=
                 weights[index] * (values[index] - source[index]) * (values[index] - source[index]);
             size += weights[index] * source[index] * source[index];
         }
     }
-    return (struct difference){error, size};
+    return (struct difference){error, size, weight};
 }
 
 static struct difference sum_carefully(const float *values, const float *source,
@@ -36,6 +39,7 @@ static struct difference sum_carefully(const float *values, const float *source,
     for (int64_t index = 0; index < count; index++) {
         double weight = weights == NULL ? 1 : weights[index];
         double error = (double)values[index] - source[index];
+        sums.weight += weight;
         sums.squared_error += weight * error * error;
         sums.squared_source += weight * source[index] * source[index];
     }
@@ -48,12 +52,11 @@ void difference_add(struct difference *sums, const float *values, const float *s
         int64_t taken = LESSER((int64_t)BATCH, count - first);
         const float *own_weights = weights == NULL ? NULL : weights + first;
         struct difference batch = sum_quickly(values + first, source + first, own_weights, taken);
-        if (!isfinite(batch.squared_error + batch.squared_source) ||
+        if (!isfinite(batch.squared_error + batch.squared_source + batch.weight) ||
             batch.squared_source < LEAST_SAFE_SUM) {
             batch = sum_carefully(values + first, source + first, own_weights, taken);
         }
-        sums->squared_error += batch.squared_error;
-        sums->squared_source += batch.squared_source;
+        difference_merge(sums, batch);
     }
 }
 
@@ -62,4 +65,16 @@ double difference_ratio(struct difference sums) {
         return sums.squared_error > 0;
     }
     return sqrt(sums.squared_error / sums.squared_source);
+}
+
+double difference_ratio_above_floor(struct difference sums, const struct type *type) {
+    double floor = type->error_floor;
+    sums.squared_error = fmax(sums.squared_error - sums.weight * floor * floor, 0);
+    return difference_ratio(sums);
+}
+
+void difference_merge(struct difference *sums, struct difference more) {
+    sums->squared_error += more.squared_error;
+    sums->squared_source += more.squared_source;
+    sums->weight += more.weight;
 }

@@ -56,6 +56,10 @@ struct type {
     int block_bytes;
     // The largest magnitude that the encoder turns into a finite block that is near the input.
     float largest_value;
+    // The root mean square error of a sound encoder on bell-shaped values: relative to theirs, and
+    // the absolute error that remains when they are too small for the type's scales.
+    float typical_error;
+    float error_floor;
     // Whether encoding costs so little that a trip to a GPU would only slow it.
     bool is_cheap;
 };

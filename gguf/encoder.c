@@ -66,6 +66,14 @@ static bool check_copy(struct chunk_encoder *encoder) {
            fail_not_finite(chunk, encoder->worker->error);
 }
 
+void tensor_error_merge(struct tensor_error *sums, struct tensor_error more) {
+    sums->squared_error += more.squared_error;
+    sums->squared_source += more.squared_source;
+    sums->weight += more.weight;
+    sums->rows += more.rows;
+    sums->worst_stretch = fmax(sums->worst_stretch, more.worst_stretch);
+}
+
 static bool measure_rows(struct worker *worker, const struct encode_task *task, int64_t first,
                          int64_t rows, struct tensor_error *measured) {
     int64_t columns = task->columns;
@@ -83,9 +91,7 @@ static bool measure_rows(struct worker *worker, const struct encode_task *task, 
     for (int64_t start = 0; start < rows * columns; start += columns) {
         difference_add(&sums, values + start, source + start, task->importance, columns);
     }
-    measured->squared_error += sums.squared_error;
-    measured->squared_source += sums.squared_source;
-    measured->rows += rows;
+    tensor_error_merge(measured, (struct tensor_error){sums.squared_error, sums.squared_source, sums.weight, rows, difference_ratio_above_floor(sums, task->type)});
     return true;
 }
 

@@ -18,3 +18,5 @@ struct chunk_encoder {
 // is not finite, or too large for the type, is FAULT_INPUT. Adds to `measured`.
 const void *chunk_encode(struct chunk_encoder *encoder, const struct planned_tensor *planned,
                          bool big_endian, struct tensor_error *measured);
+
+void tensor_error_merge(struct tensor_error *sums, struct tensor_error more);

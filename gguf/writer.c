@@ -48,9 +48,7 @@ static bool write_chunk(void *user, struct worker *worker, const struct chunk *c
             return false;
         }
         pthread_mutex_lock(&writer->errors_lock);
-        output->errors[target->index].squared_error += measured.squared_error;
-        output->errors[target->index].squared_source += measured.squared_source;
-        output->errors[target->index].rows += measured.rows;
+        tensor_error_merge(&output->errors[target->index], measured);
         pthread_mutex_unlock(&writer->errors_lock);
     }
     return true;

@@ -9,7 +9,9 @@
 struct tensor_error {
     double squared_error;
     double squared_source;
+    double weight;
     int64_t rows;
+    double worst_stretch; // the largest difference_ratio_above_floor of a few rows together
 };
 
 struct output {

@@ -110,8 +110,8 @@ static void add_run(struct planner *planner, struct rows rows, struct span_set *
 }
 
 static int64_t values_per_run(const struct planner *planner, const struct tensor *tensor) {
-    int64_t values = device_task_values(planner->stream->device);
-    if (planner->list.is_remote) {
+    int64_t values = planner->list.chunk_values;
+    if (planner->list.is_remote && planner->stream->chunk_values == 0) {
         double bits = GREATER(type_bits_per_value(tensor_exact_type(tensor)), 4.0);
         values = GREATER(values, (int64_t)(8.0 * REMOTE_JOB_BYTES / bits));
     }
@@ -213,7 +213,9 @@ struct job_list jobs_plan(struct arena *arena, const struct stream *stream) {
     struct planner planner = {.arena = arena, .scratch = arena_create_scratch(arena)};
     planner.stream = stream;
     planner.list.is_remote = has_remote_source(stream->model);
-    planner.list.usual_job_bytes = GREATER(2 * (uint64_t)device_task_values(stream->device),
+    planner.list.chunk_values =
+        stream->chunk_values > 0 ? stream->chunk_values : device_task_values(stream->device);
+    planner.list.usual_job_bytes = GREATER(2 * (uint64_t)planner.list.chunk_values,
                                            planner.list.is_remote ? REMOTE_JOB_BYTES : 0);
     struct span_set set = {0};
     for (size_t index = 0; index < stream->model->tensor_count; index++) {

@@ -22,6 +22,7 @@ struct job_list {
     struct job *jobs; // in source order
     size_t count;
     uint64_t bytes;
+    int64_t chunk_values;
     uint64_t usual_job_bytes;
     bool is_remote;
 };

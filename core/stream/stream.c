@@ -189,7 +189,7 @@ static bool consume_rows(const struct stream *stream, struct worker *worker,
 static bool consume_one(struct flow *flow, struct worker *worker, struct scratch *gathered) {
     struct open_job *open = flow->ready;
     const struct rows *run = &open->job->runs[open->next_run];
-    int64_t most_rows = device_task_values(flow->stream->device) / run->tensor->shape[0];
+    int64_t most_rows = flow->list.chunk_values / run->tensor->shape[0];
     struct rows rows = {run->tensor, run->first + open->next_row,
                         LESSER(GREATER(most_rows, (int64_t)1), run->count - open->next_row)};
     open->next_row += rows.count;

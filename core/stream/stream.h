@@ -37,6 +37,7 @@ struct stream {
     const struct model *model;
     struct device *device;
     int threads;
+    int64_t chunk_values; // about how many a chunk holds; 0 for what suits the device and source
 
     void *user;
     // Optional: whether these rows are wanted. Called while planning, on the calling thread.

@@ -1,0 +1,46 @@
+// The checks. Each adds its findings to a report whose `model` is set.
+#pragma once
+
+#include "core/stream/stream.h"
+#include "validate/report.h"
+
+// What the reader lets pass in the files themselves.
+void check_structure(struct report *report);
+
+// These read no tensor data, and look at no tensor's pieces.
+void check_model(struct context *context, struct report *report);
+void check_tokenizer(struct report *report);
+
+// Compares keys, and tensors' names and shapes. A checkpoint is given as Ingot would convert it,
+// and other converters may fairly choose otherwise in small things.
+void check_source(struct report *report, const struct model *source, bool is_checkpoint);
+
+struct error_limits {
+    double ratio;    // to the type's typical error; 0 for the default
+    double absolute; // a cap for every type; 0 for none
+};
+
+struct numbers_options {
+    const struct model *source; // or NULL
+    struct error_limits limits;
+    double share; // of each tensor's rows to read, above 0 and up to 1
+    struct device *device;
+    int threads;
+    void (*progress)(void *progress_user, uint64_t done, uint64_t total);
+    void *progress_user;
+};
+
+// Returns false only if the data could not be read.
+bool check_numbers(struct context *context, struct report *report,
+                   const struct numbers_options *options);
+
+// The largest difference_ratio_above_floor for a whole tensor, and for a few rows of it.
+double tensor_error_limit(const struct type *type, struct error_limits limits);
+double stretch_error_limit(const struct type *type, struct error_limits limits);
+
+// Whether the file is a model that llama.cpp runs on text, and not a projector, adapter or the like.
+bool is_text_model(const struct model *model);
+
+bool same_shape(const struct tensor *a, const struct tensor *b);
+// "[576, 1536]".
+const char *shape_text(struct arena *arena, const struct tensor *tensor);

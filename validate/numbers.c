@@ -1,0 +1,250 @@
+// Reads the tensors and gathers evidence. A source may be arranged in any way, so it is what
+// streams; the file's own rows lie in order and are read beside it.
+#include <math.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "core/support/numbers.h"
+#include "validate/evidence.h"
+
+// The error is also judged over stretches of about this many values, to find local damage.
+#define STRETCH_VALUES 8192
+#define SAMPLE_CHUNK_VALUES (64 << 10)
+// When workers read a remote file for themselves, they need to be many and their reads long.
+#define REMOTE_THREADS 12
+#define REMOTE_CHUNK_VALUES (1 << 20)
+
+enum {
+    SLOT_BLOCKS,
+    SLOT_VALUES,
+    SLOT_SOURCE
+};
+
+struct survey {
+    const struct model *model;
+    const struct numbers_options *options;
+    bool streams_source;
+    struct arena *arena;
+    int64_t *sampled_rows;
+    pthread_mutex_t lock; // guards the arena and the evidence
+    struct evidence *evidence;
+};
+
+// One chunk of one of the file's tensors.
+struct visit {
+    struct survey *survey;
+    struct worker *worker;
+    struct chunk chunk;
+    struct evidence *total;
+    struct evidence found;
+};
+
+static bool wants_rows(void *user, const struct tensor *streamed, int64_t first_row, int64_t rows) {
+    struct survey *survey = user;
+    const struct tensor *tensor = model_tensor(survey->model, streamed->name);
+    if (tensor == NULL) {
+        return false;
+    }
+    size_t index = (size_t)(tensor - survey->model->tensors);
+    if ((survey->evidence[index].source != NULL) != survey->streams_source ||
+        (double)survey->sampled_rows[index] > survey->options->share * (double)first_row) {
+        return false;
+    }
+    survey->sampled_rows[index] += rows;
+    return true;
+}
+
+static void keep_zero_run(void *user, struct zero_run run) {
+    struct visit *visit = user;
+    const struct chunk *chunk = &visit->chunk;
+    uint64_t start = type_bytes(chunk->type, chunk->first_row * chunk->tensor->shape[0]);
+    pthread_mutex_lock(&visit->survey->lock);
+    *arena_push(visit->survey->arena, visit->total->zero_runs, visit->total->zero_run_count) =
+        (struct zero_run){start + run.start, start + run.end};
+    pthread_mutex_unlock(&visit->survey->lock);
+}
+
+static bool is_finite(const struct type *type, const void *data, int64_t count) {
+    return type->kind == KIND_FLOAT ? isfinite(cpu_largest_magnitude(type, data, count))
+                                    : cpu_blocks_are_finite(type, data, count);
+}
+
+static bool has_life(const struct type *type, const uint8_t *data, int64_t count) {
+    float values[1024];
+    for (int64_t first = 0; first < count; first += (int64_t)COUNT_OF(values)) {
+        int64_t taken = LESSER(count - first, (int64_t)COUNT_OF(values));
+        cpu_decode(&(struct decode_task){type, data + type_bytes(type, first), taken, values});
+        if (cpu_largest_magnitude(type_of(TYPE_F32), values, taken) != 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void inspect(struct visit *visit) {
+    const struct chunk *chunk = &visit->chunk;
+    const uint8_t *data = chunk->data;
+    int64_t columns = chunk->tensor->shape[0];
+    visit->found.has_life =
+        chunk->type->kind == KIND_OPAQUE || has_life(chunk->type, data, chunk->rows * columns);
+    if (chunk->type->kind == KIND_OPAQUE) {
+        return;
+    }
+    find_zero_runs(data, type_bytes(chunk->type, chunk->rows * columns), keep_zero_run, visit);
+    if (is_finite(chunk->type, data, chunk->rows * columns)) {
+        return;
+    }
+    for (int64_t row = chunk->first_row; row < chunk->first_row + chunk->rows; row++) {
+        if (!is_finite(chunk->type, data, columns)) {
+            row_range_widen(&visit->found.not_finite, (struct row_range){row, row + 1});
+        }
+        data += type_bytes(chunk->type, columns);
+    }
+}
+
+static const float *decode(struct worker *worker, int slot, const struct chunk *chunk) {
+    if (chunk->type->id == TYPE_F32) {
+        return chunk->data;
+    }
+    int64_t count = chunk->rows * chunk->tensor->shape[0];
+    float *values = worker_scratch(worker, slot, (size_t)count * sizeof *values);
+    struct decode_task task = {chunk->type, chunk->data, count, values};
+    return values != NULL && queue_decode(worker->queue, &task, worker->error) ? values : NULL;
+}
+
+static void compare_values(struct visit *visit, const float *values, const float *source) {
+    const struct chunk *chunk = &visit->chunk;
+    struct evidence *found = &visit->found;
+    int64_t columns = chunk->tensor->shape[0];
+    int64_t step = (STRETCH_VALUES + columns - 1) / columns;
+    double limit = stretch_error_limit(chunk->type, visit->survey->options->limits);
+    for (int64_t row = 0; row < chunk->rows; row += step) {
+        int64_t rows = LESSER(step, chunk->rows - row);
+        struct difference sums = {0};
+        difference_add(&sums, values + row * columns, source + row * columns, NULL, rows * columns);
+        found->source_is_not_finite = found->source_is_not_finite || !isfinite(sums.squared_source);
+        difference_merge(&found->difference, sums);
+        double error = difference_ratio_above_floor(sums, chunk->type);
+        found->worst_stretch = fmax(found->worst_stretch, error);
+        if (error > limit) {
+            int64_t first = chunk->first_row + row;
+            row_range_widen(&found->bad_stretches, (struct row_range){first, first + rows});
+        }
+    }
+    if (chunk->first_row == 0) {
+        size_t size = LESSER(chunk->rows * columns, (int64_t)HEAD_VALUES) * sizeof *values;
+        memcpy(visit->total->head, values, size);
+        memcpy(visit->total->source_head, source, size);
+        visit->total->rows_are_shuffled = rows_look_shuffled(values, source, chunk->rows, columns);
+    }
+}
+
+static bool compare(struct visit *visit, const struct chunk *source) {
+    const struct chunk *chunk = &visit->chunk;
+    if (chunk->type->kind == KIND_OPAQUE) {
+        size_t size = type_bytes(chunk->type, chunk->rows * chunk->tensor->shape[0]);
+        if (memcmp(chunk->data, source->data, size) != 0) {
+            visit->found.bad_stretches =
+                (struct row_range){chunk->first_row, chunk->first_row + chunk->rows};
+        }
+        return true;
+    }
+    const float *values = decode(visit->worker, SLOT_VALUES, chunk);
+    const float *wanted = values == NULL ? NULL : decode(visit->worker, SLOT_SOURCE, source);
+    if (wanted != NULL) {
+        compare_values(visit, values, wanted);
+    }
+    return wanted != NULL;
+}
+
+static bool read_own_rows(struct worker *worker, struct chunk *chunk) {
+    const struct stored *stored = chunk->tensor->pieces[0].view.stored;
+    uint64_t row_bytes = type_bytes(chunk->type, chunk->tensor->shape[0]);
+    void *data = worker_scratch(worker, SLOT_BLOCKS, chunk->rows * row_bytes);
+    chunk->data = data;
+    return data != NULL && bytes_read(stored->bytes, stored->offset + chunk->first_row * row_bytes,
+                                      chunk->rows * row_bytes, data, worker->error);
+}
+
+static bool visit_chunk(void *user, struct worker *worker, const struct chunk *streamed) {
+    struct survey *survey = user;
+    const struct tensor *tensor = model_tensor(survey->model, streamed->tensor->name);
+    struct evidence *total = &survey->evidence[tensor - survey->model->tensors];
+    struct visit visit = {.survey = survey, .worker = worker, .chunk = *streamed, .total = total};
+    visit.chunk.tensor = tensor;
+    visit.chunk.type = tensor->type;
+    if (survey->streams_source && !read_own_rows(worker, &visit.chunk)) {
+        return false;
+    }
+    inspect(&visit);
+    if (survey->streams_source && !compare(&visit, streamed)) {
+        return false;
+    }
+    pthread_mutex_lock(&survey->lock);
+    total->rows += streamed->rows;
+    total->has_life |= visit.found.has_life;
+    total->source_is_not_finite |= visit.found.source_is_not_finite;
+    total->worst_stretch = fmax(total->worst_stretch, visit.found.worst_stretch);
+    row_range_widen(&total->not_finite, visit.found.not_finite);
+    row_range_widen(&total->bad_stretches, visit.found.bad_stretches);
+    difference_merge(&total->difference, visit.found.difference);
+    pthread_mutex_unlock(&survey->lock);
+    return true;
+}
+
+static bool run_survey(struct context *context, struct survey *survey, bool streams_source) {
+    const struct numbers_options *options = survey->options;
+    survey->streams_source = streams_source;
+    struct stream stream = {
+        .model = streams_source ? options->source : survey->model,
+        .device = options->device,
+        .threads = options->threads,
+        .user = survey,
+        .wants = wants_rows,
+        .consume = visit_chunk,
+        .progress = streams_source || options->source == NULL ? options->progress : NULL,
+        .progress_user = options->progress_user,
+    };
+    if (streams_source && survey->model->sources[0]->is_remote) {
+        stream.threads = GREATER(stream.threads, REMOTE_THREADS);
+        stream.chunk_values = REMOTE_CHUNK_VALUES;
+    }
+    if (options->share < 1) {
+        stream.chunk_values = SAMPLE_CHUNK_VALUES;
+    }
+    return stream_run(context, &stream);
+}
+
+static const struct tensor *comparable_source(const struct model *source_model,
+                                              const struct tensor *tensor) {
+    const struct tensor *source = source_model == NULL ? NULL : model_tensor(source_model, tensor->name);
+    if (source == NULL || !same_shape(source, tensor)) {
+        return NULL;
+    }
+    const struct type *type = tensor_exact_type(source);
+    bool has_integers = type->kind == KIND_OPAQUE || tensor->type->kind == KIND_OPAQUE;
+    return has_integers && type != tensor->type ? NULL : source;
+}
+
+bool check_numbers(struct context *context, struct report *report,
+                   const struct numbers_options *options) {
+    const struct model *model = report->model;
+    struct survey survey = {.model = model, .options = options, .lock = PTHREAD_MUTEX_INITIALIZER};
+    survey.arena = arena_create_scratch(context->arena);
+    survey.evidence = arena_new(survey.arena, struct evidence, model->tensor_count);
+    survey.sampled_rows = arena_new(survey.arena, int64_t, model->tensor_count);
+    for (size_t index = 0; index < model->tensor_count; index++) {
+        survey.evidence[index].source = comparable_source(options->source, &model->tensors[index]);
+    }
+    bool ok = (options->source == NULL || run_survey(context, &survey, true)) &&
+              run_survey(context, &survey, false);
+    if (ok) {
+        report->has_run[CHECK_NUMBERS] = true;
+        report->tensors = arena_new(report->arena, struct tensor_figures, model->tensor_count);
+        for (size_t index = 0; index < model->tensor_count; index++) {
+            judge_tensor(report, survey.evidence, index, options->limits);
+        }
+    }
+    arena_destroy(survey.arena);
+    return ok;
+}

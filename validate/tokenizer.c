@@ -1,0 +1,193 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "validate/checks.h"
+
+#define TOKENS "tokenizer.ggml.tokens"
+#define TEMPLATE "tokenizer.chat_template"
+#define LAST_TOKEN_TYPE 6
+
+#define problem(report, severity, ...)                                                             \
+    report_add(report, CHECK_TOKENIZER, SEVERITY_##severity, __VA_ARGS__)
+
+static const char *const end_keys[] = {
+    "tokenizer.ggml.eos_token_id",
+    "tokenizer.ggml.eot_token_id",
+    "tokenizer.ggml.eom_token_id",
+};
+
+// llama.cpp stops at these tokens by their text, whatever the keys say.
+static const char *const known_end_tokens[] = {
+    "<|eot_id|>", "<|im_end|>", "<|end|>",       "<|return|>",      "<|call|>", "<end_of_turn>",
+    "<turn|>",    "<|eom_id|>", "<|endoftext|>", "<|end_of_text|>", "<EOT>",    "<end_of_utterance>",
+};
+
+struct vocabulary {
+    const struct text *tokens;
+    size_t count;
+    struct map ids;
+};
+
+static void index_tokens(struct arena *arena, struct report *report,
+                         struct vocabulary *vocabulary) {
+    size_t repeats = 0;
+    size_t example[2] = {0};
+    for (size_t id = 0; id < vocabulary->count; id++) {
+        // llama.cpp gives each empty token a name of its own.
+        size_t earlier = vocabulary->tokens[id].size == 0
+                             ? MAP_ABSENT
+                             : map_put(arena, &vocabulary->ids, vocabulary->tokens[id], id);
+        if (earlier != MAP_ABSENT && repeats++ == 0) {
+            example[0] = earlier;
+            example[1] = id;
+        }
+    }
+    if (repeats > 0) {
+        problem(report, ERROR, "duplicate-token", TOKENS,
+                "repeats %zu tokens, which stops llama.cpp: %zu and %zu are both \"%.100s\"",
+                repeats, example[0], example[1], vocabulary->tokens[example[1]].data);
+    }
+}
+
+static const struct value *check_parallel_array(struct report *report, const char *key,
+                                                enum value_type type, size_t count) {
+    const struct value *value = metadata_get(&report->model->metadata, key);
+    if (value != NULL && (!value->is_array || value->type != type || value->count != count)) {
+        problem(report, ERROR, "token-array-size", key,
+                "has %zu of %s, but needs one %s for each of the %zu tokens", value->count,
+                value_type_name(value->type), value_type_name(type), count);
+        return NULL;
+    }
+    return value;
+}
+
+static void check_sizes(struct report *report, size_t count) {
+    static const char *const types_key = "tokenizer.ggml.token_type";
+    check_parallel_array(report, "tokenizer.ggml.scores", VALUE_F32, count);
+    const struct value *types = check_parallel_array(report, types_key, VALUE_I32, count);
+    int64_t type = 0;
+    for (size_t id = 0; value_integer(types, id, &type); id++) {
+        if (type < 0 || type > LAST_TOKEN_TYPE) {
+            problem(report, ERROR, "token-type", types_key, "token %zu has the unknown type %" PRId64,
+                    id, type);
+            break;
+        }
+    }
+    const struct tensor *embedding = model_tensor(report->model, "token_embd.weight");
+    if (embedding != NULL && embedding->shape[1] != (int64_t)count) {
+        problem(report, ERROR, "vocabulary-size", TOKENS,
+                "has %zu tokens, but token_embd.weight has %" PRId64 " rows", count,
+                embedding->shape[1]);
+    }
+}
+
+static void check_special_ids(struct report *report, size_t count) {
+    const struct metadata *metadata = &report->model->metadata;
+    for (size_t index = 0; index < metadata->count; index++) {
+        const struct metadata_entry *entry = &metadata->entries[index];
+        if (!starts_with(entry->key, "tokenizer.ggml.") || !ends_with(entry->key, "_token_id")) {
+            continue;
+        }
+        int64_t id = 0;
+        if (entry->value.type != VALUE_U32 || entry->value.is_array ||
+            !value_integer(&entry->value, 0, &id)) {
+            problem(report, ERROR, "special-token-id", entry->key, "must be one u32");
+        } else if ((uint64_t)id >= count) {
+            problem(report, ERROR, "special-token-id", entry->key,
+                    "is %" PRId64 ", out of range for %zu tokens; mend it with 'gguf set'", id,
+                    count);
+        }
+    }
+}
+
+static void check_merges(struct report *report, const struct vocabulary *vocabulary) {
+    static const char *const key = "tokenizer.ggml.merges";
+    const struct metadata *metadata = &report->model->metadata;
+    if (metadata_get(metadata, "tokenizer.ggml.pre") == NULL) {
+        problem(report, WARNING, "no-pre-tokenizer", "tokenizer.ggml.pre",
+                "is missing, so llama.cpp guesses how to split text; convert the model again");
+    }
+    const struct value *merges = metadata_get(metadata, key);
+    if (merges == NULL || !merges->is_array || merges->type != VALUE_STRING) {
+        problem(report, ERROR, "merges", key, "is missing, and a BPE tokenizer needs it");
+        return;
+    }
+    struct text merge;
+    for (size_t index = 0; value_text(merges, index, &merge); index++) {
+        const char *space = merge.size < 2 ? NULL : memchr(merge.data + 1, ' ', merge.size - 1);
+        if (space == NULL) {
+            problem(report, ERROR, "merges", key, "merge %zu, \"%.100s\", is not a pair", index,
+                    merge.data);
+            return;
+        }
+        char joined[256];
+        size_t left = (size_t)(space - merge.data);
+        if (merge.size <= sizeof joined) {
+            memcpy(joined, merge.data, left);
+            memcpy(joined + left, space + 1, merge.size - left - 1);
+            if (map_get(&vocabulary->ids, (struct text){joined, merge.size - 1}) == MAP_ABSENT) {
+                problem(report, WARNING, "merges", key, "merge %zu, \"%.100s\", makes no token",
+                        index, merge.data);
+                return;
+            }
+        }
+    }
+}
+
+static bool template_ends_turns(const struct metadata *metadata, const char *template,
+                                const struct vocabulary *vocabulary) {
+    bool ends = strstr(template, "eos_token") != NULL;
+    for (size_t index = 0; index < COUNT_OF(end_keys); index++) {
+        uint64_t id = (uint64_t)metadata_integer(metadata, end_keys[index], -1);
+        ends = ends || (id < vocabulary->count && strstr(template, vocabulary->tokens[id].data));
+    }
+    for (size_t index = 0; index < COUNT_OF(known_end_tokens); index++) {
+        ends = ends || (strstr(template, known_end_tokens[index]) != NULL &&
+                        map_get(&vocabulary->ids, text_of(known_end_tokens[index])) != MAP_ABSENT);
+    }
+    return ends;
+}
+
+static void check_template(struct report *report, const struct vocabulary *vocabulary) {
+    const struct metadata *metadata = &report->model->metadata;
+    const char *template = metadata_string(metadata, TEMPLATE, "");
+    const char *tuning = metadata_string(metadata, "general.finetune", "");
+    if (template[0] == '\0') {
+        bool is_chat = strcasestr(tuning, "instruct") != NULL || strcasestr(tuning, "chat") != NULL;
+        report_add(report, CHECK_TOKENIZER, is_chat ? SEVERITY_WARNING : SEVERITY_NOTICE,
+                   "no-chat-template", TEMPLATE, "is missing; %s",
+                   is_chat ? "add one with 'gguf set'" : "only a chat model needs one");
+    } else if (strchr(template, '{') != NULL && !template_ends_turns(metadata, template, vocabulary)) {
+        problem(report, WARNING, "no-end-of-turn", TEMPLATE,
+                "ends its turns with no token that stops generation; set "
+                "tokenizer.ggml.eot_token_id");
+    }
+}
+
+void check_tokenizer(struct report *report) {
+    const struct metadata *metadata = &report->model->metadata;
+    const char *kind = metadata_string(metadata, "tokenizer.ggml.model", NULL);
+    if (kind == NULL && !is_text_model(report->model)) {
+        return;
+    }
+    report->has_run[CHECK_TOKENIZER] = true;
+    if (kind != NULL && (equals(kind, "none") || equals(kind, "no_vocab"))) {
+        return;
+    }
+    const struct value *tokens = metadata_get(metadata, TOKENS);
+    if (kind == NULL || tokens == NULL || !tokens->is_array || tokens->type != VALUE_STRING) {
+        problem(report, ERROR, "no-tokenizer", kind == NULL ? "tokenizer.ggml.model" : TOKENS,
+                "is missing or of the wrong type; convert the model again");
+        return;
+    }
+    struct arena *scratch = arena_create_scratch(report->arena);
+    struct vocabulary vocabulary = {.tokens = tokens->items, .count = tokens->count};
+    index_tokens(scratch, report, &vocabulary);
+    check_sizes(report, vocabulary.count);
+    check_special_ids(report, vocabulary.count);
+    if (equals(kind, "gpt2")) {
+        check_merges(report, &vocabulary);
+    }
+    check_template(report, &vocabulary);
+    arena_destroy(scratch);
+}
