@@ -14,9 +14,12 @@
 #define SCALARS(type_kind, bytes) .kind = (type_kind), .block_values = 1, .block_bytes = (bytes)
 
 static const struct type types[TYPE_ID_END] = {
-    TYPE(F32, SCALARS(KIND_FLOAT, 4), .typical_error = 2e-07F, .largest_value = FLT_MAX, .is_cheap = true),
-    TYPE(F16, SCALARS(KIND_FLOAT, 2), .typical_error = 0.00021F, .error_floor = 6e-08F, .largest_value = F16_MAX, .is_cheap = true),
-    TYPE(BF16, SCALARS(KIND_FLOAT, 2), .typical_error = 0.0017F, .largest_value = 0x1.FEp127F, .is_cheap = true),
+    TYPE(F32, SCALARS(KIND_FLOAT, 4), .typical_error = 2e-07F, .largest_value = FLT_MAX,
+         .is_cheap = true),
+    TYPE(F16, SCALARS(KIND_FLOAT, 2), .typical_error = 0.00021F, .error_floor = 6e-08F,
+         .largest_value = F16_MAX, .is_cheap = true),
+    TYPE(BF16, SCALARS(KIND_FLOAT, 2), .typical_error = 0.0017F, .largest_value = 0x1.FEp127F,
+         .is_cheap = true),
     TYPE(F64, SCALARS(KIND_OPAQUE, 8)),
     TYPE(I8, SCALARS(KIND_OPAQUE, 1)),
     TYPE(I16, SCALARS(KIND_OPAQUE, 2)),
@@ -49,7 +52,8 @@ static const struct type types[TYPE_ID_END] = {
     TYPE(TQ2_0, BLOCKS(256, 66), ERROR(0.81F), .largest_value = F16_MAX, .is_cheap = true),
     TYPE(Q1_0, BLOCKS(128, 18), ERROR(0.6F), .largest_value = F16_MAX, .is_cheap = true),
     TYPE(MXFP4, BLOCKS(32, 17), ERROR(0.115F), .largest_value = F16_MAX),
-    TYPE(NVFP4, BLOCKS(64, 36), .typical_error = 0.1F, .error_floor = 0.002F, .largest_value = 6 * 448),
+    TYPE(NVFP4, BLOCKS(64, 36), .typical_error = 0.1F, .error_floor = 0.002F,
+         .largest_value = 6 * 448),
 };
 
 const struct type *type_of(uint32_t id) {

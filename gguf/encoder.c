@@ -91,7 +91,9 @@ static bool measure_rows(struct worker *worker, const struct encode_task *task, 
     for (int64_t start = 0; start < rows * columns; start += columns) {
         difference_add(&sums, values + start, source + start, task->importance, columns);
     }
-    tensor_error_merge(measured, (struct tensor_error){sums.squared_error, sums.squared_source, sums.weight, rows, difference_ratio_above_floor(sums, task->type)});
+    tensor_error_merge(measured,
+                       (struct tensor_error){sums.squared_error, sums.squared_source, sums.weight,
+                                             rows, difference_ratio_above_floor(sums, task->type)});
     return true;
 }
 

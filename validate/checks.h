@@ -38,7 +38,8 @@ bool check_numbers(struct context *context, struct report *report,
 double tensor_error_limit(const struct type *type, struct error_limits limits);
 double stretch_error_limit(const struct type *type, struct error_limits limits);
 
-// Whether the file is a model that llama.cpp runs on text, and not a projector, adapter or the like.
+// Whether the file is a model that llama.cpp runs on text, and not a projector, adapter or the
+// like.
 bool is_text_model(const struct model *model);
 
 bool same_shape(const struct tensor *a, const struct tensor *b);

@@ -31,8 +31,8 @@ static struct zero_run zeros_around(const uint8_t *data, size_t size, size_t pla
     return run;
 }
 
-void find_zero_runs(const uint8_t *data, size_t size, void (*found)(void *user, struct zero_run run),
-                    void *user) {
+void find_zero_runs(const uint8_t *data, size_t size,
+                    void (*found)(void *user, struct zero_run run), void *user) {
     for (size_t place = 0;; place = LESSER(place + LONG_ZERO_RUN / 2, size)) {
         struct zero_run run = zeros_around(data, size, place);
         bool is_at_end = run.start == 0 || run.end == size;
@@ -81,7 +81,8 @@ static bool judge_zero_runs(struct report *report, const struct tensor *tensor,
     struct zero_run *runs = evidence->zero_runs;
     size_t count = evidence->zero_run_count;
     uint64_t row_bytes = type_bytes(tensor->type, tensor->shape[0]);
-    bool is_vocabulary = strstr(tensor->name, "embd") != NULL || starts_with(tensor->name, "output.");
+    bool is_vocabulary =
+        strstr(tensor->name, "embd") != NULL || starts_with(tensor->name, "output.");
     if (count > 0) {
         qsort(runs, count, sizeof *runs, compare_zero_runs);
     }
@@ -96,7 +97,8 @@ static bool judge_zero_runs(struct report *report, const struct tensor *tensor,
             (is_damage || !is_padding)) {
             report_add(report, CHECK_NUMBERS,
                        is_damage || evidence->source != NULL ? SEVERITY_ERROR : SEVERITY_WARNING,
-                       "zeroed-bytes", tensor->name, "has %s of zero bytes from row %" PRIu64 "; %s",
+                       "zeroed-bytes", tensor->name,
+                       "has %s of zero bytes from row %" PRIu64 "; %s",
                        size_text(run.end - run.start).text, run.start / row_bytes,
                        is_damage || evidence->source != NULL
                            ? "the file is damaged: download or make it again"
@@ -184,7 +186,8 @@ static void name_the_fault(struct report *report, const struct evidence *all, si
                     : "has the source's rows in another order";
     } else if (true_source != NULL) {
         code = "swapped-tensor";
-        cause = arena_format(report->arena, "is swapped: it holds the values of %s", true_source->name);
+        cause =
+            arena_format(report->arena, "is swapped: it holds the values of %s", true_source->name);
     } else if (fit_line(evidence, count, &scale, &shift) < fmin(head_error / 3, SAME_VALUES / 2)) {
         code = "rescaled-tensor";
         cause = arena_format(report->arena, "is the source times %.3g, plus %.3g", scale, shift);
@@ -218,10 +221,12 @@ void judge_tensor(struct report *report, struct evidence *all, size_t index,
         return;
     }
     if (evidence->source != NULL) {
-        *figures = (struct tensor_figures){evidence->rows, true, difference_ratio(evidence->difference),
-                                           tensor_error_limit(tensor->type, limits)};
+        *figures =
+            (struct tensor_figures){evidence->rows, true, difference_ratio(evidence->difference),
+                                    tensor_error_limit(tensor->type, limits)};
         // Zeros decode to an error of at most 1, which a coarse type's limits let pass.
-        bool hides_zeros = stretch_error_limit(tensor->type, limits) >= 1 && evidence->worst_stretch > 0.99;
+        bool hides_zeros =
+            stretch_error_limit(tensor->type, limits) >= 1 && evidence->worst_stretch > 0.99;
         if (difference_ratio_above_floor(evidence->difference, tensor->type) <= figures->limit &&
             evidence->bad_stretches.end == 0) {
             if (hides_zeros) {

@@ -40,8 +40,8 @@ struct evidence {
 
 // Calls `found` for each long run of zero bytes, and for those at the ends, which may be parts of
 // long ones.
-void find_zero_runs(const uint8_t *data, size_t size, void (*found)(void *user, struct zero_run run),
-                    void *user);
+void find_zero_runs(const uint8_t *data, size_t size,
+                    void (*found)(void *user, struct zero_run run), void *user);
 
 // Whether one of the first few rows is far nearer to another row of the source than to its own.
 bool rows_look_shuffled(const float *values, const float *source, int64_t rows, int64_t columns);

@@ -217,7 +217,8 @@ static bool run_survey(struct context *context, struct survey *survey, bool stre
 
 static const struct tensor *comparable_source(const struct model *source_model,
                                               const struct tensor *tensor) {
-    const struct tensor *source = source_model == NULL ? NULL : model_tensor(source_model, tensor->name);
+    const struct tensor *source =
+        source_model == NULL ? NULL : model_tensor(source_model, tensor->name);
     if (source == NULL || !same_shape(source, tensor)) {
         return NULL;
     }

@@ -23,7 +23,8 @@ static void check_errors(struct report *report, const struct tensor_error *error
     for (size_t index = 0; index < report->model->tensor_count; index++) {
         const struct tensor *tensor = &report->model->tensors[index];
         const struct tensor_error *measured = &errors[index];
-        struct difference sums = {measured->squared_error, measured->squared_source, measured->weight};
+        struct difference sums = {measured->squared_error, measured->squared_source,
+                                  measured->weight};
         // Written so that NaN fails.
         if (!(sums.squared_error >= 0 &&
               difference_ratio_above_floor(sums, tensor->type) <=
@@ -54,10 +55,11 @@ bool validate_output(struct context *context, const struct output *output) {
     for (size_t index = 0; index < report.finding_count; index++) {
         const struct finding *finding = &report.findings[index];
         if (finding->severity != SEVERITY_ERROR) {
-            note(context->listener, finding->severity == SEVERITY_WARNING ? NOTE_WARNING : NOTE_NOTICE,
-                 "%s: %s %s", name, finding->subject, finding->message);
+            note(context->listener,
+                 finding->severity == SEVERITY_WARNING ? NOTE_WARNING : NOTE_NOTICE, "%s: %s", name,
+                 finding->message);
         } else if (listed++ < MOST_LISTED) {
-            error_append(context->error, "\n  %s %s", finding->subject, finding->message);
+            error_append(context->error, "\n  %s", finding->message);
         }
     }
     if (error_count > MOST_LISTED) {

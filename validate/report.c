@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 const char *check_name(enum check check) {
     static const char *const names[CHECK_END] = {"structure", "model",  "tokenizer",
@@ -34,8 +35,11 @@ void report_add(struct report *report, enum check check, enum severity severity,
         severity = SEVERITY_ERROR;
     }
     struct arena *arena = report->arena;
-    *arena_push(arena, report->findings, report->finding_count) = (struct finding){
-        check, severity, code, arena_string(arena, subject), arena_string(arena, message)};
+    const char *statement = strstr(message, subject) != NULL
+                                ? arena_string(arena, message)
+                                : arena_format(arena, "%s %s", subject, message);
+    *arena_push(arena, report->findings, report->finding_count) =
+        (struct finding){check, severity, code, arena_string(arena, subject), statement};
 }
 
 size_t report_count(const struct report *report, enum severity severity) {
@@ -48,6 +52,14 @@ size_t report_count(const struct report *report, enum severity severity) {
 
 bool report_passed(const struct report *report) {
     return report_count(report, SEVERITY_ERROR) == 0;
+}
+
+bool reports_passed(const struct report *reports, size_t count) {
+    bool passed = true;
+    for (size_t index = 0; index < count; index++) {
+        passed = passed && report_passed(&reports[index]);
+    }
+    return passed;
 }
 
 static double weight_count(const struct model *model) {
@@ -69,7 +81,8 @@ double report_bits_per_weight(const struct report *report) {
 
 double report_checked_share(const struct report *report) {
     double checked = 0;
-    for (size_t index = 0; report->tensors != NULL && index < report->model->tensor_count; index++) {
+    for (size_t index = 0; report->tensors != NULL && index < report->model->tensor_count;
+         index++) {
         checked += (double)report->tensors[index].checked_rows *
                    (double)report->model->tensors[index].shape[0];
     }
@@ -79,7 +92,8 @@ double report_checked_share(const struct report *report) {
 double report_overall_error(const struct report *report) {
     double sum = 0;
     double count = 0;
-    for (size_t index = 0; report->tensors != NULL && index < report->model->tensor_count; index++) {
+    for (size_t index = 0; report->tensors != NULL && index < report->model->tensor_count;
+         index++) {
         const struct tensor_figures *figures = &report->tensors[index];
         if (figures->is_compared) {
             double size = (double)tensor_count(&report->model->tensors[index]);

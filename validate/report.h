@@ -29,7 +29,7 @@ struct finding {
     enum severity severity;
     const char *code;    // "not-finite": never changes
     const char *subject; // a tensor or a key, or ""
-    const char *message;
+    const char *message; // a whole statement
 };
 
 struct tensor_figures {
@@ -64,21 +64,24 @@ struct report {
     const struct model *model; // NULL if the file could not be opened
     uint64_t bytes;            // of all its splits
     bool has_run[CHECK_END];
-    const char *const *ignored; // shell patterns: a finding whose code or subject matches is dropped
+    const char *const
+        *ignored; // shell patterns: a finding whose code or subject matches is dropped
     size_t ignored_count;
     bool is_strict; // warnings count as errors
 
     struct finding *findings;
     size_t finding_count;
-    struct tensor_figures *tensors; // by the model's tensors; NULL if no numbers were read
+    struct tensor_figures *tensors;    // by the model's tensors; NULL if no numbers were read
     const struct behaviour *behaviour; // or NULL
 };
 
+// The message goes on from the subject ("is missing"), unless it names the subject itself.
 void report_add(struct report *report, enum check check, enum severity severity, const char *code,
                 const char *subject, const char *format, ...) PRINTF_LIKE(6);
 
 size_t report_count(const struct report *report, enum severity severity);
 bool report_passed(const struct report *report);
+bool reports_passed(const struct report *reports, size_t count);
 
 // These need `report->model`.
 double report_bits_per_weight(const struct report *report);

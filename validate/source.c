@@ -101,9 +101,10 @@ static const char *describe_difference(struct arena *arena, const struct value *
 
 static void check_key(struct report *report, const struct metadata_entry *entry, const char *prefix,
                       bool is_checkpoint) {
-    const char *name = starts_with(entry->key, prefix)
-                           ? arena_format(report->arena, "model.%s", entry->key + text_of(prefix).size)
-                           : entry->key;
+    const char *name =
+        starts_with(entry->key, prefix)
+            ? arena_format(report->arena, "model.%s", entry->key + text_of(prefix).size)
+            : entry->key;
     const struct key_rule *rule = key_rules;
     while (rule < key_rules + COUNT_OF(key_rules) && fnmatch(rule->pattern, name, 0) != 0) {
         rule++;

@@ -9,11 +9,12 @@ static void check_file_end(struct report *report, const struct tensor *last, uin
     uint64_t end = stored->offset + type_bytes(last->type, tensor_count(last));
     if (size > round_up(end, alignment)) {
         report_add(report, CHECK_STRUCTURE, SEVERITY_WARNING, "trailing-bytes", "",
-                   "%s has %" PRIu64 " bytes after its last tensor; was a download resumed wrongly?",
+                   "%s has %" PRIu64
+                   " bytes after its last tensor; was a download resumed wrongly?",
                    stored->bytes->name, size - round_up(end, alignment));
     } else if (size < round_up(end, alignment)) {
         report_add(report, CHECK_STRUCTURE, SEVERITY_ERROR, "missing-padding", last->name,
-                   "%s ends before this tensor's padding, so ggml cannot read it whole; "
+                   "lacks its padding at the end of %s, so ggml cannot read it whole; "
                    "'quantize IN OUT COPY' mends it",
                    stored->bytes->name);
     }
@@ -21,7 +22,6 @@ static void check_file_end(struct report *report, const struct tensor *last, uin
 
 void check_structure(struct report *report) {
     const struct model *model = report->model;
-    report->has_run[CHECK_STRUCTURE] = true;
     uint64_t alignment = 1;
     struct error checked_by_reader;
     gguf_alignment(&model->metadata, &alignment, &checked_by_reader);

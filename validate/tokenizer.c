@@ -18,8 +18,9 @@ static const char *const end_keys[] = {
 
 // llama.cpp stops at these tokens by their text, whatever the keys say.
 static const char *const known_end_tokens[] = {
-    "<|eot_id|>", "<|im_end|>", "<|end|>",       "<|return|>",      "<|call|>", "<end_of_turn>",
-    "<turn|>",    "<|eom_id|>", "<|endoftext|>", "<|end_of_text|>", "<EOT>",    "<end_of_utterance>",
+    "<|eot_id|>",    "<|im_end|>",      "<|end|>", "<|return|>",
+    "<|call|>",      "<end_of_turn>",   "<turn|>", "<|eom_id|>",
+    "<|endoftext|>", "<|end_of_text|>", "<EOT>",   "<end_of_utterance>",
 };
 
 struct vocabulary {
@@ -68,8 +69,8 @@ static void check_sizes(struct report *report, size_t count) {
     int64_t type = 0;
     for (size_t id = 0; value_integer(types, id, &type); id++) {
         if (type < 0 || type > LAST_TOKEN_TYPE) {
-            problem(report, ERROR, "token-type", types_key, "token %zu has the unknown type %" PRId64,
-                    id, type);
+            problem(report, ERROR, "token-type", types_key,
+                    "gives token %zu the unknown type %" PRId64, id, type);
             break;
         }
     }
@@ -116,8 +117,8 @@ static void check_merges(struct report *report, const struct vocabulary *vocabul
     for (size_t index = 0; value_text(merges, index, &merge); index++) {
         const char *space = merge.size < 2 ? NULL : memchr(merge.data + 1, ' ', merge.size - 1);
         if (space == NULL) {
-            problem(report, ERROR, "merges", key, "merge %zu, \"%.100s\", is not a pair", index,
-                    merge.data);
+            problem(report, ERROR, "merges", key, "has a merge that is no pair: %zu, \"%.100s\"",
+                    index, merge.data);
             return;
         }
         char joined[256];
@@ -126,8 +127,8 @@ static void check_merges(struct report *report, const struct vocabulary *vocabul
             memcpy(joined, merge.data, left);
             memcpy(joined + left, space + 1, merge.size - left - 1);
             if (map_get(&vocabulary->ids, (struct text){joined, merge.size - 1}) == MAP_ABSENT) {
-                problem(report, WARNING, "merges", key, "merge %zu, \"%.100s\", makes no token",
-                        index, merge.data);
+                problem(report, WARNING, "merges", key,
+                        "has a merge that makes no token: %zu, \"%.100s\"", index, merge.data);
                 return;
             }
         }
@@ -157,7 +158,8 @@ static void check_template(struct report *report, const struct vocabulary *vocab
         report_add(report, CHECK_TOKENIZER, is_chat ? SEVERITY_WARNING : SEVERITY_NOTICE,
                    "no-chat-template", TEMPLATE, "is missing; %s",
                    is_chat ? "add one with 'gguf set'" : "only a chat model needs one");
-    } else if (strchr(template, '{') != NULL && !template_ends_turns(metadata, template, vocabulary)) {
+    } else if (strchr(template, '{') != NULL &&
+               !template_ends_turns(metadata, template, vocabulary)) {
         problem(report, WARNING, "no-end-of-turn", TEMPLATE,
                 "ends its turns with no token that stops generation; set "
                 "tokenizer.ggml.eot_token_id");

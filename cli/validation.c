@@ -1,0 +1,133 @@
+#include "cli/validation.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/open.h"
+#include "cli/progress.h"
+#include "convert/convert.h"
+#include "remote/remote.h"
+
+#define DEFAULT_SAMPLE_SHARE 0.01
+
+static bool names_gguf(const char *name) {
+    struct stat status;
+    if (!is_remote_name(name) && stat(name, &status) == 0) {
+        return !S_ISDIR(status.st_mode);
+    }
+    return ends_with(name, ".gguf") || strstr(name, ".gguf?") != NULL;
+}
+
+static void remember_inputs(struct validation *validation, const struct model *model) {
+    for (size_t index = 0; index < model->source_count; index++) {
+        *arena_push(validation->program->context->arena, validation->inputs,
+                    validation->input_count) = model->sources[index];
+    }
+}
+
+bool validation_start(struct validation *validation) {
+    struct context *context = validation->program->context;
+    struct validation_options *options = &validation->options;
+    if (options->sample_share > 1) {
+        return fail(context->error, FAULT_USAGE, "--sample-share is at most 1; 0.05 means 5%%");
+    }
+    if (options->against == NULL && (options->limits.ratio > 0 || options->limits.absolute > 0)) {
+        return fail(context->error, FAULT_USAGE, "a limit on the error needs --against SOURCE");
+    }
+    if (options->sample_share == 0) {
+        options->sample_share = options->sample ? DEFAULT_SAMPLE_SHARE : 1;
+    }
+    validation->device = device_open(context, validation->program->common.device, NULL);
+    if (validation->device == NULL || options->against == NULL) {
+        return validation->device != NULL;
+    }
+    if (names_gguf(options->against)) {
+        return open_gguf(context, options->against, &validation->source);
+    }
+    validation->checkpoint = open_folder(context, options->against, false);
+    return validation->checkpoint != NULL;
+}
+
+static bool has_tensor_like(const struct model *model, const char *part) {
+    for (size_t index = 0; index < model->tensor_count; index++) {
+        if (strstr(model->tensors[index].name, part) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// The options that the file was evidently converted with.
+static struct convert_options options_like(const struct model *model) {
+    return (struct convert_options){
+        .vocabulary_only = model->tensor_count == 0,
+        .projector = equals(metadata_string(&model->metadata, "general.architecture", ""), "clip"),
+        .fuse_experts = has_tensor_like(model, ".ffn_gate_up_exps."),
+        .dense_modules = model_tensor(model, "dense_2.weight") != NULL,
+    };
+}
+
+static bool check_contents(struct validation *validation, struct report *report) {
+    struct program *program = validation->program;
+    struct context *context = program->context;
+    check_structure(report);
+    check_model(context, report);
+    check_tokenizer(report);
+
+    struct numbers_options numbers = {
+        .limits = validation->options.limits,
+        .share = validation->options.sample_share,
+        .device = validation->device,
+        .threads = (int)program->common.threads,
+        .progress = progress_update,
+    };
+    struct model source = validation->source;
+    struct convert_options conversion = options_like(report->model);
+    if (validation->checkpoint != NULL &&
+        !convert_model(context, validation->checkpoint, &conversion, &source)) {
+        return false;
+    }
+    if (validation->options.against != NULL) {
+        remember_inputs(validation, &source);
+        check_source(report, &source, validation->checkpoint != NULL);
+        numbers.source = &source;
+    }
+    numbers.progress_user = progress_start(program, "Checking");
+    bool ok = check_numbers(context, report, &numbers);
+    progress_finish(numbers.progress_user);
+    return ok;
+}
+
+// A URL's query may hold a secret.
+static const char *shown_name(struct arena *arena, const char *name) {
+    return is_remote_name(name) ? arena_copy(arena, name, strcspn(name, "?")) : name;
+}
+
+bool validation_check(struct validation *validation, const char *name, struct report *report) {
+    struct context *context = validation->program->context;
+    const struct validation_options *options = &validation->options;
+    *report = (struct report){
+        .arena = context->arena,
+        .name = shown_name(context->arena, name),
+        .source_name =
+            validation->checkpoint != NULL ? validation->checkpoint->name : validation->source.name,
+        .has_run = {[CHECK_STRUCTURE] = true},
+        .ignored = options->ignored.items,
+        .ignored_count = options->ignored.count,
+        .is_strict = options->strict,
+    };
+    struct model *model = arena_new(context->arena, struct model, 1);
+    bool is_open = open_gguf(context, name, model);
+    remember_inputs(validation, model);
+    if (!is_open) {
+        report_add(report, CHECK_STRUCTURE, SEVERITY_ERROR, "unreadable", "", "%s",
+                   context->error->message);
+        return context->error->fault == FAULT_INPUT;
+    }
+    report->model = model;
+    report->name = model->name;
+    for (size_t index = 0; index < model->source_count; index++) {
+        report->bytes += model->sources[index]->size;
+    }
+    return check_contents(validation, report);
+}
