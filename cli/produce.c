@@ -3,6 +3,7 @@
 
 #include "cli/production.h"
 #include "cli/progress.h"
+#include "validate/output.h"
 
 // Below this many bits per weight, importance is worth a notice.
 #define FEW_BITS 6.0
@@ -110,6 +111,7 @@ static bool write_outputs(struct program *program, const struct production *prod
         .threads = workload->threads,
         .effort = production->effort,
         .measure_all_rows = production->validates,
+        .accept = production->validates ? validate_output : NULL,
         .progress = progress_update,
         .progress_user = progress,
     };

@@ -40,6 +40,8 @@ const struct option recipe_option_table[] = {
 const struct option output_option_table[] = {
     {"--dry-run", 0, OPTION_FLAG, FIELD(dry_run), NULL,
      "List each tensor's type and the exact size; write nothing."},
+    {"--validate", 0, OPTION_FLAG, FIELD(validate), NULL,
+     "Check the result as it is made; a file that fails is not written."},
     {"--split-max-size", 0, OPTION_STRING, FIELD(split_max_size), "SIZE",
      "Split into files with at most this much tensor data, such as 48G."},
     {"--split-max-tensors", 0, OPTION_STRING, FIELD(split_max_tensors), "N",

@@ -14,13 +14,14 @@ build_packages=(
 test_packages=(
     libcmocka-dev clang clang-format clang-tidy libclang-rt-dev libomp-dev shellcheck time fortunes
     mesa-vulkan-drivers vulkan-validationlayers spirv-tools nginx-light tinyproxy-bin openssl
+    chromium-headless-shell fonts-dejavu-core
     qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 )
 conda_packages=(
     'llama.cpp=9222=cpu*' python=3.12 pytorch-cpu=2.13 transformers=5.17 sentencepiece pytest pip
 )
 pip_packages=(
-    gguf tiktoken protobuf pydantic pytest-xdist ruff mypy
+    gguf xxhash playwright tiktoken protobuf pydantic pytest-xdist ruff mypy
 )
 # The libraries that write quantized checkpoints, ONNX files and adapters. They are installed
 # without what they ask for, which would replace torch and transformers.

@@ -1,11 +1,13 @@
 # tests/**/*_test.c   a cmocka program each, linked with libingot and tests/support/*.c
 # tests/tools/*.c     probes that the Python tests run, linked with libingot
 # tests/oracles/*.c   probes linked with llama.cpp's libraries alone
+# tests/shims/*.c     libraries that the Python tests preload, to make the system fail
 # tests/**/test_*.py  the programs as users run them, against the oracles
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(call sources_in,tests,*_test.c))
 TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 ORACLE_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/oracles/*.c))
+SHIMS := $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/shims/*.c))
 TEST_SUPPORT := $(call objects_of,$(wildcard tests/support/*.c))
 # After the system's folders, so that the oracles' copies of other libraries' headers lose.
 ORACLE_INCLUDES := -idirafter $(INGOT_ORACLES)/include
@@ -34,7 +36,11 @@ $(ORACLE_TOOLS): $(BUILD)/%: %.c
 	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 $(WARNINGS) $(ORACLE_INCLUDES) -o $@ $< \
 	    $(ORACLE_LIBRARIES) -lm
 
-test-programs: all $(UNIT_TESTS) $(TEST_TOOLS) $(ORACLE_TOOLS)
+$(SHIMS): $(BUILD)/%.so: %.c
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 $(WARNINGS) -shared -fPIC -o $@ $<
+
+test-programs: all $(UNIT_TESTS) $(TEST_TOOLS) $(ORACLE_TOOLS) $(SHIMS)
 
 unit-tests: $(UNIT_TESTS)
 	@for program in $^; do $$program || exit; done
