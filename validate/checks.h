@@ -44,4 +44,4 @@ bool is_text_model(const struct model *model);
 
 bool same_shape(const struct tensor *a, const struct tensor *b);
 // "[576, 1536]".
-const char *shape_text(struct arena *arena, const struct tensor *tensor);
+const char *tensor_shape_text(struct arena *arena, const struct tensor *tensor);

@@ -42,7 +42,7 @@ bool same_shape(const struct tensor *a, const struct tensor *b) {
     return same;
 }
 
-const char *shape_text(struct arena *arena, const struct tensor *tensor) {
+const char *tensor_shape_text(struct arena *arena, const struct tensor *tensor) {
     const char *text = arena_format(arena, "%" PRId64, tensor->shape[0]);
     for (int axis = 1; axis < tensor->rank; axis++) {
         text = arena_format(arena, "%s, %" PRId64, text, tensor->shape[axis]);
@@ -139,8 +139,9 @@ void check_source(struct report *report, const struct model *source, bool is_che
                        "is missing, but the source has it");
         } else if (!same_shape(own, wanted)) {
             report_add(report, CHECK_SOURCE, SEVERITY_ERROR, "shape-differs", wanted->name,
-                       "has the shape %s, but the source's is %s", shape_text(report->arena, own),
-                       shape_text(report->arena, wanted));
+                       "has the shape %s, but the source's is %s",
+                       tensor_shape_text(report->arena, own),
+                       tensor_shape_text(report->arena, wanted));
         }
     }
     for (size_t index = 0; index < model->tensor_count; index++) {

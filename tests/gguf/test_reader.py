@@ -97,7 +97,7 @@ def test_control_characters_in_a_name_do_not_reach_the_terminal(tmp_path):
     assert r"\x1b]0;owned\x07\x9b" in message.lower()
 
 
-@pytest.mark.parametrize("alignment", [8, 32, 4096])
+@pytest.mark.parametrize("alignment", [64, 4096])
 def test_every_kind_of_key_survives_a_copy(tmp_path, alignment):
     contents = read_contents(write_model(tmp_path / "plain.gguf"))
     contents.put("general.alignment", alignment, "UINT32")

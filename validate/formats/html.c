@@ -164,8 +164,8 @@ static void write_tensors(FILE *out, const struct report *report) {
     for (size_t index = 0; index < report->model->tensor_count; index++) {
         const struct tensor *tensor = &report->model->tensors[index];
         fprintf(out, "<tr><td>%s</td><td>%s</td><td>%s</td>",
-                markup_escape(report->arena, tensor->name), shape_text(report->arena, tensor),
-                tensor->type->name);
+                markup_escape(report->arena, tensor->name),
+                tensor_shape_text(report->arena, tensor), tensor->type->name);
         if (report->tensors[index].is_compared) {
             fprintf(out, "<td>%.3g</td><td>%.3g</td>", report->tensors[index].error,
                     report->tensors[index].limit);
