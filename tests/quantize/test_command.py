@@ -124,3 +124,11 @@ def test_a_tensors_name_cannot_drive_the_terminal(tmp_path):
     source = synthetic.write_model(tmp_path / "in.gguf", tensors=tensors)
     result = ingot("quantize", "--dry-run", source, "IQ2_XS")
     assert "[2Jx.weight" in result.stdout and "\x1b" not in result.stdout + result.stderr
+
+
+def test_validate_lets_only_a_sound_model_have_its_name(tmp_path, dense):
+    ingot("quantize", "--validate", dense, tmp_path / "good.gguf", "Q4_K_M")
+    tensors = synthetic.weights(synthetic.DENSE)
+    del tensors["blk.1.ffn_up.weight"]
+    source = synthetic.write_model(tmp_path / "in.gguf", tensors=tensors)
+    assert "blk.1.ffn_up" in refusal(tmp_path, "--validate", source, "bad.gguf", "Q4_K_M")
