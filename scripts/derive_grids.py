@@ -6,6 +6,7 @@ The codebooks are part of the GGUF format and the work of ggml's authors. They a
 the gguf package. docs/codebooks.md explains the tables and the search.
 """
 
+import math
 import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -62,7 +63,7 @@ def rank_words(grid: Grid) -> list[int]:
     keys = [grid.key(entry) for entry in grid.entries]
     if keys != sorted(set(keys)):
         raise ValueError("an entry's index must be the rank of its key")
-    runs = [0] * (keys[-1] // KEYS_PER_RANK_WORD + 1)
+    runs = [0] * math.ceil(len(grid.levels) ** grid.width / KEYS_PER_RANK_WORD)
     for key in keys:
         runs[key // KEYS_PER_RANK_WORD] |= 1 << (key % KEYS_PER_RANK_WORD)
     words = []
@@ -91,7 +92,7 @@ class Circuit:
         if len(nodes) == 1:
             return nodes[0]
         middle = len(nodes) // 2
-        return self.node("iminimum({}, {})", self.least(nodes[:middle]), self.least(nodes[middle:]))
+        return self.node("lesser({}, {})", self.least(nodes[:middle]), self.least(nodes[middle:]))
 
     def least_of_each(self, sets: list[set[int]]) -> list[int]:
         """Again and again, the pair that most sets hold becomes one node (Paar's heuristic)."""
@@ -175,7 +176,7 @@ def header(name: str) -> str:
 // clang-format off
 #pragma once
 
-#include "core/kernels/lanes.h"
+#include "core/kernels/codebooks/costs.h"
 
 #define GRID_WIDTH {grid.width}
 #define GRID_LEVELS {len(grid.levels)}

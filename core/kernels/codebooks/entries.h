@@ -6,18 +6,12 @@
 // that is in the codebook, and its high half counts the entries before them.
 #pragma once
 
+#include "core/kernels/codebooks/parabola.h"
+
 #define DIGITS_BITS (GRID_WIDTH * GRID_DIGIT_BITS)
 #define QUARTER_VALUES (GRID_WIDTH / 4)
 #define FIRST_LEVEL grid_levels[0]
 #define LAST_LEVEL grid_levels[GRID_LEVELS - 1]
-
-// An entry q matched to values x with weights w. At scale s, its weighted squared error is
-// sum(w x x) + s * (s * square - cross).
-STRUCT(match) {
-    ilane digits;
-    lane cross;  // 2 sum(w x q)
-    lane square; // sum(w q q)
-};
 
 OPERATION ilane digit_at(ilane digits, int place) {
     return (digits >> (GRID_DIGIT_BITS * place)) & ((1 << GRID_DIGIT_BITS) - 1);
@@ -34,15 +28,29 @@ OPERATION ilane count_of_16_bits(ilane bits) {
     return (eights + (eights >> 8)) & 0x1F;
 }
 
-FUNCTION ilane index_of_entry(ilane digits) {
+OPERATION ilane key_of(ilane digits) {
     ilane key = isplat(0);
     UNROLL
     for (int place = GRID_WIDTH - 1; place >= 0; place--) {
         key = key * GRID_LEVELS + digit_at(digits, place);
     }
+    return key;
+}
+
+// SSE2 cannot shift each lane by a count of its own.
+OPERATION ilane bit_of_key(ilane key) {
+    return to_ilane(power_of_two(key & 15));
+}
+
+FUNCTION mask is_entry(ilane digits) {
+    ilane key = key_of(digits);
+    return (ilook_up(grid_ranks, key >> 4) & bit_of_key(key)) != 0;
+}
+
+FUNCTION ilane index_of_entry(ilane digits) {
+    ilane key = key_of(digits);
     ilane word = ilook_up(grid_ranks, key >> 4);
-    ilane lower_keys = to_ilane(power_of_two(key & 15)) - 1;
-    return (word >> 16) + count_of_16_bits(word & lower_keys);
+    return (word >> 16) + count_of_16_bits(word & (bit_of_key(key) - 1));
 }
 
 // What a level at one place adds to the error, beside the first level there: an integer, above the
@@ -52,7 +60,8 @@ OPERATION ilane level_cost(lane stiffness, lane pull, int place, int digit) {
         return isplat(0);
     }
     float level = grid_levels[digit];
-    lane cost = stiffness * (level * level - FIRST_LEVEL * FIRST_LEVEL) - pull * (level - FIRST_LEVEL);
+    lane cost = stiffness * (level * level - FIRST_LEVEL * FIRST_LEVEL) -
+                pull * (2.0F * (level - FIRST_LEVEL));
     return (nearest_ilane(cost) << DIGITS_BITS) + (digit << (GRID_DIGIT_BITS * place));
 }
 
@@ -85,16 +94,16 @@ OPERATION lane cost_factor(IN(lane, weights, GRID_WIDTH), IN(lane, pulls, GRID_W
         pull_sum += magnitude(pulls[i]);
     }
     float top = LAST_LEVEL + (IS_SHIFTED ? SHIFT : 0.0F);
-    lane bound = scale * weight_sum * (top * top) + pull_sum * (LAST_LEVEL - FIRST_LEVEL);
+    lane bound = scale * weight_sum * (top * top) + pull_sum * (2.0F * (LAST_LEVEL - FIRST_LEVEL));
     // Mirroring a float's bits gives 1 to 1.125 times its inverse.
-    lane inverse = from_bits(0x7F000000 - bits_of(maximum(bound, power_of_two(-60))));
-    return inverse * (0.875F * as_float(1 << (31 - DIGITS_BITS)));
+    lane inverse = from_bits(0x7F000000 - bits_of(bound));
+    return inverse * (0.875F * as_float(1 << (COST_BITS - DIGITS_BITS)));
 }
 
-// The best of all entries for weights w and pulls 2 w x. A level stands for
-// scale * (level + shift).
-LARGE_FUNCTION match best_entry(IN(lane, weights, GRID_WIDTH), IN(lane, pulls, GRID_WIDTH),
-                                lane scale, lane shift) {
+// The digits of the best of all entries, for weights w and pulls w x. A level stands for
+// scale * (level + shift). The costs tell errors apart to about 2^-14 of the largest.
+OPERATION ilane best_entry(IN(lane, weights, GRID_WIDTH), IN(lane, pulls, GRID_WIDTH), lane scale,
+                           lane shift) {
     lane factor = cost_factor(weights, pulls, scale);
     lane stiffness[GRID_WIDTH];
     lane net_pulls[GRID_WIDTH];
@@ -103,7 +112,7 @@ LARGE_FUNCTION match best_entry(IN(lane, weights, GRID_WIDTH), IN(lane, pulls, G
         stiffness[i] = weights[i] * (scale * factor);
         net_pulls[i] = pulls[i] * factor;
         if (IS_SHIFTED) {
-            net_pulls[i] -= stiffness[i] * (shift + shift);
+            net_pulls[i] -= stiffness[i] * shift;
         }
     }
     ilane a[GRID_QUARTER_STATES];
@@ -114,16 +123,20 @@ LARGE_FUNCTION match best_entry(IN(lane, weights, GRID_WIDTH), IN(lane, pulls, G
     tabulate_quarter(stiffness, net_pulls, 1, b);
     tabulate_quarter(stiffness, net_pulls, 2, c);
     tabulate_quarter(stiffness, net_pulls, 3, d);
+    UNROLL
+    for (int i = 0; i < GRID_QUARTER_STATES; i++) {
+        d[i] += COST_BIAS; // every sum that is compared has one term from the last quarter
+    }
+    return least_cost(a, b, c, d) & ((1 << DIGITS_BITS) - 1);
+}
 
-    match found;
-    found.digits = least_cost(a, b, c, d);
-    found.cross = splat(0.0F);
-    found.square = splat(0.0F);
+OPERATION parabola fit_of_entry(IN(lane, weights, GRID_WIDTH), IN(lane, pulls, GRID_WIDTH),
+                                ilane digits, lane shift) {
+    parabola fit = flat_parabola();
     UNROLL
     for (int i = 0; i < GRID_WIDTH; i++) {
-        lane level = IS_SHIFTED ? level_at(found.digits, i) + shift : level_at(found.digits, i);
-        found.cross += pulls[i] * level;
-        found.square += weights[i] * level * level;
+        lane level = IS_SHIFTED ? level_at(digits, i) + shift : level_at(digits, i);
+        fit = parabola_sum(fit, make_parabola(pulls[i] * level, weights[i] * level * level));
     }
-    return found;
+    return fit;
 }

@@ -9,7 +9,7 @@
 //   SIGNS                    one of the four below
 //   the search's settings    see scales.h
 //
-// and after it lay_out, which names each field's place once, for both packing and decoding.
+// and after it, lay_out, which names each field's place once, for both packing and decoding.
 #pragma once
 
 #define FREE_SIGNS 0      // a sign for each value
@@ -30,18 +30,30 @@
 // Scales. A step has its sub-block's shift bit, if any, above it.
 #define STEP_SLOT(sub) (sub)
 #define HALF_SLOT SUB_COUNT
-#define SEARCH_SLOT (SUB_COUNT + 1) // the block's scale as entries are matched to it
+#define UNIT_SLOT (SUB_COUNT + 1) // the unit, as a float
 #define SCALE_COUNT (SUB_COUNT + 2)
 // Codes. Until the groups are rounded, the search for scales keeps its notes in them.
 #define SIGNS_SLOT(group) (group)
 #define INDEX_SLOT(entry) (GROUP_COUNT + (entry))
 #define CODE_COUNT 256
-#ifndef KNOB
-#define KNOB(i, v) (v)
-#endif
 
 #include "core/kernels/block.h"
 #include "core/kernels/codebooks/entries.h"
+
+#define note_at(block, slot) from_bits(code_at(block, slot))
+#define set_note(block, slot, note) set_code(block, slot, bits_of(note))
+
+#define TOP_MULTIPLE as_float(2 * STEP_COUNT - 1)
+#define LEAST_SCALE power_of_two(-30) // keeps squares and products normal
+
+// A block's unit is what a level of 1 is worth at step 0, beside the normalised values.
+OPERATION lane unit_of_half(block_ref block, ilane bits) {
+    return maximum(half_in_block(block, bits) * SCALE_UNIT, LEAST_SCALE);
+}
+
+OPERATION ilane half_of_unit(block_ref block, lane unit) {
+    return stored_half(block, unit * (1.0F / SCALE_UNIT));
+}
 
 OPERATION lane multiple_of_step(ilane step) {
     return to_lane(2 * (step & (STEP_COUNT - 1)) + 1);
@@ -53,7 +65,8 @@ OPERATION lane shift_where(mask is_negative) {
 
 // Moves `count` bits of a field, from its bit `low` on, to or from bit `first` of the block. A
 // field's lowest bits come first.
-OPERATION ilane moved_bits(block_ref block, bool packs, ilane field, int low, int count, int first) {
+OPERATION ilane moved_bits(block_ref block, bool packs, ilane field, int low, int count,
+                           int first) {
     if (packs) {
         put_bits(block, first, count, (field >> low) & ((1 << count) - 1));
         return field;
@@ -102,10 +115,14 @@ FUNCTION void decode_group(block_ref block, int group, lane unit) {
 FUNCTION void decode(block_ref block) {
     lay_out(block, false);
     lane unit = half_value(scale_at(block, HALF_SLOT)) * SCALE_UNIT;
+    ROLLED
     for (int group = 0; group < GROUP_COUNT; group++) {
         decode_group(block, group, unit);
     }
 }
 
 #include "core/kernels/codebooks/groups.h"
+
+#include "core/kernels/codebooks/exact.h"
+
 #include "core/kernels/codebooks/scales.h"

@@ -63,7 +63,7 @@ FUNCTION void quantize_group(block_ref block, int group) {
 }
 
 FUNCTION void pack(block_ref block) {
-    UNROLL
+    UNROLL_ON_CPU
     for (int group = 0; group < GROUP_COUNT; group++) {
         put_bits(block, 8 * group, 8, scale_at(block, group));
         UNROLL
@@ -74,7 +74,7 @@ FUNCTION void pack(block_ref block) {
 }
 
 FUNCTION void decode(block_ref block) {
-    UNROLL
+    UNROLL_ON_CPU
     for (int group = 0; group < GROUP_COUNT; group++) {
         ilane byte = bits_at(block, 8 * group, 8);
         UNROLL

@@ -10,11 +10,15 @@
 #define SUB_VALUES 32
 #define STEP_COUNT 8
 #define SIGNS SUB_BLOCK_SHIFT
-#define GUESS 0.95F
+#define GUESS_FACTOR 0.82F
+#define GUESS_SMOOTHING 0.1F
+#define TRIAL_SPREAD 0.4F
+#define TRIAL_COUNTS 1, 2, 6
 #include "core/kernels/codebooks/format.h"
 
 OPERATION void lay_out(block_ref block, bool packs) {
     move_scale(block, packs, HALF_SLOT, 0, 16, 0);
+    ROLLED
     for (int sub = 0; sub < SUB_COUNT; sub++) {
         int first = 8 * 34 + 16 * sub;
         for (int i = 0; i < SUB_GROUPS; i++) {

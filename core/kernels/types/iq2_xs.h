@@ -10,15 +10,20 @@
 #define SUB_VALUES 16
 #define STEP_COUNT 16
 #define SIGNS EVEN_SIGNS
-#define GUESS 0.038F
+#define GUESS_FACTOR 0.03F
+#define GUESS_SMOOTHING 0.4F
+#define TRIAL_SPREAD 0.5F
+#define TRIAL_COUNTS 1, 3, 8
 #include "core/kernels/codebooks/format.h"
 
 OPERATION void lay_out(block_ref block, bool packs) {
     move_scale(block, packs, HALF_SLOT, 0, 16, 0);
+    ROLLED
     for (int group = 0; group < GROUP_COUNT; group++) {
         move_code(block, packs, INDEX_SLOT(group), 0, 9, 16 + 16 * group);
         move_code(block, packs, SIGNS_SLOT(group), 0, 7, 25 + 16 * group);
     }
+    ROLLED
     for (int sub = 0; sub < SUB_COUNT; sub++) {
         move_scale(block, packs, STEP_SLOT(sub), 0, 4, 8 * 66 + 4 * sub);
     }

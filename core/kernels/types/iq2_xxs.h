@@ -10,11 +10,15 @@
 #define SUB_VALUES 32
 #define STEP_COUNT 16
 #define SIGNS EVEN_SIGNS
-#define GUESS 0.04F
+#define GUESS_FACTOR 0.03F
+#define GUESS_SMOOTHING 0.5F
+#define TRIAL_SPREAD 0.45F
+#define TRIAL_COUNTS 1, 3, 8
 #include "core/kernels/codebooks/format.h"
 
 OPERATION void lay_out(block_ref block, bool packs) {
     move_scale(block, packs, HALF_SLOT, 0, 16, 0);
+    ROLLED
     for (int sub = 0; sub < SUB_COUNT; sub++) {
         int first = 16 + 64 * sub;
         for (int i = 0; i < SUB_GROUPS; i++) {

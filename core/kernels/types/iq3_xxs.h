@@ -10,14 +10,19 @@
 #define SUB_VALUES 32
 #define STEP_COUNT 16
 #define SIGNS EVEN_SIGNS
-#define GUESS 0.03F
+#define GUESS_FACTOR 0.0235F
+#define GUESS_SMOOTHING 1.25F
+#define TRIAL_SPREAD 0.4F
+#define TRIAL_COUNTS 1, 4, 12
 #include "core/kernels/codebooks/format.h"
 
 OPERATION void lay_out(block_ref block, bool packs) {
     move_scale(block, packs, HALF_SLOT, 0, 16, 0);
+    ROLLED
     for (int entry = 0; entry < GROUP_COUNT * GROUP_ENTRIES; entry++) {
         move_code(block, packs, INDEX_SLOT(entry), 0, 8, 8 * (2 + entry));
     }
+    ROLLED
     for (int sub = 0; sub < SUB_COUNT; sub++) {
         int first = 8 * 66 + 32 * sub;
         for (int i = 0; i < SUB_GROUPS; i++) {

@@ -66,6 +66,7 @@ FUNCTION void choose_group_scale(block_ref block, int group) {
     // The largest of a decoded group may sit on any level.
     mask is_suspect = both(least > 0.0F, may_lie_on_grid(block, group));
     if (any_lane(is_suspect)) {
+        ROLLED
         for (int number = 1; number < 7; number++) {
             ilane byte = byte_of_scale(block, divide(largest, fp4_levels[number]));
             least = try_scale(block, group, iselect(is_suspect, byte, usual), least);
@@ -74,6 +75,7 @@ FUNCTION void choose_group_scale(block_ref block, int group) {
 }
 
 FUNCTION void choose_scales(block_ref block) {
+    ROLLED
     for (int group = 0; group < GROUP_COUNT; group++) {
         choose_group_scale(block, group);
     }

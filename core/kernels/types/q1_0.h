@@ -43,7 +43,7 @@ FUNCTION void pack(block_ref block) {
 
 FUNCTION void decode(block_ref block) {
     ilane negative = bits_of(half_value(bits_at(block, 0, 16))) ^ SIGN_BIT;
-    UNROLL
+    UNROLL_ON_CPU
     for (int i = 0; i < BLOCK_VALUES; i++) {
         set_value(block, i, from_bits(negative ^ (bits_at(block, 16 + i, 1) << 31)));
     }

@@ -13,6 +13,7 @@
 
 // Each run starts at the value BYTE_DIGITS * first_byte.
 OPERATION void pack_run(block_ref block, int first_byte, int bytes, int digits) {
+    ROLLED
     for (int i = 0; i < bytes; i++) {
         ilane number = isplat(0);
         UNROLL
@@ -28,6 +29,7 @@ OPERATION void pack_run(block_ref block, int first_byte, int bytes, int digits) 
 }
 
 OPERATION void decode_run(block_ref block, int first_byte, int bytes, int digits, lane scale) {
+    ROLLED
     for (int i = 0; i < bytes; i++) {
         ilane fraction = bits_at(block, 8 * (first_byte + i), 8);
         UNROLL

@@ -9,7 +9,7 @@
 #define CODE_BIT(i) (256 * ((i) / 128) + 8 * ((i) % 32) + 2 * ((i) / 32 % 4))
 
 FUNCTION void pack(block_ref block) {
-    UNROLL
+    UNROLL_ON_CPU
     for (int i = 0; i < BLOCK_VALUES; i++) {
         put_bits(block, CODE_BIT(i), 2, code_at(block, i));
     }
@@ -18,7 +18,7 @@ FUNCTION void pack(block_ref block) {
 
 FUNCTION void decode(block_ref block) {
     lane scale = half_value(bits_at(block, 8 * 64, 16));
-    UNROLL
+    UNROLL_ON_CPU
     for (int i = 0; i < BLOCK_VALUES; i++) {
         set_value(block, i, scale * to_lane(bits_at(block, CODE_BIT(i), 2) - 1));
     }

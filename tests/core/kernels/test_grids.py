@@ -1,0 +1,33 @@
+"""The committed codebooks against the gguf package's, and their networks against a plain scan."""
+
+import re
+
+import numpy as np
+import pytest
+
+from scripts import derive_grids
+
+
+def committed(name):
+    return (derive_grids.FOLDER / f"{name}.h").read_text()
+
+
+@pytest.mark.parametrize("name", derive_grids.GRIDS)
+def test_header_is_what_the_script_derives(name):
+    assert committed(name) == derive_grids.header(name)
+
+
+@pytest.mark.parametrize("name", derive_grids.GRIDS)
+def test_network_finds_the_least_cost_of_all_entries(name):
+    grid = derive_grids.read_grid(name)
+    levels = len(grid.levels)
+    costs = np.random.default_rng(1).integers(-1000, 1000, (grid.width, levels, 2000))
+    scanned = sum(costs[place, digits] for place, digits in enumerate(np.array(grid.entries).T))
+
+    if grid.width == 8:
+        costs = (costs[1::2, :, None] + costs[0::2, None, :]).reshape(4, levels * levels, -1)
+    names = {"lesser": np.minimum, **dict(zip("abcd", costs, strict=True))}
+    body = committed(name).split("    ilane\n")[1].split(";")[0]
+    exec(re.sub(r",\s+(?=\w+ =)", "\n", body.strip()), names)
+
+    assert np.array_equal(names["least"], scanned.min(axis=0))
