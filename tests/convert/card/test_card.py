@@ -3,9 +3,9 @@
 import json
 import random
 
+import gguf
 import pytest
 
-import gguf
 from tests.support.vocabularies import Converted, edit_json, read_keys
 
 NAMES = [
