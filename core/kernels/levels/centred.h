@@ -65,6 +65,7 @@ FUNCTION lane search_group(block_ref block, int group, bounds range) {
 
 FUNCTION void choose_units(block_ref block, IN(bounds, ranges, GROUP_COUNT), int attempt) {
     lane extreme = splat(0.0F);
+    ROLLED
     for (int group = 0; group < GROUP_COUNT; group++) {
         lane next = extreme_of(ranges[group]);
         extreme = select(magnitude(next) > magnitude(extreme), next, extreme);

@@ -65,9 +65,11 @@ FUNCTION lattice find_lattice(block_ref block, int group, mask wanted) {
     found.range = group_bounds(block, group);
     found.pitch = splat(0.0F);
     found.span = splat(0.0F);
+    ROLLED
     for (int span = 1; span <= LONGEST_SPAN && any_lane(wanted); span++) {
         grid on = make_grid(divide(reach_of(found.range), as_float(span)), origin_of(found.range));
         mask fits = wanted;
+        ROLLED
         for (int i = 0; i < GROUP_VALUES && any_lane(fits); i++) {
             lane value = value_at(block, group * GROUP_VALUES + i);
             fits = both(fits, is_multiple(value - on.offset, on));
@@ -81,6 +83,7 @@ FUNCTION lattice find_lattice(block_ref block, int group, mask wanted) {
 
 FUNCTION mask decodes_exactly(block_ref block, int group, mask wanted) {
     grid on = group_grid(block, group);
+    ROLLED
     for (int i = 0; i < GROUP_VALUES && any_lane(wanted); i++) {
         lane value = value_at(block, group * GROUP_VALUES + i);
         lane decoded = code_value(on, nearest_code(on, value));
@@ -150,6 +153,7 @@ FUNCTION mask fit_group(block_ref block, int group, lattice values, mask wanted)
 }
 
 FUNCTION mask fit_groups(block_ref block, IN(lattice, groups, GROUP_COUNT), mask wanted) {
+    ROLLED
     for (int group = 0; group < GROUP_COUNT && any_lane(wanted); group++) {
         wanted = fit_group(block, group, groups[group], wanted);
     }
@@ -165,15 +169,18 @@ FUNCTION mask fit_groups(block_ref block, IN(lattice, groups, GROUP_COUNT), mask
 // Stores the largest F16 that divides every group's pitch.
 FUNCTION mask find_block_step(block_ref block, IN(lattice, groups, GROUP_COUNT), mask wanted) {
     lane finest = splat(4.0F);
+    ROLLED
     for (int group = 0; group < GROUP_COUNT; group++) {
         lane pitch = groups[group].pitch;
         finest = select(pitch > 0.0F, minimum(finest, pitch), finest);
     }
     mask found = nowhere();
+    ROLLED
     for (int parts = 1; parts <= MULTIPLE_COUNT && any_lane(wanted); parts++) {
         ilane stored = stored_half(block, divide(finest, as_float(parts)));
         grid on = make_grid(half_in_block(block, stored), splat(0.0F));
         mask fits = wanted;
+        ROLLED
         for (int group = 0; group < GROUP_COUNT && any_lane(fits); group++) {
             fits = both(fits, is_multiple(groups[group].pitch, on));
         }
@@ -193,8 +200,10 @@ FUNCTION mask fit_block(block_ref block, IN(lattice, groups, GROUP_COUNT), mask 
     lane depth = splat(0.0F);
     lane pitch = splat(0.0F);
     lane span = splat(0.0F);
+    ROLLED
     for (int group = 0; group < GROUP_COUNT; group++) {
-        mask is_wider = both(groups[group].range.least<0.0F, groups[group].span> span);
+        mask is_below_zero = groups[group].range.least < 0.0F;
+        mask is_wider = both(is_below_zero, groups[group].span > span);
         depth = select(is_wider, -groups[group].range.least, depth);
         pitch = select(is_wider, groups[group].pitch, pitch);
         span = select(is_wider, groups[group].span, span);
@@ -202,6 +211,7 @@ FUNCTION mask fit_block(block_ref block, IN(lattice, groups, GROUP_COUNT), mask 
     mask fitted = nowhere();
     for (int below = 0; any_lane(wanted); below++) {
         lane offset = depth + pitch * as_float(below);
+        ROLLED
         for (int parts = 1; parts <= HIGHEST_MULTIPLE && any_lane(wanted); parts++) {
             ilane stored = stored_half(block, divide(offset, as_float(parts)));
             mask fits =
@@ -220,10 +230,14 @@ FUNCTION mask fit_block(block_ref block, IN(lattice, groups, GROUP_COUNT), mask 
 // The multiples reach one further below zero than above, so the sign of the step can matter.
 FUNCTION mask fit_block(block_ref block, IN(lattice, groups, GROUP_COUNT), mask wanted) {
     wanted = find_block_step(block, groups, wanted);
-    mask fitted = fit_groups(block, groups, wanted);
-    wanted = differ(wanted, fitted);
-    change_scale(block, STORED_STEP, wanted, scale_at(block, STORED_STEP) ^ 0x8000);
-    return either(fitted, fit_groups(block, groups, wanted));
+    mask fitted = nowhere();
+    ROLLED
+    for (int sign = 0; sign < 2 && any_lane(wanted); sign++) {
+        fitted = either(fitted, fit_groups(block, groups, wanted));
+        wanted = both(wanted, negated(fitted));
+        change_scale(block, STORED_STEP, wanted, scale_at(block, STORED_STEP) ^ 0x8000);
+    }
+    return fitted;
 }
 
 #endif
@@ -235,6 +249,7 @@ LARGE_FUNCTION void prefer_exact_scales(block_ref block, mask wanted) {
         normalise_values(block, wanted);
     }
     lattice groups[GROUP_COUNT];
+    ROLLED
     for (int group = 0; group < GROUP_COUNT; group++) {
         groups[group] = find_lattice(block, group, wanted);
         wanted = groups[group].span > 0.0F;

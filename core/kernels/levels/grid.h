@@ -167,12 +167,14 @@ OPERATION void change_scale(block_ref block, int index, mask changes, ilane scal
 }
 
 OPERATION void keep_scales(block_ref block, OUT(ilane, kept, SCALE_COUNT)) {
+    ROLLED
     for (int i = 0; i < SCALE_COUNT; i++) {
         kept[i] = scale_at(block, i);
     }
 }
 
 OPERATION void restore_scales(block_ref block, mask restores, IN(ilane, kept, SCALE_COUNT)) {
+    ROLLED
     for (int i = 0; i < SCALE_COUNT; i++) {
         change_scale(block, i, restores, kept[i]);
     }

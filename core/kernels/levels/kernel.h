@@ -19,6 +19,7 @@
 FUNCTION lane search_groups(block_ref block, IN(bounds, ranges, GROUP_COUNT), int attempt) {
     choose_units(block, ranges, attempt);
     lane error = splat(0.0F);
+    ROLLED
     for (int group = 0; group < GROUP_COUNT; group++) {
         error += search_group(block, group, ranges[group]);
     }
@@ -29,17 +30,21 @@ FUNCTION lane search_groups(block_ref block, IN(bounds, ranges, GROUP_COUNT), in
 FUNCTION void search_scales(block_ref block, bounds first_range) {
     bounds ranges[GROUP_COUNT];
     ranges[0] = first_range;
+    ROLLED
     for (int group = 1; group < GROUP_COUNT; group++) {
         ranges[group] = group_bounds(block, group);
     }
-    lane least_error = search_groups(block, ranges, 0);
-    for (int attempt = 1; block_effort(block) == BEST_EFFORT && attempt < ATTEMPT_LIMIT;
-         attempt++) {
-        ilane kept[SCALE_COUNT];
-        keep_scales(block, kept);
+    int attempts = block_effort(block) == BEST_EFFORT ? ATTEMPT_LIMIT : 1;
+    ilane kept[SCALE_COUNT];
+    lane least_error = splat(0.0F);
+    for (int attempt = 0; attempt < attempts; attempt++) {
         lane error = search_groups(block, ranges, attempt);
-        restore_scales(block, error >= least_error, kept);
-        least_error = minimum(error, least_error);
+        if (attempt > 0) {
+            restore_scales(block, error >= least_error, kept);
+            error = minimum(error, least_error);
+        }
+        keep_scales(block, kept);
+        least_error = error;
     }
 }
 

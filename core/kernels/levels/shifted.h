@@ -50,8 +50,7 @@ OPERATION sums try_candidate(IN(pair, values, SAMPLE_COUNT), IN(pair, weights, S
     return try_grid(values, weights, divide(as_float(HIGHEST_CODE), span), splat(low - HALF_SPAN));
 }
 
-// The step that fits best when the offset is free. Where all levels are alike it is the nominal
-// one.
+// The best step when the offset is free. A slight pull makes it 1 where all levels are alike.
 OPERATION lane free_step(totals all, sums found) {
     lane mean_level = found.q * all.per_weight;
     lane pull = all.weight * power_of_two(-12);
@@ -153,6 +152,7 @@ FUNCTION lane search_group(block_ref block, int group, bounds range) {
 FUNCTION void choose_units(block_ref block, IN(bounds, ranges, GROUP_COUNT), int attempt) {
     lane widest = splat(0.0F);
     lane deepest = splat(0.0F);
+    ROLLED
     for (int group = 0; group < GROUP_COUNT; group++) {
         bounds range = reachable(ranges[group]);
         widest = maximum(widest, range.greatest - range.least);

@@ -4,13 +4,12 @@
 //
 // A type says how hard each effort searches:
 //
-//   QUICKEST_CANDIDATES, DEFAULT_CANDIDATES, CANDIDATE_LIMIT   how many of its candidates to try
-//   CANDIDATES_WITHOUT_IMPORTANCE   the default effort's count there, if it is another
-//   WIDEST_MULTIPLES    in a block of several groups: the block's step is the widest group's
-//   nominal
-//                       step over this. Below the highest multiple, it lets that group's step grow
-//   DEEPEST_MULTIPLES   the same for the offset. The best effort attempts all four, others the
-//   first
+//   QUICKEST_CANDIDATES, DEFAULT_CANDIDATES   how many of its candidates to try
+//   CANDIDATE_LIMIT                           how many it has; the best effort tries them all
+//   CANDIDATES_WITHOUT_IMPORTANCE             the default effort's count there, if it is another
+//   WIDEST_MULTIPLES, DEEPEST_MULTIPLES       in a block of several groups, the multiples that the
+//       largest nominal step and offset get. One below the highest leaves that group room to grow.
+//       The best effort attempts all four, and the others the first.
 #pragma once
 
 #include "core/kernels/lanes/pairs.h"
@@ -54,6 +53,7 @@ STRUCT(totals) {
 
 OPERATION void sample_values(block_ref block, int group, grid nominal,
                              OUT(lane, values, SAMPLE_COUNT)) {
+    ROLLED
     for (int i = 0; i < GROUP_VALUES; i++) {
         values[i] = value_at(block, group * GROUP_VALUES + i) * nominal.inverse_step;
     }
@@ -62,6 +62,7 @@ OPERATION void sample_values(block_ref block, int group, grid nominal,
 OPERATION lane sample_weights(block_ref block, int group, IN(lane, values, SAMPLE_COUNT),
                               OUT(lane, weights, SAMPLE_COUNT)) {
     UNUSED(values);
+    ROLLED
     for (int i = 0; i < GROUP_VALUES; i++) {
         weights[i] = weight_at(block, group * GROUP_VALUES + i);
     }
@@ -75,6 +76,7 @@ OPERATION sums try_grid(IN(lane, values, SAMPLE_COUNT), IN(lane, weights, SAMPLE
     found.q = splat(0.0F);
     found.qq = splat(0.0F);
     found.xq = splat(0.0F);
+    ROLLED
     for (int i = 0; i < SAMPLE_COUNT; i++) {
         lane level = level_of(nearest_ilane(rough_code(values[i] * gain)));
         lane weighted = weights[i] * level;
@@ -90,6 +92,7 @@ OPERATION sums try_grid(IN(lane, values, SAMPLE_COUNT), IN(lane, weights, SAMPLE
 #define SAMPLE_COUNT (GROUP_VALUES / 2)
 // Parts of a nominal step. No sample is over 2^16 / GROUP_VALUES, so no sum overflows.
 #define SAMPLE_PARTS 128.0F
+// Brings the farthest sample to about 2^12, whose scaled square is 512.
 #define DISTANCE_GAIN (64 / (HIGHEST_CODE + 1))
 // A weight times a level fits 16 bits.
 #define HEAVIEST_SAMPLE as_float(32767 / (HAS_OFFSET == 1 ? HIGHEST_LEVEL : -LOWEST_LEVEL))
@@ -119,7 +122,8 @@ OPERATION void weigh_by_distance(IN(pair, values, SAMPLE_COUNT), OUT(pair, weigh
     }
 }
 
-// No weight falls to zero. Returns what compares this group's sums with those of another.
+// No weight falls to zero, and the floor on the heaviest keeps the factor finite. Returns what
+// compares this group's sums with those of another.
 OPERATION lane sample_weights(block_ref block, int group, IN(pair, values, SAMPLE_COUNT),
                               OUT(pair, weights, SAMPLE_COUNT)) {
     if (WEIGHS_ITSELF && !block_has_importance(block)) {
