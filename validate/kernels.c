@@ -14,11 +14,13 @@ static const struct encode_case {
     int64_t columns;
     bool has_importance;
     enum effort only_effort; // EFFORT_END for all
+    bool is_on_grid;         // the values are decoded blocks, which encoders treat apart
 } encode_cases[] = {
-    {TYPE_F32, 11, 7 * SAMPLE_RUN_VALUES, true, EFFORT_END},
-    {TYPE_BF16, 13, 3 * SAMPLE_RUN_VALUES, false, EFFORT_END},
-    {TYPE_F16, SAMPLE_KINDS, SAMPLE_RUN_VALUES, false, EFFORT_DEFAULT},
-    {TYPE_BF16, 1, SAMPLE_RUN_VALUES, true, EFFORT_DEFAULT},
+    {TYPE_F32, 11, 7 * SAMPLE_RUN_VALUES, true, EFFORT_END, false},
+    {TYPE_BF16, 13, 3 * SAMPLE_RUN_VALUES, false, EFFORT_END, false},
+    {TYPE_F16, SAMPLE_KINDS, SAMPLE_RUN_VALUES, false, EFFORT_DEFAULT, false},
+    {TYPE_BF16, 1, SAMPLE_RUN_VALUES, true, EFFORT_DEFAULT, false},
+    {TYPE_F32, SAMPLE_KINDS, SAMPLE_RUN_VALUES, false, EFFORT_DEFAULT, true},
 };
 enum {
     MOST_VALUES = 11 * 7 * SAMPLE_RUN_VALUES
@@ -76,12 +78,23 @@ static float largest_source_value(const struct type *source, const struct type *
     return source->id == TYPE_F32 ? largest : largest * (255.0F / 256.0F);
 }
 
+static void move_to_grid(struct trial *trial, int64_t count) {
+    const struct type *type = trial->result->type;
+    cpu_encode(&(struct encode_task){type_of(TYPE_F32), trial->values, 1, count, NULL,
+                                     EFFORT_DEFAULT, type, trial->source});
+    cpu_decode(&(struct decode_task){type, trial->source, count, trial->values});
+}
+
 static void try_encoding(struct trial *trial, const struct encode_case *row, enum effort effort) {
     const struct type *source = type_of(row->source);
     const struct type *type = trial->result->type;
     uint64_t seed = 7 * (uint64_t)trial->result->cases;
     int64_t count = row->rows * row->columns;
-    sample_values(seed, largest_source_value(source, type), count, trial->values);
+    float largest = largest_source_value(source, type);
+    sample_values(seed, row->is_on_grid ? largest / 2 : largest, count, trial->values);
+    if (row->is_on_grid) {
+        move_to_grid(trial, count);
+    }
     sample_importance(seed, row->columns, trial->importance);
     cpu_encode(&(struct encode_task){type_of(TYPE_F32), trial->values, 1, count, .type = source,
                                      .blocks = trial->source});
