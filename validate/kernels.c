@@ -10,8 +10,8 @@
 // No count of blocks here is a multiple of a vector's lanes or of a GPU's group.
 static const struct encode_case {
     enum type_id source;
-    int64_t rows;
-    int64_t columns;
+    int rows;
+    int columns;
     bool has_importance;
     enum effort only_effort; // EFFORT_END for all
     bool is_on_grid;         // the values are decoded blocks, which encoders treat apart
