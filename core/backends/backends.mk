@@ -60,14 +60,20 @@ SET_OBJECTS := $(foreach set,$(INSTRUCTION_SETS), \
     $(patsubst %,$(KERNEL_BUILD)/$(set)/%.o,batch floats $(KERNELS)))
 
 # CUDA: PTX, which the driver compiles for the card at hand. The kernels use nothing newer than
-# Maxwell, so the PTX is relabelled for the cards and drivers that nvcc no longer names.
-NVCC_FLAGS := -ptx -fmad=false -ftz=true -I. -Wno-deprecated-gpu-targets -diag-suppress 177
+# Maxwell, so the PTX is relabelled for the cards and drivers that nvcc no longer names, provided
+# that it still assembles.
+NVCC_FLAGS := -fmad=false -ftz=true -I. -Wno-deprecated-gpu-targets -diag-suppress 177
+OLD_PTX := -e 's/^\.version .*/.version 6.0/' -e 's/^\.target .*/.target sm_50/' \
+    -e '/\.pragma "used_bytes_mask/d'
 $(KERNEL_BUILD)/cuda/%.ptx: core/kernels/types/%.h
 	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_FLAGS) $(call kernel_flags,$*) -MMD -MP -MT $@ -MF $@.d -o $@ \
+	$(NVCC) -ptx $(NVCC_FLAGS) $(call kernel_flags,$*) -MMD -MP -MT $@ -MF $@.d -o $@ \
 	    core/backends/cuda/kernel.cu
-	@sed -i -e '1i // Ingot $*' -e 's/^\.version .*/.version 6.0/' \
-	    -e 's/^\.target .*/.target sm_50/' $@
+	@sed -i '1i // Ingot $*' $@
+	@sed $(OLD_PTX) $@ >$@.old
+	@if $(NVCC:nvcc=ptxas) -O0 -arch=sm_75 -o $@.cubin $@.old; then mv $@.old $@; \
+	    else echo "$*: this CUDA kernel needs a driver as new as nvcc"; fi
+	@rm -f $@.cubin $@.old
 
 # Vulkan: SPIR-V, not optimised, since spirv-opt would reorder arithmetic. Drivers optimise it.
 define compile_shader

@@ -76,9 +76,10 @@ def test_no_shader_lets_the_driver_fuse_arithmetic(lavapipe):
         assert not re.search(r"OpDot|TimesScalar|OpFMod|OpFRem| (Fma|FMix|Sqrt|InverseSqrt) ", text)
 
 
-def test_no_cuda_kernel_fuses_or_approximates():
+def test_cuda_kernels_suit_old_drivers_and_neither_fuse_nor_approximate():
     for name in TYPES:
         text = (BUILD / f"kernels/cuda/{name.lower()}.ptx").read_text()
+        assert "\n.version 6.0\n.target sm_50\n" in text
         assert re.search(r"\bmul\.rn\.ftz\.f32", text)
         # Without a rounding mode, the driver may fuse a product with a sum.
         assert not re.findall(r"\bfma\.|\b(?:add|sub|mul)(?:\.ftz)?\.f32|\.approx|div\.full", text)
