@@ -166,6 +166,7 @@ def table(kind: str, name: str, items: list[str]) -> str:
 
 def header(name: str) -> str:
     grid = read_grid(name)
+    words = entry_words(grid) + rank_words(grid)
     circuit, result = search_circuit(grid)
     operations = sum(bool(operands) for _, operands in circuit.nodes)
     states = len(grid.levels) ** (grid.width // 4)
@@ -178,16 +179,17 @@ def header(name: str) -> str:
 
 #include "core/kernels/codebooks/costs.h"
 
+#define GRID_ENTRIES {len(grid.entries)}
 #define GRID_WIDTH {grid.width}
 #define GRID_LEVELS {len(grid.levels)}
 #define GRID_DIGIT_BITS {(len(grid.levels) - 1).bit_length()}
 #define GRID_QUARTER_STATES {states}
+#define LONG_TABLE_WORDS {len(words)}
 
 {table("float", "grid_levels", [f"{level}.0F" for level in grid.levels])}
 
-{table("int", "grid_entries", [hex(word) for word in entry_words(grid)])}
-
-{table("int", "grid_ranks", [hex(word) for word in rank_words(grid)])}
+// The entries, then the ranks of their keys.
+{table("int", "long_table", [hex(word) for word in words])}
 
 // The least sum of four quarters' costs over all entries, in {operations} operations.
 OPERATION ilane least_cost({quarters}) {{

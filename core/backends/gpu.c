@@ -132,7 +132,7 @@ static void copy_blocks(uint8_t *target, size_t target_stride, const uint8_t *so
     }
 }
 
-// Sets the job's kernel.
+// Sets the job's kernel and table.
 static bool begin_job(struct gpu *gpu, struct gpu_queue **queue, const struct type *type,
                       enum direction direction, struct gpu_job *job, struct error *error) {
     if (!gpu_prepare(gpu, type, direction, error)) {
@@ -142,7 +142,15 @@ static bool begin_job(struct gpu *gpu, struct gpu_queue **queue, const struct ty
     if (*queue == NULL) {
         *queue = gpu->driver->open_queue(gpu, error);
     }
-    return *queue != NULL || give_up(gpu, error);
+    if (*queue == NULL) {
+        return give_up(gpu, error);
+    }
+    const struct cpu_kernel *kernel = instruction_set_best()->kernels[type->id];
+    job->table_bytes = kernel->table_bytes;
+    if (kernel->table_bytes > 0) {
+        memcpy((*queue)->buffer + GPU_TABLE_AT, kernel->table, kernel->table_bytes);
+    }
+    return true;
 }
 
 // A driver that compiles a kernel wrongly must not lead to a wrong file.

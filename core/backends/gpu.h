@@ -13,10 +13,12 @@ enum {
     GPU_SOURCE_BYTES = 8 << 20,
     GPU_IMPORTANCE_BYTES = 256 << 10,
     GPU_RESULT_BYTES = 4 << 20,
+    GPU_TABLE_BYTES = 16 << 10,
     GPU_SOURCE_AT = 0,
     GPU_IMPORTANCE_AT = GPU_SOURCE_AT + GPU_SOURCE_BYTES,
     GPU_RESULT_AT = GPU_IMPORTANCE_AT + GPU_IMPORTANCE_BYTES,
-    GPU_BUFFER_BYTES = GPU_RESULT_AT + GPU_RESULT_BYTES,
+    GPU_TABLE_AT = GPU_RESULT_AT + GPU_RESULT_BYTES,
+    GPU_BUFFER_BYTES = GPU_TABLE_AT + GPU_TABLE_BYTES,
 };
 
 enum direction {
@@ -66,6 +68,7 @@ struct gpu_job {
     size_t source_bytes;
     size_t importance_bytes; // may be 0
     size_t result_bytes;
+    size_t table_bytes; // of the kernel's long_table, which only Vulkan reads here; may be 0
 };
 
 static inline unsigned gpu_job_groups(const struct gpu_job *job) {

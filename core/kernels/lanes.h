@@ -25,6 +25,7 @@
 //          as_float(int)  as_int(float)   for uniforms; there are no casts
 // Tables   TABLE(float, levels, 16) = {...};  or of int.  levels[uniform] reads one entry;
 //          look_up(levels, i), ilook_up(grid, i) read one a lane, fastest up to 16 entries
+//          long_look_up(i) reads a kernel's one TABLE(int, long_table, LONG_TABLE_WORDS)
 //          pick(array, i), ipick(array, i) do the same in a local array of lane or ilane
 // Shapes   FUNCTION lane name(lane x, IN(lane, values, 16), OUT(ilane, codes, 16)) {...}
 //          INOUT(...) too. GLSL copies array arguments: keep them short, or out of inner loops.
@@ -40,6 +41,13 @@
 #include "core/kernels/lanes/cuda.h"
 #else
 #include "core/kernels/lanes/simd.h"
+#endif
+
+// Lavapipe takes minutes to compile a long constant array, so Vulkan has that table in a buffer.
+#ifdef INGOT_GLSL
+#define long_look_up(i) table_words[i]
+#else
+#define long_look_up(i) ilook_up(long_table, i)
 #endif
 
 #include "core/kernels/lanes/derived.h"

@@ -11,6 +11,8 @@
 struct cpu_kernel {
     void (*encode)(const struct encode_task *task);
     void (*decode)(const struct decode_task *task);
+    const int *table; // its long_table, if it has one
+    size_t table_bytes;
 };
 
 // F32, F16 and BF16: floats.c.

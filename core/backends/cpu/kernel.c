@@ -7,6 +7,9 @@
 _Static_assert(QUICKEST_EFFORT == EFFORT_QUICKEST && BEST_EFFORT == EFFORT_BEST, "efforts differ");
 _Static_assert(BLOCK_VALUES % 32 == 0 && BLOCK_VALUES <= 256 && BLOCK_BYTES <= 256,
                "no such batch");
+#ifdef LONG_TABLE_WORDS
+_Static_assert(LONG_TABLE_WORDS <= 4096, "the table does not fit GPU_TABLE_BYTES");
+#endif
 
 static void encode_task(const struct encode_task *task) {
     int64_t blocks = task->rows * task->columns / BLOCK_VALUES;
@@ -41,4 +44,11 @@ static void decode_task(const struct decode_task *task) {
     }
 }
 
-const struct cpu_kernel IN_THIS_SET(JOIN(kernel, KERNEL)) = {encode_task, decode_task};
+const struct cpu_kernel IN_THIS_SET(JOIN(kernel, KERNEL)) = {
+    .encode = encode_task,
+    .decode = decode_task,
+#ifdef LONG_TABLE_WORDS
+    .table = long_table,
+    .table_bytes = sizeof long_table,
+#endif
+};

@@ -87,6 +87,7 @@ static bool create_descriptors(struct vulkan_queue *queue, struct error *error) 
         {queue->on_gpu.handle, GPU_SOURCE_AT, GPU_SOURCE_BYTES},
         {queue->on_gpu.handle, GPU_IMPORTANCE_AT, GPU_IMPORTANCE_BYTES},
         {queue->on_gpu.handle, GPU_RESULT_AT, GPU_RESULT_BYTES},
+        {queue->on_gpu.handle, GPU_TABLE_AT, GPU_TABLE_BYTES},
     };
     VkWriteDescriptorSet write = {VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
                                   .dstSet = queue->descriptors, .descriptorCount = VULKAN_BINDINGS,
@@ -155,9 +156,14 @@ static void record_job(const struct vulkan_queue *queue, const struct gpu_job *j
     VkPipelineLayout layout = queue->gpu->pipeline_layout;
 
     VkBufferCopy inputs[] = {{GPU_SOURCE_AT, GPU_SOURCE_AT, job->source_bytes},
-                             {GPU_IMPORTANCE_AT, GPU_IMPORTANCE_AT, job->importance_bytes}};
-    library->vkCmdCopyBuffer(commands, queue->on_host.handle, queue->on_gpu.handle,
-                             job->importance_bytes > 0 ? 2 : 1, inputs);
+                             {GPU_IMPORTANCE_AT, GPU_IMPORTANCE_AT, job->importance_bytes},
+                             {GPU_TABLE_AT, GPU_TABLE_AT, job->table_bytes}};
+    for (size_t i = 0; i < COUNT_OF(inputs); i++) {
+        if (inputs[i].size > 0) {
+            library->vkCmdCopyBuffer(commands, queue->on_host.handle, queue->on_gpu.handle, 1,
+                                     &inputs[i]);
+        }
+    }
     record_barrier(queue, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_ACCESS_TRANSFER_WRITE_BIT,
                    VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_READ_BIT);
 

@@ -8,6 +8,7 @@ layout(push_constant) uniform arguments { gpu_launch pushed_launch; };
 layout(binding = 0) readonly restrict buffer source_buffer { int source_words[]; };
 layout(binding = 1) readonly restrict buffer importance_buffer { int importance_words[]; };
 layout(binding = 2) writeonly restrict buffer result_buffer { int result_words[]; };
+layout(binding = 3) readonly restrict buffer table_buffer { int table_words[]; };
 
 #define gpu_memory int
 #define read_source(memory, index) source_words[index]

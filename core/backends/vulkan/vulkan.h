@@ -33,7 +33,7 @@ struct vulkan_library {
 };
 
 // Source, importance and result.
-#define VULKAN_BINDINGS 3
+#define VULKAN_BINDINGS 4
 #define VULKAN_MOST_CHANNELS 8U
 
 struct vulkan_gpu {

@@ -1,9 +1,9 @@
 // Finding and reading the entries of the codebook whose grids/*.h was included before this file.
 //
-// An entry is GRID_WIDTH digits, each the number of a level in grid_levels. grid_entries packs them
-// GRID_DIGIT_BITS apiece. Read in base GRID_LEVELS they are the entry's key, and an entry's index
-// is the rank of its key. Each word of grid_ranks covers 16 keys: its low half has a bit for each
-// that is in the codebook, and its high half counts the entries before them.
+// An entry is GRID_WIDTH digits, each the number of a level in grid_levels. The long table starts
+// with a word for each entry, GRID_DIGIT_BITS a digit. Read in base GRID_LEVELS the digits are the
+// entry's key, and its index is the rank of that key. Each later word covers 16 keys: its low half
+// has a bit for each that is in the codebook, and its high half counts the entries before them.
 #pragma once
 
 #include "core/kernels/codebooks/parabola.h"
@@ -44,12 +44,12 @@ OPERATION ilane bit_of_key(ilane key) {
 
 FUNCTION mask is_entry(ilane digits) {
     ilane key = key_of(digits);
-    return (ilook_up(grid_ranks, key >> 4) & bit_of_key(key)) != 0;
+    return (long_look_up(GRID_ENTRIES + (key >> 4)) & bit_of_key(key)) != 0;
 }
 
 FUNCTION ilane index_of_entry(ilane digits) {
     ilane key = key_of(digits);
-    ilane word = ilook_up(grid_ranks, key >> 4);
+    ilane word = long_look_up(GRID_ENTRIES + (key >> 4));
     return (word >> 16) + count_of_16_bits(word & (bit_of_key(key) - 1));
 }
 

@@ -100,7 +100,7 @@ FUNCTION void decode_group(block_ref block, int group, lane unit) {
     UNROLL
     for (int part = 0; part < GROUP_ENTRIES; part++) {
         ilane index = code_at(block, INDEX_SLOT(group * GROUP_ENTRIES + part));
-        ilane digits = ilook_up(grid_entries, index);
+        ilane digits = long_look_up(index);
         UNROLL
         for (int place = 0; place < GRID_WIDTH; place++) {
             int i = part * GRID_WIDTH + place;
