@@ -16,7 +16,7 @@
 #define CODE_HIGH_BITS 0
 
 #define QUICKEST_CANDIDATES 0
-#define CANDIDATES_WITHOUT_IMPORTANCE 4
+#define CANDIDATES_WITHOUT_IMPORTANCE 3
 #define DEFAULT_CANDIDATES 8
 #define CANDIDATE_LIMIT 16
 #define CANDIDATE_LEVELS                                                                           \
