@@ -137,7 +137,9 @@ static bool fuse(struct context *context, const struct fusion *fusion, const str
     for (size_t index = 0; index < fusion->part_count; index++) {
         const char *name = text_replace(arena, first->name, fusion->parts[0], fusion->parts[index]);
         const struct stored *part = tensor_set_take(set, name);
-        if (part == NULL || part->rank < 1 || part->rank > 2 || part->rank != first->rank ||
+        // A part that is fused itself would need more spans than a list holds.
+        if (part == NULL || equals(part->encoding->name, "joined") || part->rank < 1 ||
+            part->rank > 2 || part->rank != first->rank ||
             (part->rank == 2 && part->shape[1] != first->shape[1])) {
             return fail(context->error, FAULT_INPUT, "tensor %s is missing, or does not fit %s",
                         name, first->name);
@@ -167,6 +169,12 @@ static bool adopt(struct context *context, const struct family *family, const cJ
     struct arena *arena = context->arena;
     for (size_t slot = 0; slot < exported->slot_count; slot++) {
         const struct stored *stored = exported->slots[slot];
+        const struct dtype *dtype = element_dtype(stored);
+        if (dtype != NULL && dtype->kind != DTYPE_IS_FLOAT) {
+            return fail(context->error, FAULT_INPUT,
+                        "tensor %s is %s, and no supported operator gives its scales", stored->name,
+                        dtype->name);
+        }
         if (!tensor_set_add(
                 context, set,
                 stored_renamed(arena, stored, transformers_name(arena, stored->name)))) {

@@ -85,17 +85,15 @@ static void split_bytes(const struct fields *fields, const uint8_t *restrict in,
                         uint8_t *restrict codes) {
     if (fields->bits == 8) {
         memcpy(codes, in, (size_t)count);
-    } else if (fields->order == FIELDS_HIGH_FIRST) {
-#pragma omp simd
-        for (int64_t index = 0; index < count; index++) {
-            codes[2 * index] = in[index] >> 4;
-            codes[2 * index + 1] = in[index] & 15;
-        }
     } else if (fields->bits == 4) {
+        const uint8_t swap = fields->order == FIELDS_HIGH_FIRST ? 15 : 0;
 #pragma omp simd
         for (int64_t index = 0; index < count; index++) {
-            codes[2 * index] = in[index] & 15;
-            codes[2 * index + 1] = in[index] >> 4;
+            const uint8_t low = in[index] & 15;
+            const uint8_t high = in[index] >> 4;
+            const uint8_t change = (low ^ high) & swap;
+            codes[2 * index] = low ^ change;
+            codes[2 * index + 1] = high ^ change;
         }
     } else {
 #pragma omp simd

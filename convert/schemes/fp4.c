@@ -53,8 +53,7 @@ bool fp4_read(struct context *context, struct layer *layer, const struct stored 
 }
 
 bool modelopt_read(struct context *context, struct layer *layer) {
-    const struct stored *weight =
-        tensor_set_get(layer->set, arena_format(context->arena, "%s.weight", layer->stem));
+    const struct stored *weight = layer_peek(context, layer, ".weight");
     if (weight != NULL && array_is(weight, DTYPE_U8)) {
         return fp4_read(context, layer, layer_required(context, layer, ".weight"));
     }

@@ -8,6 +8,10 @@
 #include <strings.h>
 
 #include "convert/schemes/layer.h"
+#include "core/backends/device.h"
+
+// The longest bias that is read to see whether it is zero.
+#define BIAS_LIMIT (1 << 20)
 
 static const char *gptq_format(const cJSON *settings) {
     const char *format = json_get_string(settings, "checkpoint_format");
@@ -82,6 +86,23 @@ static bool check_label(struct context *context, const struct layer *layer) {
     return true;
 }
 
+// AutoGPTQ long gave every layer a bias, of zeros where the model has none.
+static bool drop_zero_bias(struct context *context, struct layer *layer) {
+    const struct stored *bias = layer_peek(context, layer, ".bias");
+    const int64_t count = layer->weight->shape[0];
+    if (bias == NULL || stored_count(bias) != count || count > BIAS_LIMIT) {
+        return true;
+    }
+    struct arena *scratch = arena_create_scratch(context->arena);
+    float *values = arena_new(scratch, float, count);
+    const bool is_read = stored_read(bias, 0, count, values, context->error);
+    if (is_read && cpu_largest_magnitude(type_of(TYPE_F32), values, count) == 0) {
+        layer_optional(context, layer, ".bias");
+    }
+    arena_destroy(scratch);
+    return is_read;
+}
+
 bool gptq_read(struct context *context, struct layer *layer) {
     struct packed packed;
     if (!read_parts(context, layer, &packed)) {
@@ -104,7 +125,8 @@ bool gptq_read(struct context *context, struct layer *layer) {
         return layer_required(context, layer, ".g_idx") != NULL;
     }
     return (indices == NULL || packed_read_groups(context, indices, &packed)) &&
-           layer_finish(context, layer, ".weight", NULL, packed) && check_label(context, layer);
+           layer_finish(context, layer, ".weight", NULL, packed) && check_label(context, layer) &&
+           drop_zero_bias(context, layer);
 }
 
 bool awq_read(struct context *context, struct layer *layer) {

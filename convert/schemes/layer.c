@@ -4,10 +4,14 @@
 #include <math.h>
 #include <string.h>
 
+const struct stored *layer_peek(struct context *context, const struct layer *layer,
+                                const char *suffix) {
+    return tensor_set_get(layer->set, arena_format(context->arena, "%s%s", layer->stem, suffix));
+}
+
 const struct stored *layer_optional(struct context *context, struct layer *layer,
                                     const char *suffix) {
-    const struct stored *part =
-        tensor_set_get(layer->set, arena_format(context->arena, "%s%s", layer->stem, suffix));
+    const struct stored *part = layer_peek(context, layer, suffix);
     if (part != NULL) {
         layer->parts[layer->part_count++] = part;
     }

@@ -23,7 +23,10 @@ struct layer {
     const struct stored *weight;
 };
 
-// The tensor STEM + `suffix`, which the layer then owns; NULL if absent.
+// The tensor STEM + `suffix`; NULL if absent.
+const struct stored *layer_peek(struct context *context, const struct layer *layer,
+                                const char *suffix);
+// The same, and the layer then owns it.
 const struct stored *layer_optional(struct context *context, struct layer *layer,
                                     const char *suffix);
 // The same, but absence is an error.

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "convert/containers/dtype.h"
+#include "convert/containers/rearranged.h"
 #include "convert/schemes/repack.h"
 
 #define SCATTERED_COLUMN_LIMIT (1 << 20)
@@ -177,10 +177,10 @@ static bool check_parts(struct context *context, struct packed *packed) {
         !fields_fit(&packed->codes, packed->rows, packed->columns, slack_bits)) {
         return fail_misfit(context, packed, packed->codes.array);
     }
-    const struct dtype *scale_type = array_dtype(packed->scales);
-    if (scale_type == NULL
-            ? packed->scales_are_transposed
-            : scale_type->kind != DTYPE_IS_FLOAT && scale_type->kind != DTYPE_IS_FP8) {
+    const struct dtype *scale_type = element_dtype(packed->scales);
+    if ((packed->scales_are_transposed && array_dtype(packed->scales) == NULL) ||
+        (scale_type != NULL && scale_type->kind != DTYPE_IS_FLOAT &&
+         scale_type->kind != DTYPE_IS_FP8)) {
         return fail(context->error, FAULT_INPUT, "tensor %s is not an array of floats",
                     packed->scales->name);
     }

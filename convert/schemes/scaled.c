@@ -118,20 +118,17 @@ bool scaled_parameter_read(struct context *context, struct layer *layer) {
     return read_scaled(context, layer, "", false);
 }
 
-static const struct stored *peek_weight(struct context *context, const struct layer *layer) {
-    return tensor_set_get(layer->set, arena_format(context->arena, "%s.weight", layer->stem));
-}
-
 // Models also have parameters of their own that are named "scale".
 bool scaled_if_fp8_read(struct context *context, struct layer *layer) {
-    const struct stored *weight = peek_weight(context, layer);
+    const struct stored *weight = layer_peek(context, layer, ".weight");
     const struct dtype *dtype = weight == NULL ? NULL : array_dtype(weight);
     return dtype == NULL || dtype->kind != DTYPE_IS_FP8 || scaled_read(context, layer);
 }
 
 // The scale of a weight_packed is left to that tensor's layer.
 bool compressed_scaled_read(struct context *context, struct layer *layer) {
-    return peek_weight(context, layer) == NULL || read_scaled(context, layer, ".weight", true);
+    return layer_peek(context, layer, ".weight") == NULL ||
+           read_scaled(context, layer, ".weight", true);
 }
 
 bool bitnet_read(struct context *context, struct layer *layer) {

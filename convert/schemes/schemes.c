@@ -120,7 +120,7 @@ static bool find_settings(struct context *context, struct folder *folder, const 
         if (*settings == NULL && key != NULL) {
             *settings = json_get(json_get(tree, "text_config"), key);
         }
-        if (cJSON_IsObject(*settings) && (*settings)->child != NULL) {
+        if (cJSON_IsObject(*settings) && cJSON_GetArraySize(*settings) > 0) {
             *method = method_of(*settings, settings_places[row].method);
             return true;
         }

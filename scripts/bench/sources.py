@@ -97,7 +97,11 @@ def write_safetensors(path: Path, tensors: list[Tensor]) -> None:
     header, offset = {}, 0
     for tensor in tensors:
         offsets = (offset, offset := offset + tensor.size)
-        header[tensor.name] = {"dtype": tensor.dtype, "shape": tensor.shape, "data_offsets": offsets}
+        header[tensor.name] = {
+            "dtype": tensor.dtype,
+            "shape": tensor.shape,
+            "data_offsets": offsets,
+        }
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)
     with path.open("wb") as file:
@@ -135,10 +139,20 @@ def write_model(folder: Path, shape: Shape, scheme: str) -> None:
 
 def run(bench: Bench) -> None:
     folder, output = bench.work / "model", bench.work / "out.gguf"
-    converter: list[str | Path] = [ORACLES / "bin/python", LLAMA_CPP_SOURCE / "convert_hf_to_gguf.py"]
+    converter: list[str | Path] = [
+        ORACLES / "bin/python",
+        LLAMA_CPP_SOURCE / "convert_hf_to_gguf.py",
+    ]
 
     def convert(outtype: str) -> Cost:
-        flags: list[str | int] = ["--device", "cpu", "--threads", bench.threads, "--outtype", outtype]
+        flags: list[str | int] = [
+            "--device",
+            "cpu",
+            "--threads",
+            bench.threads,
+            "--outtype",
+            outtype,
+        ]
         return bench.time([BIN / "convert", folder, "--outfile", output, *flags], [output])
 
     for scheme in SCHEMES:

@@ -40,7 +40,9 @@ def assert_reads_as(folder, expected, adapter=None, tolerance=0):
     for name, tensor in expected.items():
         wanted = tensor.detach().float().numpy()
         allowed = tolerance * np.abs(wanted).max() if tolerance else 0
-        np.testing.assert_allclose(actual[name].values, wanted, 0, allowed, err_msg=name, strict=True)
+        np.testing.assert_allclose(
+            actual[name].values, wanted, 0, allowed, err_msg=name, strict=True
+        )
     return actual
 
 

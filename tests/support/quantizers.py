@@ -123,7 +123,9 @@ def compressed(name, exact_type, format, scale_dtype=torch.bfloat16, tolerance=0
 
 
 def packed(name, exact_type, bits=4, **weights):
-    weights = weights if "strategy" in weights else {"strategy": "group", "group_size": 32} | weights
+    weights = (
+        weights if "strategy" in weights else {"strategy": "group", "group_size": 32} | weights
+    )
     return compressed(name, exact_type, "pack-quantized", num_bits=bits, **weights)
 
 
@@ -191,9 +193,14 @@ FP8_TENSOR = fp8("fp8-tensor", strategy="tensor")
 FP4 = {"num_bits": 4, "type": "float"}
 # The library decodes it to BF16.
 NVFP4 = compressed(
-    "nvfp4", None, "nvfp4-pack-quantized", tolerance=2**-7, strategy="tensor_group", group_size=16,
+    "nvfp4",
+    None,
+    "nvfp4-pack-quantized",
+    tolerance=2**-7,
+    strategy="tensor_group",
+    group_size=16,
     **FP4,
-)  # fmt: skip
+)
 
 SCHEMES = [
     gptq("gptq", "Q4_0"),
@@ -204,7 +211,9 @@ SCHEMES = [
     gptq("gptq-3", "Q4_0", bits=3, symmetric=False),
     gptq("gptq-8", "Q8_0", bits=8, size=-1),
     gptq("gptq-small-groups", None, size=16),
-    Scheme("awq", {"quant_method": "awq", "group_size": 32, "version": "GEMM"}, quantize_awq, "Q5_0"),
+    Scheme(
+        "awq", {"quant_method": "awq", "group_size": 32, "version": "GEMM"}, quantize_awq, "Q5_0"
+    ),
     packed("packed", "Q4_0"),
     packed("packed-asymmetric", "Q5_0", symmetric=False),
     packed("packed-3", "Q4_0", bits=3, symmetric=False),
@@ -225,7 +234,9 @@ SCHEMES = [
         weight_scale=("weight_scale_inv", torch.Tensor.float),
     ),
     renamed("fp8-modelopt", FP8_TENSOR, {"quant_algo": "FP8"}),
-    compressed("mxfp8", None, "mxfp8-quantized", num_bits=8, type="float", strategy="group", group_size=32),
+    compressed(
+        "mxfp8", None, "mxfp8-quantized", num_bits=8, type="float", strategy="group", group_size=32
+    ),
     compressed("mxfp4", "MXFP4", "mxfp4-pack-quantized", strategy="group", group_size=32, **FP4),
     NVFP4,
     renamed(

@@ -27,7 +27,9 @@ def without_weights(original, tmp_path):
 @pytest.mark.parametrize("is_zip", [True, False], ids=["zip", "legacy"])
 def test_a_pytorch_file_with_transposed_storage(original, tmp_path, is_zip):
     folder = without_weights(original, tmp_path)
-    tensors = {name: tensor.t().contiguous().t() for name, tensor in original[1].state_dict().items()}
+    tensors = {
+        name: tensor.t().contiguous().t() for name, tensor in original[1].state_dict().items()
+    }
     torch.save(tensors, folder / "pytorch_model.bin", _use_new_zipfile_serialization=is_zip)
     with LoopbackHub() as hub:
         hub.publish("org/tiny", folder)

@@ -27,7 +27,9 @@ def session_of(path):
 def one_node(operation, inputs, input_type, weight, name):
     node = helper.make_node(operation, inputs, ["y"], name)
     ends = [helper.make_tensor_value_info(*end, None) for end in (("x", input_type), ("y", 1))]
-    graph = helper.make_graph([node], "g", ends[:1], ends[1:], [numpy_helper.from_array(weight, "w")])
+    graph = helper.make_graph(
+        [node], "g", ends[:1], ends[1:], [numpy_helper.from_array(weight, "w")]
+    )
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
 
 
@@ -129,15 +131,22 @@ def build(source, folder, *options):
     from onnxruntime_genai.models import builder
 
     arguments = (None, str(source), str(folder), "int4", "cpu", str(folder.with_name("cache")))
-    extras = builder.parse_extra_options(*arguments, ["accuracy_level=1", "hf_token=false", *options])
+    extras = builder.parse_extra_options(
+        *arguments, ["accuracy_level=1", "hf_token=false", *options]
+    )
     builder.create_model(*arguments, **extras)
     shutil.copy(source / "config.json", folder)
 
 
 def runtime_logits(folder):
     session = session_of(folder / "model.onnx")
-    feeds = {end.name: np.zeros((1, end.shape[1], 0, 16), np.float32) for end in session.get_inputs()[2:]}
-    feeds |= {"input_ids": np.array([TOKENS]), "attention_mask": np.ones((1, len(TOKENS)), np.int64)}
+    feeds = {
+        end.name: np.zeros((1, end.shape[1], 0, 16), np.float32) for end in session.get_inputs()[2:]
+    }
+    feeds |= {
+        "input_ids": np.array([TOKENS]),
+        "attention_mask": np.ones((1, len(TOKENS)), np.int64),
+    }
     return session.run(["logits"], feeds)[0].ravel()
 
 
@@ -145,8 +154,14 @@ def runtime_logits(folder):
     ("case", "options"),
     [
         (Case("llama", "LlamaForCausalLM"), ()),
-        (Case("tied", "LlamaForCausalLM", {"tie_word_embeddings": True}), ("op_types_to_quantize=MatMul/Gather",)),
-        (Case("phi3", "Phi3ForCausalLM", {"original_max_position_embeddings": 256}), ("is_symmetric=false",)),
+        (
+            Case("tied", "LlamaForCausalLM", {"tie_word_embeddings": True}),
+            ("op_types_to_quantize=MatMul/Gather",),
+        ),
+        (
+            Case("phi3", "Phi3ForCausalLM", {"original_max_position_embeddings": 256}),
+            ("is_symmetric=false",),
+        ),
         (Case("qwen2", "Qwen2ForCausalLM"), ()),
         (Case("qwen3", "Qwen3ForCausalLM"), ()),
     ],

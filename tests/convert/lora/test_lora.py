@@ -52,7 +52,9 @@ MERGED_ONLY = {
 @pytest.fixture(scope="module")
 def bases(tmp_path_factory):
     folders = {name: tmp_path_factory.mktemp(name) for name in BASES}
-    return {name: (folders[name], tiny_models.save_model(BASES[name], folders[name])) for name in BASES}
+    return {
+        name: (folders[name], tiny_models.save_model(BASES[name], folders[name])) for name in BASES
+    }
 
 
 def train(model, folder, safe_serialization=True, **settings):
@@ -79,7 +81,9 @@ def test_a_merged_model_gives_pefts_logits(bases, tmp_path, name):
     expected = tiny_models.transformers_output(train(model, tmp_path / "lora", **settings))
     assert relative_error(tiny_models.transformers_output(model), expected) > 0.05
     convert(base, tmp_path / "out.gguf", "--lora", tmp_path / "lora")
-    assert relative_error(llama_output(tmp_path / "out.gguf"), expected) < BASES[base_name].tolerance
+    assert (
+        relative_error(llama_output(tmp_path / "out.gguf"), expected) < BASES[base_name].tolerance
+    )
 
 
 @pytest.mark.parametrize("name", PAIRS_ONLY)
@@ -90,7 +94,9 @@ def test_a_gguf_adapter_gives_pefts_logits(bases, tmp_path, monkeypatch, name):
     convert(base, tmp_path / "base.gguf")
     convert(tmp_path / "lora", tmp_path / "lora.gguf", "--base", base)
     monkeypatch.setenv("LLAMA_LOGITS_ADAPTER", str(tmp_path / "lora.gguf"))
-    assert relative_error(llama_output(tmp_path / "base.gguf"), expected) < BASES[base_name].tolerance
+    assert (
+        relative_error(llama_output(tmp_path / "base.gguf"), expected) < BASES[base_name].tolerance
+    )
 
 
 def test_a_gguf_adapter_is_the_one_that_llama_cpp_writes(bases, tmp_path):

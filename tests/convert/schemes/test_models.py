@@ -71,7 +71,9 @@ def test_logits_match_and_repacking_loses_nothing(base, tmp_path, scheme):
         ("Qwen2ForCausalLM", False),
     ],
 )
-def test_nvfp4_factors_become_tensors_where_the_runtime_applies_them(tmp_path, model_class, is_repacked):
+def test_nvfp4_factors_become_tensors_where_the_runtime_applies_them(
+    tmp_path, model_class, is_repacked
+):
     scheme, folder = BY_NAME["nvfp4"], tmp_path / "model"
     # With every expert in use, rounding cannot change the routing.
     sizes = {"intermediate_size": 64, "moe_intermediate_size": 64, "num_experts_per_tok": 4}

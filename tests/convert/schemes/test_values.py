@@ -94,6 +94,14 @@ def test_gptq_settings_in_their_own_file_and_no_g_idx(folder):
     assert_reads_as(folder, decoded)
 
 
+def test_the_zero_biases_of_autogptq_are_dropped(folder):
+    tensors, decoded = one_layer("gptq")
+    bias = {"layer.bias": torch.zeros(96, dtype=torch.float16)}
+    assert_reads_as(write(folder, "gptq", tensors | bias), decoded)
+    bias["layer.bias"][-1] = 1
+    assert_reads_as(write(folder, "gptq", tensors | bias), decoded | bias)
+
+
 def test_act_order_in_compressed_tensors(folder):
     tensors, _ = one_layer("packed")
     scales = tensors["layer.weight_scale"].float()
@@ -124,10 +132,8 @@ def test_settings_that_do_not_fit_are_refused(folder, name, settings, said):
     assert said in refusal(write(folder, name, one_layer(name)[0], **settings))
 
 
-EACH_LAYOUT = pytest.mark.parametrize(
-    "name",
-    "gptq-act-order awq packed-asymmetric fp8-deepseek nvfp4 mxfp4 nf4-nested bitlinear".split(),
-)
+LAYOUTS = "gptq-act-order awq packed-asymmetric fp8-deepseek nvfp4 mxfp4 nf4-nested bitlinear"
+EACH_LAYOUT = pytest.mark.parametrize("name", LAYOUTS.split())
 
 
 @EACH_LAYOUT
