@@ -80,7 +80,7 @@ def test_nvfp4_factors_become_tensors_where_the_runtime_applies_them(
     case = Case(
         "nvfp4",
         model_class,
-        sizes,
+        sizes | ({"norm_topk_prob": True} if "Qwen3Moe" in model_class else {}),
         edit_config=tiny_models.with_settings(quantization_config=scheme.settings),
         edit_tensors=lambda tensors: quantize_layers(
             scheme, tensors, lambda name: "_proj.weight" in name or ".experts." in name
