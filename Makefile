@@ -13,7 +13,7 @@ PYTHON := $(INGOT_ORACLES)/bin/python
 export INGOT_ORACLES
 
 # In dependency order: a folder includes only itself and those before it.
-LIBRARY_FOLDERS := core remote gguf quantize convert validate
+LIBRARY_FOLDERS := core remote gguf quantize convert calibrate validate
 PACKAGES := libcurl libcjson libxxhash zlib yaml-0.1 libpcre2-8 libssl libcrypto
 
 CFLAGS ?= -O2 -g
@@ -41,6 +41,7 @@ all: $(PROGRAMS)
 # Sets BACKEND_OBJECTS: the kernels, compiled once for each instruction set and GPU interface.
 -include core/backends/backends.mk
 include convert/families/families.mk
+include calibrate/calibrate.mk
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)

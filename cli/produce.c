@@ -3,6 +3,7 @@
 
 #include "cli/production.h"
 #include "cli/progress.h"
+#include "cli/save.h"
 #include "validate/output.h"
 
 // Below this many bits per weight, importance is worth a notice.
@@ -43,7 +44,11 @@ static bool plan_outputs(struct context *context, const struct production *produ
     }
     for (size_t index = 0; index < production->recipe_count; index++) {
         struct plan *plan = arena_new(context->arena, struct plan, 1);
-        if (!choose_types(context, &draft, production->recipes[index], plan) ||
+        bool is_planned =
+            production->target == NULL
+                ? choose_types(context, &draft, production->recipes[index], plan)
+                : allocate_types(context, &draft, *production->target, &production->layout, plan);
+        if (!is_planned ||
             !gguf_lay_out(context, plan, fill_in_name(context->arena, output_name, plan->name),
                           &production->layout, &outputs[index].layout) ||
             !check_name_is_new(outputs, index, context->error)) {
@@ -62,6 +67,10 @@ static struct workload workload_of(const struct outcome *outcome, int threads) {
             if (tensor->type != tensor_exact_type(tensor->source)) {
                 workload.values[tensor->type->id] += tensor_count(tensor->source);
             }
+            if (tensor->factors != NULL) {
+                workload.feedback_products +=
+                    (double)tensor_count(tensor->source) * (double)tensor->source->shape[0] / 2;
+            }
         }
     }
     return workload;
@@ -72,8 +81,8 @@ static void advise_importance(const struct listener *listener, const struct work
         if (workload->values[id] > 0 && type_bits_per_value(type_of(id)) < FEW_BITS &&
             !type_of(id)->is_cheap) {
             note(listener, NOTE_NOTICE,
-                 "no importance file is given; at this size, one from llama-imatrix (--imatrix "
-                 "FILE) makes a markedly better model in the same bytes");
+                 "no importance file is given; at this size, one from calibrate or llama-imatrix "
+                 "(--imatrix FILE) makes a markedly better model in the same bytes");
             return;
         }
     }
@@ -122,6 +131,18 @@ static bool write_outputs(struct program *program, const struct production *prod
     return ok;
 }
 
+static bool save_types(struct context *context, const struct production *production,
+                       const struct outcome *outcome) {
+    const struct layout *layout = &outcome->outputs[0].layout;
+    if (equals(production->types_path, layout->files[0].path)) {
+        return fail(context->error, FAULT_USAGE, "--save-tensor-types names the output itself");
+    }
+    struct model model = with_inputs(context->arena, outcome->model, production);
+    return save_text(context, production->types_path,
+                     plan_as_type_overrides(context->arena, layout->plan), model.sources,
+                     model.source_count);
+}
+
 bool produce(struct program *program, const struct production *production,
              const struct model *model, const char *output_name) {
     struct context *context = program->context;
@@ -132,7 +153,8 @@ bool produce(struct program *program, const struct production *production,
         .output_count = production->recipe_count,
         .is_dry_run = production->request.is_dry_run,
     };
-    if (!plan_outputs(context, production, model, output_name, outputs)) {
+    if (!plan_outputs(context, production, model, output_name, outputs) ||
+        (production->types_path != NULL && !save_types(context, production, &outcome))) {
         return false;
     }
     struct workload workload = workload_of(&outcome, (int)program->common.threads);

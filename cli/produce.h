@@ -20,6 +20,10 @@ struct produce_options {
     struct string_list prune_layers;
     struct string_list override_kv;
     const char *effort;
+    bool no_feedback;
+    uint64_t target_size;
+    double target_bpw;
+    const char *save_tensor_types;
 
     // Filled by `output_option_table`.
     bool keep_split;
@@ -41,10 +45,14 @@ extern const struct option output_option_table[];
 // Lists the types, as a command's `print_more_help`.
 void produce_print_types(void);
 
+static inline bool has_size_target(const struct produce_options *options) {
+    return options->target_size > 0 || options->target_bpw > 0;
+}
+
 struct production;
 
-// Checks the flags and `types`, a list with commas, and reads the files that the flags name. It
-// needs no model, so that a slip is reported before a source is opened.
+// Checks the flags and `types`, a list with commas ("auto" beside a size target), and reads the
+// files that the flags name. It needs no model, so a slip is reported before a source is opened.
 struct production *produce_prepare(struct program *program, const struct produce_options *options,
                                    const char *types);
 

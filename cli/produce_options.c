@@ -5,13 +5,22 @@
 
 #include "cli/open.h"
 #include "cli/production.h"
+#include "cli/save.h"
 #include "quantize/key_overrides.h"
 
 #define FIELD(name) offsetof(struct produce_options, name)
 
 const struct option recipe_option_table[] = {
     {"--imatrix", 0, OPTION_STRING, FIELD(imatrix), "FILE",
-     "Weigh errors by this importance file (GGUF or .dat)."},
+     "Weigh errors by this importance file (GGUF or .dat) or calibration file."},
+    {"--no-feedback", 0, OPTION_FLAG, FIELD(no_feedback), NULL,
+     "Use a calibration file's importance, but no error feedback."},
+    {"--target-size", 0, OPTION_SIZE, FIELD(target_size), "SIZE",
+     "In place of a type: the best types for a file of this size, such as 4.5G."},
+    {"--target-bpw", 0, OPTION_NUMBER, FIELD(target_bpw), "BITS",
+     "The same for this many bits per weight."},
+    {"--save-tensor-types", 0, OPTION_STRING, FIELD(save_tensor_types), "FILE",
+     "Write each matrix's type as a --tensor-type-file."},
     {"--include-weights", 0, OPTION_LIST, FIELD(include_weights), "TEXT",
      "Use it only for tensors whose names contain TEXT."},
     {"--exclude-weights", 0, OPTION_LIST, FIELD(exclude_weights), "TEXT",
@@ -78,7 +87,8 @@ static bool parse_recipes(struct context *context, const char *types,
         if (recipe == NULL) {
             return false;
         }
-        if (recipe->id == RECIPE_AUTO && !production->request.is_conversion) {
+        if (recipe->id == RECIPE_AUTO && !production->request.is_conversion &&
+            production->target == NULL) {
             return fail(context->error, FAULT_USAGE,
                         "the type auto is for convert; COPY keeps a GGUF file's types");
         }
@@ -156,12 +166,45 @@ static bool parse_importance_flags(const struct produce_options *options,
     if (options->include_weights.count > 0 && options->imatrix == NULL) {
         return fail(error, FAULT_USAGE, "--include-weights needs --imatrix");
     }
+    request->no_feedback = options->no_feedback;
     request->excludes = options->exclude_weights.count > 0;
     struct string_list list =
         request->excludes ? options->exclude_weights : options->include_weights;
     request->fragments = list.items;
     request->fragment_count = list.count;
     return true;
+}
+
+static bool parse_target(struct context *context, const struct produce_options *options,
+                         const char *types, struct production *production) {
+    if (!has_size_target(options)) {
+        return true;
+    }
+    if ((options->target_size > 0 && options->target_bpw > 0) || options->pure ||
+        strcasecmp(types, "auto") != 0) {
+        return fail(context->error, FAULT_USAGE,
+                    "give only one of a type, --pure, --target-size and --target-bpw");
+    }
+    struct size_target target = {options->target_size, options->target_bpw};
+    production->target = arena_copy(context->arena, &target, sizeof target);
+    return options->imatrix != NULL ||
+           fail(context->error, FAULT_USAGE,
+                "a size target needs --imatrix with a file that calibrate made");
+}
+
+static bool check_target_and_types_path(struct context *context,
+                                        const struct production *production) {
+    const struct importance_file *file = production->request.importance.file;
+    if (production->target != NULL && file != NULL && file->calibration == NULL) {
+        return fail(
+            context->error, FAULT_INPUT,
+            "%s: holds importance alone, and a size target needs a file that calibrate made",
+            file->name);
+    }
+    if (production->types_path != NULL && production->recipe_count > 1) {
+        return fail(context->error, FAULT_USAGE, "--save-tensor-types takes one type at a time");
+    }
+    return production->types_path == NULL || save_check(context, production->types_path);
 }
 
 static struct bytes *open_input(struct context *context, struct production *production,
@@ -207,7 +250,9 @@ struct production *produce_prepare(struct program *program, const struct produce
         .is_dry_run = options->dry_run,
     };
     production->validates = options->validate;
-    bool ok = parse_recipes(context, types, production) &&
+    production->types_path = options->save_tensor_types;
+    bool ok = parse_target(context, options, types, production) &&
+              parse_recipes(context, types, production) &&
               parse_effort(options->effort, &production->effort, error) &&
               parse_layout(options, &production->layout, error) &&
               parse_type_flag("--output-tensor-type", options->output_tensor_type,
@@ -216,6 +261,7 @@ struct production *produce_prepare(struct program *program, const struct produce
                               &request->embedding_type, error) &&
               parse_lists(context, options, request) &&
               parse_importance_flags(options, &request->importance, error) &&
-              read_inputs(context, options, production);
+              read_inputs(context, options, production) &&
+              check_target_and_types_path(context, production);
     return ok ? production : NULL;
 }

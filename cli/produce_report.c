@@ -162,6 +162,7 @@ static cJSON *tensor_json(struct arena *arena, const struct output *output, size
     add_text(arena, object, "type", tensor->type->name);
     add_text(arena, object, "reason", tensor->reason);
     cJSON_AddBoolToObject(object, "has_importance", tensor->importance != NULL);
+    cJSON_AddBoolToObject(object, "has_feedback", tensor->factors != NULL);
     struct tally tally = tally_of_tensor(output, index);
     add_integer(object, "bytes", (int64_t)tally.bytes);
     add_tally(object, &tally);

@@ -3,12 +3,15 @@
 
 #include "cli/produce.h"
 #include "gguf/writer.h"
+#include "quantize/allocate.h"
 #include "quantize/choose.h"
 
 // The flags, checked and in the library's terms.
 struct production {
     const struct recipe **recipes;
     size_t recipe_count;
+    const struct size_target *target; // in place of the one recipe; or NULL
+    const char *types_path;           // for --save-tensor-types; or NULL
     struct quantize_request request;
     struct layout_options layout;
     enum effort effort;

@@ -1,5 +1,6 @@
 #include "cli/validation.h"
 
+#include <omp.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -9,6 +10,8 @@
 #include "remote/remote.h"
 
 #define DEFAULT_SAMPLE_SHARE 0.01
+#define DEFAULT_KLD_CONTEXT 512
+#define DEFAULT_KLD_CHUNKS 16
 
 static bool names_gguf(const char *name) {
     struct stat status;
@@ -25,6 +28,75 @@ static void remember_inputs(struct validation *validation, const struct model *m
     }
 }
 
+static bool prepare_kld(struct validation *validation) {
+    const struct program *program = validation->program;
+    struct error *error = program->context->error;
+    const char *source = validation->options.against;
+    struct behaviour_options *options = &validation->options.behaviour;
+    if (validation->options.kld == NULL) {
+        return (options->chunk_tokens == 0 && options->most_chunks == 0 &&
+                options->most_divergence == 0 && options->least_agreement == 0) ||
+               fail(error, FAULT_USAGE,
+                    "--max-kld, --min-top-agreement, --kld-chunks and --kld-context need --kld "
+                    "TEXT");
+    }
+    bool is_runnable = source != NULL && !is_remote_name(source) && names_gguf(source);
+    for (size_t index = 0; index < program->arguments.count; index++) {
+        is_runnable = is_runnable && !is_remote_name(program->arguments.items[index]);
+    }
+    if (!is_runnable) {
+        return fail(
+            error, FAULT_USAGE,
+            "--kld runs local GGUF files, and needs --against one; convert or download first");
+    }
+    options->chunk_tokens = options->chunk_tokens > 0 ? options->chunk_tokens : DEFAULT_KLD_CONTEXT;
+    options->most_chunks = options->most_chunks > 0 ? options->most_chunks : DEFAULT_KLD_CHUNKS;
+    options->threads = (int)program->common.threads;
+    options->uses_gpu = !starts_with(program->common.device, "cpu");
+    omp_set_num_threads(options->threads);
+    if (options->chunk_tokens < LEAST_CHUNK_TOKENS || options->chunk_tokens > MOST_CHUNK_TOKENS) {
+        return fail(error, FAULT_USAGE, "--kld-context is from %d to %d", LEAST_CHUNK_TOKENS,
+                    MOST_CHUNK_TOKENS);
+    }
+    if (options->least_agreement > 1) {
+        return fail(error, FAULT_USAGE, "--min-top-agreement is at most 1; 0.9 means 90%%");
+    }
+    return runtime_is_available(error);
+}
+
+static bool run_source(struct validation *validation) {
+    struct context *context = validation->program->context;
+    const struct validation_options *options = &validation->options;
+    struct bytes *text = open_bytes(context, options->kld);
+    if (text == NULL) {
+        return false;
+    }
+    *arena_push(context->arena, validation->inputs, validation->input_count) = text;
+    struct meter meter = {progress_update,
+                          progress_start(validation->program, "Running the source")};
+    validation->reference =
+        behaviour_of_source(context, options->against, text, &options->behaviour, meter);
+    progress_finish(meter.user);
+    return validation->reference != NULL;
+}
+
+// libllama may end the process on a file that is unsound, so such a file is not run.
+static bool run_file(struct validation *validation, const char *path, struct report *report) {
+    for (size_t index = 0; index < report->finding_count; index++) {
+        const struct finding *finding = &report->findings[index];
+        if (finding->severity == SEVERITY_ERROR && finding->check != CHECK_SOURCE) {
+            report_add(report, CHECK_BEHAVIOUR, SEVERITY_NOTICE, "not-run", "",
+                       "the model was not run, because of its errors");
+            return true;
+        }
+    }
+    struct meter meter = {progress_update, progress_start(validation->program, "Running")};
+    bool ok = check_behaviour(validation->program->context, report, path, validation->reference,
+                              &validation->options.behaviour, meter);
+    progress_finish(meter.user);
+    return ok;
+}
+
 bool validation_start(struct validation *validation) {
     struct context *context = validation->program->context;
     struct validation_options *options = &validation->options;
@@ -37,12 +109,16 @@ bool validation_start(struct validation *validation) {
     if (options->sample_share == 0) {
         options->sample_share = options->sample ? DEFAULT_SAMPLE_SHARE : 1;
     }
+    if (!prepare_kld(validation)) {
+        return false;
+    }
     validation->device = device_open(context, validation->program->common.device, NULL);
     if (validation->device == NULL || options->against == NULL) {
         return validation->device != NULL;
     }
     if (names_gguf(options->against)) {
-        return open_gguf(context, options->against, &validation->source);
+        return open_gguf(context, options->against, &validation->source) &&
+               (options->kld == NULL || run_source(validation));
     }
     validation->checkpoint = open_folder(context, options->against, false);
     return validation->checkpoint != NULL;
@@ -129,5 +205,6 @@ bool validation_check(struct validation *validation, const char *name, struct re
     for (size_t index = 0; index < model->source_count; index++) {
         report->bytes += model->sources[index]->size;
     }
-    return check_contents(validation, report);
+    return check_contents(validation, report) &&
+           (validation->reference == NULL || run_file(validation, name, report));
 }

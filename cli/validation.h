@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/program.h"
+#include "validate/behaviour.h"
 #include "validate/checks.h"
 
 struct validation_options {
@@ -9,6 +10,8 @@ struct validation_options {
     bool sample;
     double sample_share;
     struct error_limits limits;
+    const char *kld; // a text
+    struct behaviour_options behaviour;
     bool strict;
     struct string_list ignored;
 };
@@ -17,9 +20,10 @@ struct validation {
     struct program *program;
     struct validation_options options;
     struct device *device;
-    struct model source;       // if it is a GGUF file
-    struct folder *checkpoint; // if it is not
-    struct bytes **inputs;     // every file that has been opened
+    struct model source;         // if it is a GGUF file
+    struct folder *checkpoint;   // if it is not
+    struct reference *reference; // for --kld
+    struct bytes **inputs;       // every file that has been opened
     size_t input_count;
 };
 

@@ -2,6 +2,7 @@
 // values come from. Opening a model reads no weights.
 #pragma once
 
+#include "core/factor.h"
 #include "core/metadata.h"
 #include "core/view.h"
 
@@ -72,8 +73,9 @@ struct planned_tensor {
     const struct tensor *source; // one of the model's tensors
     const char *name;
     const struct type *type;
-    const float *importance; // [matrices][columns], or NULL
-    const char *reason;      // why it has this type, for people
+    const float *importance;      // [matrices][columns], or NULL
+    const struct factor *factors; // [matrices], for error feedback; or NULL. Needs `importance`
+    const char *reason;           // why it has this type, for people
 };
 
 struct plan {

@@ -147,7 +147,11 @@ static bool encode(struct chunk_encoder *encoder, const struct planned_tensor *p
         if (planned->importance != NULL) {
             task.importance = planned->importance + row / matrix_rows * columns;
         }
+        const struct factor *factor =
+            planned->factors == NULL ? NULL : &planned->factors[row / matrix_rows];
         if (!queue_encode(worker->queue, &task, worker->error) ||
+            (factor != NULL && factor->order != NULL &&
+             !queue_feed_back(worker->queue, &task, factor, worker->error)) ||
             !measure(encoder, &task, row, measured)) {
             return false;
         }

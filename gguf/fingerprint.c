@@ -39,6 +39,12 @@ static void add_tensor(XXH128_hash_t *hash, const struct planned_tensor *tensor)
         int64_t count = tensor_count(source) / source->shape[1];
         add(hash, tensor->importance, (size_t)count * sizeof *tensor->importance);
     }
+    for (int64_t matrix = 0;
+         tensor->factors != NULL && matrix < source->shape[2] * source->shape[3]; matrix++) {
+        const struct factor *factor = &tensor->factors[matrix];
+        add_string(hash, factor->order == NULL ? "" : factor->bytes->identity);
+        add_number(hash, (int64_t)factor->offset);
+    }
 }
 
 struct fingerprint output_fingerprint(const struct model *model, const struct layout *layout,

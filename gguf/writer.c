@@ -79,12 +79,25 @@ static bool open_destinations(struct context *context, struct writer *writer,
     return partials_reserve(writer->files, writer->file_count, context->error);
 }
 
+static bool uses_feedback(const struct writer *writer) {
+    for (size_t output = 0; output < writer->destination_count; output++) {
+        const struct plan *plan = writer->destinations[output].output->layout.plan;
+        for (size_t index = 0; index < plan->tensor_count; index++) {
+            if (plan->tensors[index].factors != NULL) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 static bool fill_destinations(struct context *context, struct writer *writer) {
     const struct write_options *options = writer->options;
     struct stream stream = {
         .model = writer->model,
         .device = options->device,
         .threads = options->threads,
+        .least_rows = uses_feedback(writer) ? FEEDBACK_TASK_ROWS : 0,
         .user = writer,
         .wants = wants_rows,
         .consume = write_chunk,

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/backends/device.h"
 #include "quantize/key_overrides.h"
 #include "quantize/rules.h"
 
@@ -271,6 +272,9 @@ static bool make_plan(struct chooser *chooser, struct plan *plan) {
         tensor->type = choice.type;
         tensor->reason = choice.reason;
         tensor->importance = choice.type->kind == KIND_QUANTIZED ? tensor->importance : NULL;
+        bool feeds_back =
+            type_takes_feedback(choice.type) && choice.type != tensor_exact_type(tensor->source);
+        tensor->factors = feeds_back ? tensor->factors : NULL;
     }
     const struct recipe *result = resulting_recipe(chooser, plan);
     if (result != NULL) {
@@ -279,6 +283,13 @@ static bool make_plan(struct chooser *chooser, struct plan *plan) {
         plan->name = chooser->recipe->id == RECIPE_AUTO ? result->name : plan->name;
     }
     return key_overrides_apply(context, key_overrides, &plan->metadata);
+}
+
+bool is_left_to_recipe(struct context *context, const struct draft *draft, size_t index) {
+    const struct planned_tensor *tensor = &draft->plan.tensors[index];
+    struct chooser chooser = chooser_for(context, draft, recipe_for_type(type_of(TYPE_Q8_0)));
+    return reason_to_leave(&chooser, tensor->source) == NULL &&
+           users_choice(&chooser, index, role_of(tensor->name)).type == NULL;
 }
 
 bool choose_types(struct context *context, const struct draft *draft, const struct recipe *recipe,

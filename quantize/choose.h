@@ -8,3 +8,6 @@
 // The plan is named for the recipe; that of AUTO, for the recipe that it comes to.
 bool choose_types(struct context *context, const struct draft *draft, const struct recipe *recipe,
                   struct plan *plan);
+
+// Whether a tensor of the draft's plan may be quantized, and the user has not named its type.
+bool is_left_to_recipe(struct context *context, const struct draft *draft, size_t index);

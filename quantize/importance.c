@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "quantize/calibration.h"
 #include "quantize/head_importance.h"
 #include "quantize/roles.h"
 
@@ -115,7 +116,23 @@ static int64_t fill_unseen(float *values, const struct tensor *tensor) {
     return unseen;
 }
 
-static void assign_from_file(struct context *context, const struct importance_request *request,
+static bool assign_factors(struct context *context, const struct importance_request *request,
+                           const char *name, struct planned_tensor *tensor) {
+    const struct model *file = request->file->calibration;
+    if (file == NULL || request->no_feedback) {
+        return true;
+    }
+    if (file->sources[0]->is_remote) {
+        return fail(
+            context->error, FAULT_INPUT,
+            "%s: error feedback reads it many times, so download it first; or pass --no-feedback",
+            file->name);
+    }
+    return calibration_factors(context, file, name, tensor->source->shape[0],
+                               matrices_of(tensor->source), &tensor->factors);
+}
+
+static bool assign_from_file(struct context *context, const struct importance_request *request,
                              const struct tensor *head, struct plan *plan) {
     const char *unseen_name = NULL;
     const char *missing_name = NULL;
@@ -135,6 +152,9 @@ static void assign_from_file(struct context *context, const struct importance_re
             unseen_name = unseen > 0 ? source->name : unseen_name;
             unseen_count += unseen;
             plan->tensors[index].importance = entry->values;
+            if (!assign_factors(context, request, entry->name, &plan->tensors[index])) {
+                return false;
+            }
         } else if (layer_of(source->name) >= 0) {
             missing_name = source->name;
             missing_count++;
@@ -150,6 +170,7 @@ static void assign_from_file(struct context *context, const struct importance_re
         note(context->listener, NOTE_NOTICE, "%s lacks %zu of the model's matrices, such as %s",
              request->file->name, missing_count, missing_name);
     }
+    return true;
 }
 
 // A published file should not tell where its maker keeps things.
@@ -194,10 +215,10 @@ bool importance_assign(struct context *context, const struct model *model,
     }
     const struct tensor *head = head_of(model);
     if (request->file != NULL) {
-        if (!check_file(context, request->file, model)) {
+        if (!check_file(context, request->file, model) ||
+            !assign_from_file(context, request, head, plan)) {
             return false;
         }
-        assign_from_file(context, request, head, plan);
         *uses_file = record_file(context->arena, request, &plan->metadata);
     }
     for (size_t index = 0; index < plan->tensor_count; index++) {

@@ -10,6 +10,7 @@ struct importance_request {
     const char *const *fragments;
     size_t fragment_count;
     bool excludes;
+    bool no_feedback; // a calibration file gives its importance alone
 };
 
 // Also sets the quantize.imatrix.* keys, and `*uses_file` if the fragments leave any entry. Refuses

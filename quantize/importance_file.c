@@ -11,8 +11,8 @@
 #include <string.h>
 
 #include "gguf/reader.h"
+#include "quantize/calibration.h"
 
-#define SUMS_SUFFIX ".in_sum2"
 #define LONGEST_DAT_NAME 4096
 
 const struct importance_entry *importance_file_entry(const struct importance_file *file,
@@ -58,7 +58,7 @@ static bool read_gguf_entry(struct context *context, const struct model *model,
         .count = tensor_count(sums),
     };
     const struct tensor *counts =
-        model_tensor(model, arena_format(context->arena, "%s.counts", entry.name));
+        model_tensor(model, arena_format(context->arena, "%s" COUNTS_SUFFIX, entry.name));
     if (counts == NULL || tensor_count(counts) != tensor_rows(sums) ||
         sums->type->kind != KIND_FLOAT || counts->type->kind != KIND_FLOAT) {
         return fail(context->error, FAULT_INPUT,
@@ -72,9 +72,12 @@ static bool read_gguf_entry(struct context *context, const struct model *model,
 
 static bool read_gguf(struct context *context, struct bytes *bytes, struct importance_file *file) {
     struct model model = {0};
-    if (!gguf_read_model(context, bytes, NULL, &model)) {
+    bool is_calibration = false;
+    if (!gguf_read_model(context, bytes, NULL, &model) ||
+        !calibration_check(&model, &is_calibration, context->error)) {
         return false;
     }
+    file->calibration = is_calibration ? arena_copy(context->arena, &model, sizeof model) : NULL;
     for (size_t index = 0; index < model.tensor_count; index++) {
         const struct tensor *tensor = &model.tensors[index];
         if (ends_with(tensor->name, SUMS_SUFFIX) &&

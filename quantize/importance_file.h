@@ -14,8 +14,9 @@ struct importance_file {
     struct importance_entry *entries;
     size_t entry_count;
     struct map index;
-    const char *dataset; // or NULL
-    int64_t chunk_count; // or 0
+    const char *dataset;             // or NULL
+    int64_t chunk_count;             // or 0
+    const struct model *calibration; // the file itself, if it is a calibration file; or NULL
 };
 
 // Reads the GGUF form or the older .dat form, told apart by content.

@@ -46,9 +46,29 @@ static bool parse_threads(struct program *program, const char *word) {
     return true;
 }
 
+// A size target takes the place of the type.
+static bool run_for_target(struct program *program, const struct produce_options *options) {
+    struct context *context = program->context;
+    const struct string_list *words = &program->arguments;
+    if (words->count < 1 || words->count > 2 ||
+        (words->count == 2 && recipe_find(words->items[1]) != NULL)) {
+        return fail(context->error, FAULT_USAGE,
+                    "with a size target, name IN.gguf and OUT.gguf, and no type");
+    }
+    const char *output =
+        words->count == 2 ? words->items[1] : default_output(context->arena, words->items[0]);
+    const struct production *production = produce_prepare(program, options, "auto");
+    struct model model = {0};
+    return production != NULL && open_gguf(context, words->items[0], &model) &&
+           produce(program, production, &model, output);
+}
+
 static bool run(struct program *program, void *options) {
     struct context *context = program->context;
     const struct string_list *words = &program->arguments;
+    if (has_size_target(options)) {
+        return run_for_target(program, options);
+    }
     if (words->count < 2 || (words->count == 2 && ends_with(words->items[1], ".gguf"))) {
         return fail(context->error, FAULT_USAGE, "name a GGUF file and a type, such as Q4_K_M");
     }

@@ -44,7 +44,7 @@ $(KERNEL_LIST): always
 .PHONY: always
 
 # The CPU. Following variables through unrolled vector code would double the time that -g takes.
-SET_SOURCES := core/backends/cpu/batch.c core/backends/cpu/floats.c core/backends/cpu/kernel.c
+SET_SOURCES := $(patsubst %,core/backends/cpu/%.c,batch floats kernel sweeper)
 KERNEL_CFLAGS = $(patsubst -g,-g1,$(COMPILE_FLAGS))
 define instruction_set_rules
 $(KERNEL_BUILD)/$(1)/%.o: core/backends/cpu/%.c
@@ -57,7 +57,8 @@ $(KERNEL_BUILD)/$(1)/%.o: core/kernels/types/%.h
 endef
 $(foreach set,$(INSTRUCTION_SETS),$(eval $(call instruction_set_rules,$(set))))
 SET_OBJECTS := $(foreach set,$(INSTRUCTION_SETS), \
-    $(patsubst %,$(KERNEL_BUILD)/$(set)/%.o,batch floats $(KERNELS)))
+    $(patsubst %,$(KERNEL_BUILD)/$(set)/%.o,batch floats sweeper $(KERNELS)))
+$(KERNEL_BUILD)/avx2/sweeper.o: KERNEL_CFLAGS += -mfma
 
 # CUDA: PTX, which the driver compiles for the card at hand. The kernels use nothing newer than
 # Maxwell, so the PTX is relabelled for the cards and drivers that nvcc no longer names, provided
@@ -65,35 +66,40 @@ SET_OBJECTS := $(foreach set,$(INSTRUCTION_SETS), \
 NVCC_FLAGS := -fmad=false -ftz=true -I. -Wno-deprecated-gpu-targets -diag-suppress 177
 OLD_PTX := -e 's/^\.version .*/.version 6.0/' -e 's/^\.target .*/.target sm_50/' \
     -e '/\.pragma "used_bytes_mask/d'
-$(KERNEL_BUILD)/cuda/%.ptx: core/kernels/types/%.h
+define compile_ptx
 	@mkdir -p $(@D)
-	$(NVCC) -ptx $(NVCC_FLAGS) $(call kernel_flags,$*) -MMD -MP -MT $@ -MF $@.d -o $@ \
-	    core/backends/cuda/kernel.cu
+	$(NVCC) -ptx $(NVCC_FLAGS) $(call kernel_flags,$*) -MMD -MP -MT $@ -MF $@.d -o $@ $(1)
 	@sed -i '1i // Ingot $*' $@
 	@sed $(OLD_PTX) $@ >$@.old
 	@if $(NVCC:nvcc=ptxas) -O0 -arch=sm_75 -o $@.cubin $@.old; then mv $@.old $@; \
 	    else echo "$*: this CUDA kernel needs a driver as new as nvcc"; fi
 	@rm -f $@.cubin $@.old
+endef
+$(KERNEL_BUILD)/cuda/%.ptx: core/kernels/types/%.h
+	$(call compile_ptx,core/backends/cuda/kernel.cu)
+$(KERNEL_BUILD)/cuda/sweep.ptx: $(KERNEL_BUILD)/cuda/%.ptx: core/backends/cuda/%.cu
+	$(call compile_ptx,$<)
 
 # Vulkan: SPIR-V, not optimised, since spirv-opt would reorder arithmetic. Drivers optimise it.
 define compile_shader
 	@mkdir -p $(@D)
 	@printf '#version 450\n#extension GL_EXT_control_flow_attributes : require\n' >$@.comp
-	@$(CC) -E -P -undef -x c -I. $(1) $(call kernel_flags,$*) -MMD -MP -MT $@ -MF $@.d \
-	    core/backends/vulkan/kernel.comp >>$@.comp
+	@$(CC) -E -P -undef -x c -I. $(call kernel_flags,$*) -MMD -MP -MT $@ -MF $@.d $(1) >>$@.comp
 	$(GLSLC) -O0 --target-env=vulkan1.1 -o $@ $@.comp
 endef
 $(KERNEL_BUILD)/vulkan/%.encode.spv: core/kernels/types/%.h
-	$(call compile_shader,)
+	$(call compile_shader,core/backends/vulkan/kernel.comp)
 $(KERNEL_BUILD)/vulkan/%.decode.spv: core/kernels/types/%.h
-	$(call compile_shader,-DDECODER)
+	$(call compile_shader,-DDECODER core/backends/vulkan/kernel.comp)
+$(KERNEL_BUILD)/vulkan/sweep.spv: core/backends/vulkan/sweep.comp
+	$(call compile_shader,$<)
 
 kernel-%: $(KERNEL_BUILD)/vulkan/%.encode.spv $(KERNEL_BUILD)/cuda/%.ptx
 	@echo "$* compiles as GLSL and CUDA"
 
-$(BUILD)/core/backends/cuda/cuda.o: $(KERNELS:%=$(KERNEL_BUILD)/cuda/%.ptx)
+$(BUILD)/core/backends/cuda/cuda.o: $(patsubst %,$(KERNEL_BUILD)/cuda/%.ptx,$(KERNELS) sweep)
 $(BUILD)/core/backends/vulkan/shaders.o: $(KERNELS:%=$(KERNEL_BUILD)/vulkan/%.encode.spv) \
-    $(KERNELS:%=$(KERNEL_BUILD)/vulkan/%.decode.spv)
+    $(KERNELS:%=$(KERNEL_BUILD)/vulkan/%.decode.spv) $(KERNEL_BUILD)/vulkan/sweep.spv
 
 ALL_HOST_SOURCES := $(filter-out $(SET_SOURCES),$(call sources_in,core/backends,*.c))
 LEFT_OUT := $(if $(filter 1,$(CUDA)),,cuda) $(if $(filter 1,$(VULKAN)),,vulkan)

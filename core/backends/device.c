@@ -13,6 +13,8 @@
 
 // A GPU takes about half of this to start.
 #define SECONDS_WORTH_A_GPU 1.0
+// Of error feedback, on one core.
+#define PRODUCTS_PER_SECOND 2e10
 
 // "auto" prefers the first.
 static const struct interface {
@@ -91,7 +93,9 @@ static double cpu_seconds_per_value(const struct type *type) {
 static void choose_automatically(struct context *context, const struct workload *workload,
                                  struct device *device) {
     device->is_automatic = true;
-    double seconds = 0;
+    double seconds = workload == NULL ? 0
+                                      : workload->feedback_products / PRODUCTS_PER_SECOND /
+                                            (workload->threads > 1 ? workload->threads : 1);
     for (int id = 0; id < TYPE_ID_END; id++) {
         if (is_gpu_work(device, workload, id)) {
             seconds += cpu_seconds_per_value(type_of(id)) * (double)workload->values[id] /

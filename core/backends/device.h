@@ -1,6 +1,7 @@
 // Devices run the kernels. Every device gives the same bytes for the same task.
 #pragma once
 
+#include "core/factor.h"
 #include "core/support/context.h"
 #include "core/types.h"
 
@@ -37,6 +38,7 @@ struct decode_task {
 struct workload {
     int64_t values[TYPE_ID_END]; // how many will be encoded to each type
     int threads;
+    double feedback_products; // rows * columns * columns / 2, over all that takes feedback
 };
 
 struct device;
@@ -66,6 +68,14 @@ struct queue *queue_open(struct device *device, struct error *error);
 void queue_close(struct queue *queue);
 bool queue_encode(struct queue *queue, const struct encode_task *task, struct error *error);
 bool queue_decode(struct queue *queue, const struct decode_task *task, struct error *error);
+
+// Error feedback. Takes a task that has been encoded, keeps its scales, and rounds its values again
+// so that later columns make up for the errors of earlier ones. Each task reads the whole factor,
+// so it should hold FEEDBACK_TASK_ROWS or more.
+#define FEEDBACK_TASK_ROWS 256
+bool type_takes_feedback(const struct type *type);
+bool queue_feed_back(struct queue *queue, const struct encode_task *task,
+                     const struct factor *factor, struct error *error);
 
 // Small jobs on the calling thread, with the CPU's best instruction set. They cannot fail.
 void cpu_encode(const struct encode_task *task);

@@ -12,8 +12,9 @@
 void gpu_add(struct arena *arena, struct gpu_list *list, struct gpu *gpu) {
     pthread_mutex_init(&gpu->lock, NULL);
     for (int id = 0; id < TYPE_ID_END; id++) {
-        pthread_mutex_init(&gpu->kernels[id][ENCODING].lock, NULL);
-        pthread_mutex_init(&gpu->kernels[id][DECODING].lock, NULL);
+        for (int direction = 0; direction < DIRECTION_END; direction++) {
+            pthread_mutex_init(&gpu->kernels[id][direction].lock, NULL);
+        }
     }
     *arena_push(arena, list->items, list->count) = gpu;
 }
@@ -41,8 +42,7 @@ static void keep_first_failure(struct gpu *gpu, const struct error *error) {
     }
 }
 
-// Replaces `error` with the GPU's first failure, which may be this one.
-static bool give_up(struct gpu *gpu, struct error *error) {
+bool gpu_give_up(struct gpu *gpu, struct error *error) {
     pthread_mutex_lock(&gpu->lock);
     keep_first_failure(gpu, error);
     pthread_mutex_unlock(&gpu->lock);
@@ -73,7 +73,7 @@ bool gpu_prepare(struct gpu *gpu, const struct type *type, enum direction direct
     if (slot->kernel == NULL && start(gpu, error)) {
         slot->kernel = gpu->driver->compile(gpu, type, direction, error);
     }
-    bool ok = (slot->kernel != NULL && !gpu->has_failed) || give_up(gpu, error);
+    bool ok = (slot->kernel != NULL && !gpu->has_failed) || gpu_give_up(gpu, error);
     pthread_mutex_unlock(&slot->lock);
     return ok;
 }
@@ -132,18 +132,24 @@ static void copy_blocks(uint8_t *target, size_t target_stride, const uint8_t *so
     }
 }
 
-// Sets the job's kernel and table.
-static bool begin_job(struct gpu *gpu, struct gpu_queue **queue, const struct type *type,
-                      enum direction direction, struct gpu_job *job, struct error *error) {
+void *gpu_begin(struct gpu *gpu, struct gpu_queue **queue, const struct type *type,
+                enum direction direction, struct error *error) {
     if (!gpu_prepare(gpu, type, direction, error)) {
-        return false;
+        return NULL;
     }
-    job->kernel = gpu->kernels[type->id][direction].kernel;
     if (*queue == NULL) {
         *queue = gpu->driver->open_queue(gpu, error);
     }
-    if (*queue == NULL) {
-        return give_up(gpu, error);
+    return *queue != NULL || gpu_give_up(gpu, error) ? gpu->kernels[type->id][direction].kernel
+                                                     : NULL;
+}
+
+// Sets the job's kernel and table.
+static bool begin_job(struct gpu *gpu, struct gpu_queue **queue, const struct type *type,
+                      enum direction direction, struct gpu_job *job, struct error *error) {
+    job->kernel = gpu_begin(gpu, queue, type, direction, error);
+    if (job->kernel == NULL) {
+        return false;
     }
     const struct cpu_kernel *kernel = instruction_set_best()->kernels[type->id];
     job->table_bytes = kernel->table_bytes;
@@ -189,11 +195,11 @@ bool gpu_encode(struct gpu *gpu, struct gpu_queue **queue, const struct encode_t
         memcpy(buffer + GPU_IMPORTANCE_AT, task->importance, job.importance_bytes);
     }
     if (!gpu->driver->run(*queue, &job, error)) {
-        return give_up(gpu, error);
+        return gpu_give_up(gpu, error);
     }
     copy_blocks(task->blocks, type->block_bytes, buffer + GPU_RESULT_AT, gpu_block_bytes(type),
                 blocks);
-    return agrees_with_cpu(task, error) || give_up(gpu, error);
+    return agrees_with_cpu(task, error) || gpu_give_up(gpu, error);
 }
 
 bool gpu_decode(struct gpu *gpu, struct gpu_queue **queue, const struct decode_task *task,
@@ -212,7 +218,7 @@ bool gpu_decode(struct gpu *gpu, struct gpu_queue **queue, const struct decode_t
     copy_blocks(buffer + GPU_SOURCE_AT, gpu_block_bytes(type), task->blocks, type->block_bytes,
                 blocks);
     if (!gpu->driver->run(*queue, &job, error)) {
-        return give_up(gpu, error);
+        return gpu_give_up(gpu, error);
     }
     memcpy(task->values, buffer + GPU_RESULT_AT, job.result_bytes);
     return true;

@@ -6,6 +6,7 @@
 
 #include "core/backends/cpu/cpu.h"
 #include "core/backends/gpu_launch.h"
+#include "core/backends/sweep_launch.h"
 
 // A queue has one buffer of this layout in pinned memory, and one on its GPU. Pinning is slow, so
 // it is small: 16 queues together still fill the largest GPU.
@@ -24,8 +25,10 @@ enum {
 enum direction {
     ENCODING,
     DECODING,
+    SWEEPING, // one kernel serves all types; it is listed under SWEEP_TYPE
     DIRECTION_END
 };
+#define SWEEP_TYPE TYPE_IQ4_NL
 
 // From least to most wanted.
 enum gpu_class {
@@ -71,6 +74,18 @@ struct gpu_job {
     size_t table_bytes; // of the kernel's long_table, which only Vulkan reads here; may be 0
 };
 
+// One step of a sweep. It sends from the start of the queue's buffer to its workspace, runs the
+// kernel on each panel from `launch.first_panel` on, and fetches. Any of the three may be empty.
+struct sweep_job {
+    size_t at; // in the workspace
+    size_t sent_bytes;
+    size_t fetched_bytes;
+    void *kernel;
+    unsigned groups;
+    struct sweep_launch launch;
+    int end_panel;
+};
+
 static inline unsigned gpu_job_groups(const struct gpu_job *job) {
     return ((unsigned)job->launch.blocks + GPU_GROUP_THREADS - 1) / GPU_GROUP_THREADS;
 }
@@ -88,6 +103,8 @@ struct gpu_driver {
     void (*close_queue)(struct gpu_queue *queue);
     // Sends the buffer's source and importance, runs the kernel, and waits for its result.
     bool (*run)(struct gpu_queue *queue, const struct gpu_job *job, struct error *error);
+    // Waits for the job. The first one gives the queue its workspace, of SWEEP_WORDS.
+    bool (*sweep)(struct gpu_queue *queue, const struct sweep_job *job, struct error *error);
 };
 
 extern const struct gpu_driver cuda_driver;
@@ -105,6 +122,12 @@ bool gpu_prepare(struct gpu *gpu, const struct type *type, enum direction direct
 void gpu_prepare_in_background(struct arena *arena, struct gpu *gpu, const struct type *type);
 // Whether `gpu_prepare` would return at once, with success or not.
 bool gpu_is_prepared(struct gpu *gpu, const struct type *type, enum direction direction);
+
+// Prepares a kernel and returns it, and opens `*queue` if it is NULL. NULL on failure.
+void *gpu_begin(struct gpu *gpu, struct gpu_queue **queue, const struct type *type,
+                enum direction direction, struct error *error);
+// Replaces `error` with the GPU's first failure, which may be this one. Returns false.
+bool gpu_give_up(struct gpu *gpu, struct error *error);
 
 // On a GPU, each block starts on a word.
 static inline size_t gpu_block_bytes(const struct type *type) {

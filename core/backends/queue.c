@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/backends/device_parts.h"
+#include "core/backends/feedback.h"
 #include "core/support/clock.h"
 #include "core/support/numbers.h"
 
@@ -22,6 +23,7 @@ struct queue {
     struct gpu *gpu;             // NULL on the CPU
     struct gpu_queue *gpu_queue; // NULL until it is needed
     struct pace paces[TYPE_ID_END];
+    struct feeder feeder;
 };
 
 struct queue *queue_open(struct device *device, struct error *error) {
@@ -46,9 +48,18 @@ static void leave_gpu(struct queue *queue) {
     queue->gpu = NULL;
 }
 
+static void leave_failed_gpu(struct queue *queue, const struct error *error) {
+    if (!atomic_exchange(&queue->device->is_failure_told[queue->gpu_index], true)) {
+        note(queue->device->listener, NOTE_NOTICE, "%s; the CPU takes over its work",
+             error->message);
+    }
+    leave_gpu(queue);
+}
+
 void queue_close(struct queue *queue) {
     if (queue != NULL) {
         leave_gpu(queue);
+        free(queue->feeder.memory);
         free(queue);
     }
 }
@@ -96,11 +107,7 @@ static int64_t time_slice_on_gpu(struct queue *queue, const struct encode_task *
     double start = clock_seconds();
     struct error error;
     if (!gpu_encode(queue->gpu, &queue->gpu_queue, &slice, &error)) {
-        if (!atomic_exchange(&queue->device->is_failure_told[queue->gpu_index], true)) {
-            note(queue->device->listener, NOTE_NOTICE, "%s; the CPU takes over its work",
-                 error.message);
-        }
-        leave_gpu(queue);
+        leave_failed_gpu(queue, &error);
         return 0;
     }
     struct pace *pace = &queue->paces[task->type->id];
@@ -180,4 +187,30 @@ bool queue_decode(struct queue *queue, const struct decode_task *task, struct er
         return true;
     }
     return decode_on_gpu(queue, task, error);
+}
+
+bool queue_feed_back(struct queue *queue, const struct encode_task *task,
+                     const struct factor *factor, struct error *error) {
+    struct feeder *feeder = &queue->feeder;
+    bool is_automatic = queue->device->is_automatic;
+    feeder->set = queue->device->set;
+    feeder->gpu_queue = &queue->gpu_queue;
+    for (int64_t row = 0; row < task->rows;) {
+        bool uses_gpu = queue->gpu != NULL && (!is_automatic || queue->gpu->class == GPU_DISCRETE);
+        feeder->gpu = uses_gpu ? queue->gpu : NULL;
+        // Slices of one size, since each reads the whole factor however few its rows.
+        int64_t slices = (task->rows - row - 1) / feeder_most_rows(feeder, task->columns) + 1;
+        int64_t rows = (task->rows - row - 1) / slices + 1;
+        struct encode_task slice = next_slice(task, row * task->columns, rows * task->columns);
+        if (feed_back(feeder, &slice, factor, error)) {
+            row += slice.rows;
+        } else if (!uses_gpu || !queue->gpu->has_failed) {
+            return false;
+        } else if (is_automatic) {
+            leave_failed_gpu(queue, error);
+        } else {
+            return fail_on_named_gpu(error);
+        }
+    }
+    return true;
 }

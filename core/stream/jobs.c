@@ -110,7 +110,8 @@ static void add_run(struct planner *planner, struct rows rows, struct span_set *
 }
 
 static int64_t values_per_run(const struct planner *planner, const struct tensor *tensor) {
-    int64_t values = planner->list.chunk_values;
+    int64_t values =
+        GREATER(planner->list.chunk_values, planner->stream->least_rows * tensor->shape[0]);
     if (planner->list.is_remote && planner->stream->chunk_values == 0) {
         double bits = GREATER(type_bits_per_value(tensor_exact_type(tensor)), 4.0);
         values = GREATER(values, (int64_t)(8.0 * REMOTE_JOB_BYTES / bits));

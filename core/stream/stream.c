@@ -108,7 +108,11 @@ static bool can_read(const struct flow *flow) {
         return flow->filling != NULL;
     }
     uint64_t held = flow->opened_bytes - flow->closed_bytes;
-    return held == 0 || held + flow->list.jobs[flow->opened_count].bytes <= flow->budget;
+    const struct job *job = &flow->list.jobs[flow->opened_count];
+    // A chunk that `least_rows` has made large may pass the budget, so that no thread is left idle.
+    bool is_one_chunk = job->run_count == 1 && job->runs->count <= flow->stream->least_rows;
+    bool has_idle_thread = flow->opened_count - flow->closed_count < (size_t)flow->stream->threads;
+    return held == 0 || held + job->bytes <= flow->budget || (is_one_chunk && has_idle_thread);
 }
 
 // Tells the disk of the jobs from `first` up to `end`, so that it works while the workers do.
@@ -189,7 +193,8 @@ static bool consume_rows(const struct stream *stream, struct worker *worker,
 static bool consume_one(struct flow *flow, struct worker *worker, struct scratch *gathered) {
     struct open_job *open = flow->ready;
     const struct rows *run = &open->job->runs[open->next_run];
-    int64_t most_rows = flow->list.chunk_values / run->tensor->shape[0];
+    int64_t most_rows =
+        GREATER(flow->list.chunk_values / run->tensor->shape[0], flow->stream->least_rows);
     struct rows rows = {run->tensor, run->first + open->next_row,
                         LESSER(GREATER(most_rows, (int64_t)1), run->count - open->next_row)};
     open->next_row += rows.count;

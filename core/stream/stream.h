@@ -38,6 +38,7 @@ struct stream {
     struct device *device;
     int threads;
     int64_t chunk_values; // about how many a chunk holds; 0 for what suits the device and source
+    int64_t least_rows;   // optional: a chunk holds this many, if its tensor does
 
     void *user;
     // Optional: whether these rows are wanted. Called while planning, on the calling thread.

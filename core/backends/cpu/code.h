@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/backends/device.h"
+#include "core/backends/sweep.h"
 
 #define JOIN_NOW(a, b) a##_##b
 #define JOIN(a, b) JOIN_NOW(a, b)
@@ -13,6 +14,17 @@ struct cpu_kernel {
     void (*decode)(const struct decode_task *task);
     const int *table; // its long_table, if it has one
     size_t table_bytes;
+    // For error feedback, in the terms of `struct sweep`; NULL if the type takes none.
+    void (*read_grids)(const void *blocks, int64_t count, float *grids);
+    void (*write_codes)(void *blocks, int64_t count, const float *codes);
+    struct levels levels;
+};
+
+// sweeper.c. Between `begin` and `finish` come the panels, in order.
+struct cpu_sweeper {
+    void (*begin)(const struct sweep *sweep);
+    void (*sweep_panel)(const struct sweep *sweep, int64_t panel, const uint16_t *shares);
+    void (*finish)(const struct sweep *sweep);
 };
 
 // F32, F16 and BF16: floats.c.

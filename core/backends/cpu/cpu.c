@@ -13,7 +13,7 @@
 
 #define SUPPORTS_sse2 true
 // Every processor with AVX2 has F16C, for which older compilers have no test.
-#define SUPPORTS_avx2 __builtin_cpu_supports("avx2")
+#define SUPPORTS_avx2 (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
 #define SUPPORTS_avx512                                                                            \
     (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&                    \
      __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
@@ -36,13 +36,15 @@ static void write_float_control(uint64_t control) {
 #define DECLARE_SET(set)                                                                           \
     EACH_KERNEL(DECLARE_KERNEL, set)                                                               \
     extern const struct cpu_floats floats_##set;                                                   \
+    extern const struct cpu_sweeper sweeper_##set;                                                 \
     static bool supports_##set(void) {                                                             \
         return SUPPORTS_##set;                                                                     \
     }
 EACH_INSTRUCTION_SET(DECLARE_SET)
 
 #define KERNEL_ROW(kernel, id, set) [id] = &kernel_##kernel##_##set,
-#define SET_ROW(set) {#set, supports_##set, &floats_##set, {EACH_KERNEL(KERNEL_ROW, set)}},
+#define SET_ROW(set)                                                                               \
+    {#set, supports_##set, &floats_##set, &sweeper_##set, {EACH_KERNEL(KERNEL_ROW, set)}},
 static const struct instruction_set sets[] = {EACH_INSTRUCTION_SET(SET_ROW)};
 enum {
     SET_COUNT = sizeof sets / sizeof sets[0]
@@ -82,6 +84,14 @@ void instruction_set_decode(const struct instruction_set *set, const struct deco
     } else {
         set->kernels[task->type->id]->decode(task);
     }
+}
+
+void instruction_set_sweep_panel(const struct instruction_set *set, const struct sweep *sweep,
+                                 int64_t panel, const uint16_t *shares) {
+    uint64_t control = read_float_control();
+    write_float_control(control | FLUSH_DENORMALS);
+    set->sweeper->sweep_panel(sweep, panel, shares);
+    write_float_control(control);
 }
 
 void cpu_encode(const struct encode_task *task) {

@@ -7,6 +7,7 @@ struct instruction_set {
     const char *name; // "avx2"
     bool (*is_supported)(void);
     const struct cpu_floats *floats;
+    const struct cpu_sweeper *sweeper;
     const struct cpu_kernel *kernels[TYPE_ID_END];
 };
 
@@ -19,3 +20,5 @@ bool type_has_kernel(const struct type *type);
 
 void instruction_set_encode(const struct instruction_set *set, const struct encode_task *task);
 void instruction_set_decode(const struct instruction_set *set, const struct decode_task *task);
+void instruction_set_sweep_panel(const struct instruction_set *set, const struct sweep *sweep,
+                                 int64_t panel, const uint16_t *shares);

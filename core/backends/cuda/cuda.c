@@ -8,6 +8,7 @@
 
 #define EMBED_PTX(kernel, id, unused) EMBED(ptx_##kernel, "cuda/" #kernel ".ptx")
 EACH_KERNEL(EMBED_PTX, )
+EMBED(ptx_sweep, "cuda/sweep.ptx")
 #define PTX_ROW(kernel, id, unused) [id] = EMBEDDED(ptx_##kernel),
 static const struct embedded ptx_of_type[TYPE_ID_END] = {EACH_KERNEL(PTX_ROW, )};
 
@@ -27,6 +28,7 @@ struct cuda_gpu {
 struct cuda_queue {
     struct gpu_queue queue;
     cuda_address memory;
+    cuda_address workspace; // 0 until the first sweep
     cuda_handle stream;
     cuda_handle done;
 };
@@ -120,11 +122,12 @@ static void *compile(struct gpu *base, const struct type *type, enum direction d
     struct cuda_gpu *gpu = (struct cuda_gpu *)base;
     const struct library *library = gpu->library;
     cuda_handle *module = &gpu->modules[type->id][direction];
+    static const char *const names[DIRECTION_END] = {"encode_blocks", "decode_blocks", "sweep"};
+    const char *ptx = direction == SWEEPING ? ptx_sweep_start : ptx_of_type[type->id].start;
     cuda_handle function = NULL;
     bool ok = CALL(library, error, cuCtxSetCurrent, gpu->context) &&
-              CALL(library, error, cuModuleLoadData, module, ptx_of_type[type->id].start) &&
-              CALL(library, error, cuModuleGetFunction, &function, *module,
-                   direction == ENCODING ? "encode_blocks" : "decode_blocks");
+              CALL(library, error, cuModuleLoadData, module, ptx) &&
+              CALL(library, error, cuModuleGetFunction, &function, *module, names[direction]);
     return ok ? function : NULL;
 }
 
@@ -141,6 +144,9 @@ static void close_queue(struct gpu_queue *base) {
     }
     if (queue->memory != 0) {
         library->cuMemFree_v2(queue->memory);
+    }
+    if (queue->workspace != 0) {
+        library->cuMemFree_v2(queue->workspace);
     }
     if (base->buffer != NULL) {
         library->cuMemFreeHost(base->buffer);
@@ -196,4 +202,28 @@ static bool run(struct gpu_queue *base, const struct gpu_job *job, struct error 
            CALL(library, error, cuEventSynchronize, queue->done);
 }
 
-const struct gpu_driver cuda_driver = {find, start, compile, open_queue, close_queue, run};
+static bool sweep(struct gpu_queue *base, const struct sweep_job *job, struct error *error) {
+    struct cuda_queue *queue = (struct cuda_queue *)base;
+    const struct cuda_gpu *gpu = (struct cuda_gpu *)base->gpu;
+    const struct library *library = gpu->library;
+    bool ok = CALL(library, error, cuCtxSetCurrent, gpu->context) &&
+              (queue->workspace != 0 || CALL(library, error, cuMemAlloc_v2, &queue->workspace,
+                                             SWEEP_WORDS * sizeof(float))) &&
+              (job->sent_bytes == 0 ||
+               CALL(library, error, cuMemcpyHtoDAsync_v2, queue->workspace + job->at, base->buffer,
+                    job->sent_bytes, queue->stream));
+    struct sweep_launch launch = job->launch;
+    void *arguments[] = {&queue->workspace, &launch};
+    for (launch.panel = launch.first_panel; ok && launch.panel < job->end_panel; launch.panel++) {
+        ok = CALL(library, error, cuLaunchKernel, job->kernel, job->groups, 1, 1,
+                  SWEEP_QUADS * SWEEP_PANEL, 1, 1, 0, queue->stream, arguments, NULL);
+    }
+    return ok &&
+           (job->fetched_bytes == 0 ||
+            CALL(library, error, cuMemcpyDtoHAsync_v2, base->buffer, queue->workspace + job->at,
+                 job->fetched_bytes, queue->stream)) &&
+           CALL(library, error, cuEventRecord, queue->done, queue->stream) &&
+           CALL(library, error, cuEventSynchronize, queue->done);
+}
+
+const struct gpu_driver cuda_driver = {find, start, compile, open_queue, close_queue, run, sweep};

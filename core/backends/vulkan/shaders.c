@@ -15,6 +15,7 @@
     EMBED(encoder_##kernel, "vulkan/" #kernel ".encode.spv")                                       \
     EMBED(decoder_##kernel, "vulkan/" #kernel ".decode.spv")
 EACH_KERNEL(EMBED_SHADERS, )
+EMBED(sweeper, "vulkan/sweep.spv")
 #define SHADERS_ROW(kernel, id, unused)                                                            \
     [id] = {[ENCODING] = EMBEDDED(encoder_##kernel), [DECODING] = EMBEDDED(decoder_##kernel)},
 static const struct embedded shaders[TYPE_ID_END][DIRECTION_END] = {EACH_KERNEL(SHADERS_ROW, )};
@@ -36,7 +37,8 @@ static bool is_arithmetic(uint32_t opcode) {
 }
 
 uint32_t *shader_exact(const struct type *type, enum direction direction, size_t *word_count) {
-    struct embedded shader = shaders[type->id][direction];
+    struct embedded shader =
+        direction == SWEEPING ? (struct embedded)EMBEDDED(sweeper) : shaders[type->id][direction];
     const uint32_t *words = (const uint32_t *)shader.start;
     size_t count = (size_t)(shader.end - shader.start) / sizeof *words;
     // A decoration is shorter than the instruction that it marks.

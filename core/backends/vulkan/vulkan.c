@@ -66,8 +66,9 @@ static void release_gpu(void *resource) {
         return;
     }
     for (int id = 0; id < TYPE_ID_END; id++) {
-        library->vkDestroyPipeline(gpu->device, gpu->pipelines[id][ENCODING], NULL);
-        library->vkDestroyPipeline(gpu->device, gpu->pipelines[id][DECODING], NULL);
+        for (int direction = 0; direction < DIRECTION_END; direction++) {
+            library->vkDestroyPipeline(gpu->device, gpu->pipelines[id][direction], NULL);
+        }
     }
     library->vkDestroyPipelineLayout(gpu->device, gpu->pipeline_layout, NULL);
     library->vkDestroyDescriptorSetLayout(gpu->device, gpu->set_layout, NULL);
@@ -144,7 +145,8 @@ static bool create_layouts(struct vulkan_gpu *gpu, struct error *error) {
     }
     VkDescriptorSetLayoutCreateInfo set = {VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
                                            .bindingCount = VULKAN_BINDINGS, .pBindings = bindings};
-    VkPushConstantRange launch = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(struct gpu_launch)};
+    _Static_assert(sizeof(struct sweep_launch) >= sizeof(struct gpu_launch), "take the larger");
+    VkPushConstantRange launch = {VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(struct sweep_launch)};
     VkPipelineLayoutCreateInfo pipeline = {VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
                                            .setLayoutCount = 1, .pSetLayouts = &gpu->set_layout,
                                            .pushConstantRangeCount = 1,
@@ -210,4 +212,4 @@ static void *compile(struct gpu *base, const struct type *type, enum direction d
 }
 
 const struct gpu_driver vulkan_driver = {
-    find, start, compile, vulkan_open_queue, vulkan_close_queue, vulkan_run};
+    find, start, compile, vulkan_open_queue, vulkan_close_queue, vulkan_run, vulkan_sweep};

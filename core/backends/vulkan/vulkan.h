@@ -62,3 +62,4 @@ bool vulkan_check(const char *function, VkResult result, struct error *error);
 struct gpu_queue *vulkan_open_queue(struct gpu *base, struct error *error);
 void vulkan_close_queue(struct gpu_queue *base);
 bool vulkan_run(struct gpu_queue *base, const struct gpu_job *job, struct error *error);
+bool vulkan_sweep(struct gpu_queue *base, const struct sweep_job *job, struct error *error);

@@ -1,0 +1,67 @@
+#include "calibrate/blas.h"
+
+#include <dlfcn.h>
+
+#include "calibrate/library.h"
+
+// Fortran's interface, which every implementation has. The length of each string comes last.
+struct blas {
+    void (*ssyrk)(const char *triangle, const char *transposed, const int *size, const int *depth,
+                  const float *alpha, const float *a, const int *a_stride, const float *beta,
+                  float *c, const int *c_stride, size_t, size_t);
+    void (*sgemm)(const char *a_transposed, const char *b_transposed, const int *rows,
+                  const int *columns, const int *depth, const float *alpha, const float *a,
+                  const int *a_stride, const float *b, const int *b_stride, const float *beta,
+                  float *c, const int *c_stride, size_t, size_t);
+    void (*spotrf)(const char *triangle, const int *size, float *a, const int *stride, int *status,
+                   size_t);
+};
+
+static const struct library_wish wish = {
+    "INGOT_LAPACK",
+    {"libopenblas.so.0", "liblapack.so.3"},
+    "calibration needs BLAS and LAPACK: install OpenBLAS (libopenblas0 on Debian and Ubuntu)",
+};
+
+static const float one = 1;
+static const float zero = 0;
+
+const struct blas *blas_open(struct context *context, int threads) {
+    void *library = library_open(&wish, context->error);
+    if (library == NULL) {
+        return NULL;
+    }
+    struct blas *blas = arena_new(context->arena, struct blas, 1);
+    *blas = (struct blas){dlsym(library, "ssyrk_"), dlsym(library, "sgemm_"),
+                          dlsym(library, "spotrf_")};
+    if (blas->ssyrk == NULL || blas->sgemm == NULL || blas->spotrf == NULL) {
+        error_set(context->error, FAULT_SYSTEM, "the library that was found is not LAPACK; %s",
+                  wish.way_out);
+        return NULL;
+    }
+    static const char *const setters[] = {"openblas_set_num_threads", "MKL_Set_Num_Threads"};
+    for (size_t index = 0; index < COUNT_OF(setters); index++) {
+        void (*set_threads)(int) = dlsym(library, setters[index]);
+        if (set_threads != NULL) {
+            set_threads(threads);
+        }
+    }
+    return blas;
+}
+
+void blas_add_squares(const struct blas *blas, float *sums, int size, const float *vectors,
+                      int count) {
+    blas->ssyrk("L", "N", &size, &count, &one, vectors, &size, &one, sums, &size, 1, 1);
+}
+
+bool blas_cholesky(const struct blas *blas, float *matrix, int size) {
+    int status = 0;
+    blas->spotrf("L", &size, matrix, &size, &status, 1);
+    return status == 0;
+}
+
+void blas_multiply(const struct blas *blas, float *product, int rows, int columns, int depth,
+                   const float *left, const float *right, int stride) {
+    blas->sgemm("N", "N", &rows, &columns, &depth, &one, left, &rows, right, &stride, &zero,
+                product, &rows, 1, 1);
+}
