@@ -93,7 +93,7 @@ FUNCTION ilane common_half(block_ref block, lane largest) {
 // Replaces the scales of the exact blocks, and evens out their weights, so that no value is too
 // slight for the costs of best_entry to tell its levels apart.
 FUNCTION void keep_exact_blocks(block_ref block) {
-    mask is_exact = isplat(0) == 0;
+    mask is_exact = negated(nowhere());
     lane largest = splat(0.0F);
     for (int sub = 0; sub < SUB_COUNT && any_lane(is_exact); sub++) {
         lane scale = exact_scale(block, sub);
@@ -108,7 +108,6 @@ FUNCTION void keep_exact_blocks(block_ref block) {
     is_exact = both(is_exact, bits != 0);
     lane unit = unit_of_half(block, bits);
     set_scale(block, HALF_SLOT, iselect(is_exact, bits, scale_at(block, HALF_SLOT)));
-    set_scale(block, UNIT_SLOT, iselect(is_exact, bits_of(unit), scale_at(block, UNIT_SLOT)));
     ROLLED
     for (int sub = 0; sub < SUB_COUNT; sub++) {
         ilane shift_bit = iselect(note_at(block, SCALE_NOTE(sub)) < 0.0F, STEP_COUNT, 0);

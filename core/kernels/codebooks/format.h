@@ -30,8 +30,7 @@
 // Scales. A step has its sub-block's shift bit, if any, above it.
 #define STEP_SLOT(sub) (sub)
 #define HALF_SLOT SUB_COUNT
-#define UNIT_SLOT (SUB_COUNT + 1) // the unit, as a float
-#define SCALE_COUNT (SUB_COUNT + 2)
+#define SCALE_COUNT (SUB_COUNT + 1)
 // Codes. Until the groups are rounded, the search for scales keeps its notes in them.
 #define SIGNS_SLOT(group) (group)
 #define INDEX_SLOT(entry) (GROUP_COUNT + (entry))

@@ -99,7 +99,7 @@ LARGE_FUNCTION rounding round_group(block_ref block, int group, lane scale, mask
 
 FUNCTION void quantize_group(block_ref block, int group) {
     ilane step = scale_at(block, STEP_SLOT(group / SUB_GROUPS));
-    lane scale = from_bits(scale_at(block, UNIT_SLOT)) * multiple_of_step(step);
+    lane scale = unit_of_half(block, scale_at(block, HALF_SLOT)) * multiple_of_step(step);
     bool tries_next_flip = SIGNS == EVEN_SIGNS && block_effort(block) == BEST_EFFORT;
     rounding best =
         round_group(block, group, scale, step >= STEP_COUNT, tries_next_flip ? 2 : NEEDED_CHOICES);

@@ -48,9 +48,18 @@ FUNCTION lane guess_scale(block_ref block, int sub) {
     return maximum(divide(cubes, squares) * GUESS_FACTOR, LEAST_SCALE);
 }
 
+// Where all of a block's values are equal, the scale that puts them on the first level; else zero.
+// Each signed codebook has an entry of that level alone, but the guess lies far below its scale.
+FUNCTION lane scale_of_constant(block_ref block) {
+    mask is_constant = negated(nowhere());
+    for (int i = 1; i < BLOCK_VALUES && any_lane(is_constant); i++) {
+        is_constant = both(is_constant, value_at(block, i) == value_at(block, 0));
+    }
+    return select(is_constant, divide(magnitude(value_at(block, 0)), FIRST_LEVEL), 0.0F);
+}
+
 // Notes a parabola for each trial. Returns the sub-block's best scale.
-FUNCTION lane try_scales(block_ref block, int sub, int trials) {
-    lane guess = guess_scale(block, sub);
+FUNCTION lane try_scales(block_ref block, int sub, lane guess, int trials) {
     lane best = guess;
     lane greatest_gain = splat(0.0F);
     for (int trial = 0; trial < trials; trial++) {
@@ -117,16 +126,17 @@ FUNCTION lane choose_unit(block_ref block, lane largest, int trials) {
 
 FUNCTION void choose_scales(block_ref block) {
     int trials = SHIFT_CHOICES * trial_counts[block_effort(block)];
+    lane constant = IS_SHIFTED ? splat(0.0F) : scale_of_constant(block);
     lane largest = splat(0.0F);
     ROLLED
     for (int sub = 0; sub < SUB_COUNT; sub++) {
-        largest = maximum(largest, try_scales(block, sub, trials));
+        lane guess = maximum(guess_scale(block, sub), constant);
+        largest = maximum(largest, try_scales(block, sub, guess, trials));
     }
     ilane bits = imaximum(half_of_unit(block, choose_unit(block, largest, trials)), 1);
     lane unit = unit_of_half(block, bits);
     // Even the least F16 may be too large: then zeros are nearer.
     mask is_useful = error_at(choose_steps(block, unit, trials), unit) < 0.0F;
     set_scale(block, HALF_SLOT, iselect(is_useful, bits, 0));
-    set_scale(block, UNIT_SLOT, bits_of(unit));
     keep_exact_blocks(block);
 }
