@@ -81,16 +81,21 @@ $(KERNEL_BUILD)/cuda/sweep.ptx: $(KERNEL_BUILD)/cuda/%.ptx: core/backends/cuda/%
 	$(call compile_ptx,$<)
 
 # Vulkan: SPIR-V, not optimised, since spirv-opt would reorder arithmetic. Drivers optimise it.
+# NVIDIA's unrolls every loop whose bounds it knows, even against [[dont_unroll]], and then takes
+# five times as long. So each loop but the UNROLL ones gets a start that no compiler can know.
+HIDE_LOOP_STARTS := -e 's/(\[\[unroll\]\])\s*for /\1 for/g' \
+    -e 's/for \(int \w+ =/& unknown_zero() +/g'
 define compile_shader
 	@mkdir -p $(@D)
 	@printf '#version 450\n#extension GL_EXT_control_flow_attributes : require\n' >$@.comp
 	@$(CC) -E -P -undef -x c -I. $(call kernel_flags,$*) -MMD -MP -MT $@ -MF $@.d $(1) >>$@.comp
+	@sed -i -z -E $(2) -e '' $@.comp
 	$(GLSLC) -O0 --target-env=vulkan1.1 -o $@ $@.comp
 endef
 $(KERNEL_BUILD)/vulkan/%.encode.spv: core/kernels/types/%.h
-	$(call compile_shader,core/backends/vulkan/kernel.comp)
+	$(call compile_shader,core/backends/vulkan/kernel.comp,$(HIDE_LOOP_STARTS))
 $(KERNEL_BUILD)/vulkan/%.decode.spv: core/kernels/types/%.h
-	$(call compile_shader,-DDECODER core/backends/vulkan/kernel.comp)
+	$(call compile_shader,-DDECODER core/backends/vulkan/kernel.comp,$(HIDE_LOOP_STARTS))
 $(KERNEL_BUILD)/vulkan/sweep.spv: core/backends/vulkan/sweep.comp
 	$(call compile_shader,$<)
 

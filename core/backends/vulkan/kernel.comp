@@ -10,6 +10,11 @@ layout(binding = 1) readonly restrict buffer importance_buffer { int importance_
 layout(binding = 2) writeonly restrict buffer result_buffer { int result_words[]; };
 layout(binding = 3) readonly restrict buffer table_buffer { int table_words[]; };
 
+// The build adds this to the start of loops that should stay loops.
+int unknown_zero() {
+    return pushed_launch.effort >> 8;
+}
+
 #define gpu_memory int
 #define read_source(memory, index) source_words[index]
 #define read_importance(memory, index) importance_words[index]
