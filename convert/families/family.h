@@ -21,6 +21,7 @@ struct key_rule {
     enum value_type type;
     const char *value; // expression; a list gives an array, and null leaves the key out
     bool required;     // the runtime cannot load the model without it
+    bool takes_list;   // a list may come straight from the config
 };
 
 // Values for `bias`.

@@ -41,6 +41,27 @@ static const char *store_item(enum value_type type, struct datum item, void *ite
     }
 }
 
+// Only these keys of a language model may differ from layer to layer.
+static bool may_be_per_layer(const char *name) {
+    return equals(name, "feed_forward_length") || equals(name, "attention.head_count") ||
+           equals(name, "attention.head_count_kv");
+}
+
+// A list that a table builds is meant. One that comes straight from the config may be a slip.
+static const char *check_list(struct scope *scope, const struct key_rule *rule, struct datum list) {
+    if (list.count > LIST_LIMIT) {
+        return "a shorter list";
+    }
+    if (list.json == NULL || rule->takes_list) {
+        return NULL;
+    }
+    if (!may_be_per_layer(rule->name)) {
+        return "a single value";
+    }
+    bool has_each_layer = datum_equals(evaluate(scope, "layers"), datum_number((double)list.count));
+    return has_each_layer ? NULL : "one value, or one for each layer";
+}
+
 static void write_key(struct scope *scope, struct metadata *metadata, const struct key_rule *rule) {
     struct arena *arena = scope->context->arena;
     const char *name = scope_key_name(scope, rule->name);
@@ -59,7 +80,7 @@ static void write_key(struct scope *scope, struct metadata *metadata, const stru
     enum value_type checked_type = value.type;
     value.type = value.is_array && value.type == VALUE_U32 ? VALUE_I32 : value.type;
     void *items = arena_array(arena, value.count, value_item_size(value.type));
-    const char *wanted = value.count > LIST_LIMIT ? "a shorter list" : NULL;
+    const char *wanted = value.is_array ? check_list(scope, rule, datum) : NULL;
     for (size_t index = 0; index < value.count && wanted == NULL; index++) {
         struct datum item = value.is_array ? datum_item(datum, (int64_t)index) : datum;
         wanted = store_item(checked_type, item, items, index);

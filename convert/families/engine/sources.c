@@ -75,17 +75,24 @@ struct source *sources_find(struct scope *scope, const char *pattern, bool is_bi
     return NULL;
 }
 
+// A source whose wrappers a tensor of this name would share, or NULL. Only the head has none.
+static const struct source *neighbour_of(const struct sources *sources, const char *name) {
+    if (sources == NULL) {
+        return NULL;
+    }
+    size_t place = map_get(&sources->first_words, first_word(name));
+    if (place == MAP_ABSENT && !starts_with(name, "lm_head")) {
+        place = map_get(&sources->first_words, text_of("layers"));
+    }
+    return place != MAP_ABSENT ? &sources->items[place] : NULL;
+}
+
 const char *sources_expected_name(struct scope *scope, const char *pattern, bool is_bias) {
     const char *name = fill_in(scope, pattern);
-    size_t place = scope->sources != NULL ? map_get(&scope->sources->first_words, first_word(name))
-                                          : MAP_ABSENT;
-    const char *wrappers = "";
-    size_t wrappers_size = 0;
-    if (place != MAP_ABSENT) {
-        const struct source *like = &scope->sources->items[place];
-        wrappers = like->stored->name;
-        wrappers_size = ends_with(wrappers, like->name) ? strlen(wrappers) - strlen(like->name) : 0;
-    }
+    const struct source *like = neighbour_of(scope->sources, name);
+    const char *wrappers = like != NULL ? like->stored->name : "";
+    size_t wrappers_size =
+        like != NULL && ends_with(wrappers, like->name) ? strlen(wrappers) - strlen(like->name) : 0;
     struct arena *arena = scope->context->arena;
     name = arena_format(arena, "%.*s%.*s", (int)wrappers_size, wrappers, (int)strcspn(name, "|"),
                         name);

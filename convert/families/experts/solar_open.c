@@ -7,7 +7,12 @@ static const struct definition defaults[] = {
     {"first_k_dense_replace", "0"},
     {"rope_theta", "1e6"},
     {"head_dim", "128"},
-    {"intermediate_size", "moe_intermediate_size"},
+    {0},
+};
+
+// No layer is dense, so a config need not give their width.
+static const struct key_rule keys[] = {
+    {"feed_forward_length", VALUE_U32, "intermediate_size"},
     {0},
 };
 
@@ -18,4 +23,5 @@ const struct family solar_open_family = {
     .model_types = "solar_open",
     .extends = {&glm4_moe_family},
     .defaults = defaults,
+    .keys = keys,
 };
