@@ -18,25 +18,24 @@ static void adopt(struct scope *scope, const struct family *family) {
     scope->section = section.kind == DATUM_OBJECT ? section.json : NULL;
 }
 
-// Whether `words`, which has spaces between them, holds the word. Offers each to `nearest`.
-static bool lists(struct arena *arena, const char *words, struct spelling *nearest) {
-    bool found = false;
+// Whether `words`, which has spaces between them, holds the word.
+static bool lists(const char *words, const char *word) {
     for (const char *next = words; next != NULL && *next != '\0';) {
         size_t size = strcspn(next, " ");
-        const char *word = arena_copy(arena, next, size);
-        found = found || equals(word, nearest->wanted);
-        spelling_offer(nearest, word);
+        if (text_equals((struct text){next, size}, text_of(word))) {
+            return true;
+        }
         next += size + (next[size] == ' ');
     }
-    return found;
+    return false;
 }
 
-static const struct family *family_for(struct scope *scope, bool is_class, struct spelling *name) {
+static const struct family *family_for(struct scope *scope, struct clue clue) {
     const struct family *plain = NULL;
     for (const struct family *const *next = families; *next != NULL; next++) {
         const struct family *family = *next;
         if (equals(family->architecture, PROJECTOR_ARCHITECTURE) != scope->options->projector ||
-            !lists(scope->context->arena, is_class ? family->classes : family->model_types, name)) {
+            !lists(clue.is_class ? family->classes : family->model_types, clue.name)) {
             continue;
         }
         if (family->when == NULL) {
@@ -55,21 +54,15 @@ static const char *class_of(const cJSON *config) {
     return cJSON_GetStringValue(cJSON_GetArrayItem(json_get(config, "architectures"), 0));
 }
 
-static bool fail_unsupported(const struct scope *scope, const struct spelling *name) {
+static bool fail_unsupported(const struct scope *scope, const char *name) {
     struct error *error = scope->context->error;
-    if (name->wanted == NULL) {
+    if (name == NULL) {
         return fail(error, FAULT_INPUT,
                     "config.json gives neither `architectures` nor `model_type`");
     }
-    error_set(error, FAULT_INPUT, "%s%.100s is not supported",
-              scope->options->projector ? "a projector for " : "the architecture ", name->wanted);
-    if (name->best != NULL && equals(name->best, name->wanted)) {
-        error_append(error, " with this config");
-    } else if (name->best != NULL) {
-        error_append(error, " (the nearest is %s)", name->best);
-    }
-    error_append(error, "; --print-supported-models lists what is");
-    return false;
+    return fail(error, FAULT_INPUT,
+                "%s %.100s is not supported; --print-supported-models lists what is",
+                scope->options->projector ? "a projector for" : "the architecture", name);
 }
 
 bool choose_family(struct scope *scope) {
@@ -83,16 +76,14 @@ bool choose_family(struct scope *scope) {
         {class_of(scope->section), true},
         {json_get_string(scope->section, "model_type"), false},
     };
-    struct spelling first = {0};
-    for (size_t index = 0; index < COUNT_OF(clues); index++) {
-        struct spelling name = {.wanted = clues[index].name};
-        const struct family *family =
-            name.wanted != NULL ? family_for(scope, clues[index].is_class, &name) : NULL;
+    const char *first_name = NULL;
+    for (const struct clue *clue = clues; clue < clues + COUNT_OF(clues); clue++) {
+        const struct family *family = clue->name != NULL ? family_for(scope, *clue) : NULL;
         if (family != NULL) {
             adopt(scope, family);
             return true;
         }
-        first = first.wanted == NULL ? name : first;
+        first_name = first_name != NULL ? first_name : clue->name;
     }
-    return fail_unsupported(scope, &first);
+    return fail_unsupported(scope, first_name);
 }

@@ -14,6 +14,9 @@ static const struct definition terms[] = {
     // The runtime knows the 27B model, which scales attention in its own way, by its depth.
     {"layers_of_27b", "46"},
     {"runtime_scalar", "layers == layers_of_27b ? width // heads : key_size"},
+    // Any other scale is folded into the queries.
+    {"query_gain", "pow(runtime_scalar / query_pre_attn_scalar, 0.5)"},
+    {"query_steps", "query_gain == 1 ? same() : scale(query_gain)"},
     {0},
 };
 
@@ -34,8 +37,7 @@ static const struct tensor_rule tensors[] = {
 };
 
 static const struct limit limits[] = {
-    {"query_pre_attn_scalar", "query_pre_attn_scalar == runtime_scalar",
-     "llama.cpp takes it to be {runtime_scalar}"},
+    {"query_pre_attn_scalar", "query_pre_attn_scalar > 0", "it must be above 0"},
     {"attn_logit_softcapping", "attn_logit_softcapping > 0",
      "llama.cpp always caps Gemma 2's scores"},
     {"final_logit_softcapping", "final_logit_softcapping > 0",

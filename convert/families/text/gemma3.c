@@ -15,6 +15,7 @@ static const struct definition defaults[] = {
 static const struct definition terms[] = {
     {"usual_period", "6"},
     {"layers_of_27b", "62"},
+    {"query_steps", "same()"},
     {0},
 };
 
@@ -24,6 +25,8 @@ static const struct key_rule keys[] = {
 };
 
 static const struct tensor_rule tensors[] = {
+    {"blk.#.attn_q_norm", "layers.#.self_attn.q_norm",
+     "query_gain == 1 ? norm_steps : scale(query_gain, query_gain)"},
     {"output", "lm_head", .when = "!is_tied || has('lm_head')"},
     {0},
 };

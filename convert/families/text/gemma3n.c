@@ -21,6 +21,7 @@ static const struct definition defaults[] = {
 
 static const struct definition terms[] = {
     {"norm_steps", "same()"},
+    {"query_gain", "1"},
     {"usual_period", "5"},
     {"written_period", "usual_period"},
     // The runtime knows these sizes from its code, not from keys.
@@ -65,7 +66,6 @@ static const struct tensor_rule tensors[] = {
 };
 
 static const struct limit limits[] = {
-    {"query_pre_attn_scalar", "true"},
     {"final_logit_softcapping", "final_logit_softcapping == 30", "llama.cpp takes it to be 30"},
     {"hidden_size_per_layer_input", "hidden_size_per_layer_input == 256",
      "llama.cpp takes it to be 256"},

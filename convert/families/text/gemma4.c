@@ -30,6 +30,7 @@ static const struct definition defaults[] = {
 
 static const struct definition terms[] = {
     {"norm_steps", "same()"},
+    {"query_gain", "1"},
     {"rope_types", "['proportional']"},
     {"runs_fused_experts", "true"},
     {"is_local", "layer < layers - 1 && (layer_types ? layer_types[layer] == 'sliding_attention' : "
@@ -111,7 +112,6 @@ static const struct tensor_rule tensors[] = {
 };
 
 static const struct limit limits[] = {
-    {"query_pre_attn_scalar", "true"},
     {"layer_types", "true"},
     {"rope_type", "!rope || (rope_type == 'proportional' && (rope.factor ?? 1) == 1)",
      "Gemma 4's global layers are converted only with unscaled proportional rope"},

@@ -54,12 +54,12 @@ def test_a_long_list_shows_each_kind_of_problem_and_verbose_shows_all(tmp_path):
             'intermediate_size, must be a whole number from 0 to 4294967295, not "64"',
         ),
         ({"intermediate_size": [64]}, "feed_forward_length"),
+        ({"rms_norm_eps": [1e-6]}, "must be a single value"),
         ({"num_attention_heads": 0}, "num_attention_heads must not be 0"),
         ({"num_key_value_heads": 3}, "must divide the number of heads"),
         ({"rms_norm_eps": float("nan")}, "must be a finite number"),
         ({"rope_scaling": {"type": "novel"}}, 'rope_type is "novel"'),
         ({"partial_rotary_factor": 0.5}, "rotates the whole of each head"),
-        ({"architectures": ["LlamaForCausalLm"]}, "the nearest is LlamaForCausalLM"),
         (
             {"architectures": ["NovelForCausalLM"], "model_type": "llama"},
             "NovelForCausalLM is not supported",
@@ -77,7 +77,6 @@ def test_a_config_that_does_not_fit(tmp_path, config, expected):
 @pytest.mark.parametrize(
     ("model_class", "config", "expected"),
     [
-        ("Gemma3", {"query_pre_attn_scalar": 64, "head_dim": 8}, "llama.cpp takes it to be 8"),
         (
             "Gemma3",
             {"layer_types": ["sliding_attention", "full_attention", "full_attention"]},

@@ -22,6 +22,19 @@ DBRX = {
     "ffn_config": {"ffn_hidden_size": 96, "moe_num_experts": 4, "moe_top_k": 2},
 }
 
+
+def with_mxfp4_experts(tensors):
+    """Random codes and scales in place of the experts, laid out as gpt-oss was released."""
+    import torch
+
+    for name in [name for name in tensors if name.endswith(("gate_up_proj", "down_proj"))]:
+        experts, inputs, outputs = tensors.pop(name).shape
+        shape = (experts, outputs, inputs // 32)
+        tensors[f"{name}_blocks"] = torch.randint(256, (*shape, 16), dtype=torch.uint8)
+        tensors[f"{name}_scales"] = torch.randint(120, 128, shape, dtype=torch.uint8)
+    return tensors
+
+
 CASES = [
     Case("mixtral", "MixtralForCausalLM"),
     Case("mixtral-fused", "MixtralForCausalLM", original_format=False, converter=False),
@@ -33,6 +46,14 @@ CASES = [
         "gpt-oss",
         "GptOssForCausalLM",
         {"sliding_window": 8, "rope_parameters": YARN | {"truncate": True}},
+    ),
+    # The runtime rounds what it multiplies by MXFP4 to 8 bits, so logits would prove little.
+    Case(
+        "gpt-oss-mxfp4",
+        "GptOssForCausalLM",
+        edit_tensors=with_mxfp4_experts,
+        edit_config=with_settings(quantization_config={"quant_method": "mxfp4"}),
+        output=None,
     ),
     Case("lfm2-moe", "Lfm2MoeForCausalLM", LFM2 | {"num_dense_layers": 1}),
     Case(

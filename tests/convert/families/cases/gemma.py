@@ -32,6 +32,11 @@ GEMMA3N = {
     "activation_sparsity_pattern": [0.95] * 5,
     "vocab_size_per_layer_input": VOCABULARY,
 }
+DEEP_GEMMA3N = GEMMA3N | {
+    "num_hidden_layers": 25,
+    "num_kv_shared_layers": 5,
+    "activation_sparsity_pattern": None,
+}
 GEMMA4 = {
     "num_hidden_layers": 4,
     "layer_types": ["sliding_attention", "full_attention"] * 2,
@@ -53,9 +58,19 @@ def use_sample_variance(model):
 
 
 def soften_attention(model):
-    """Gemma 4 does not scale its scores, and sharp attention magnifies the error of ggml's GELU."""
+    """Gemma 3n and 4 do not scale scores, and sharp attention magnifies the error of ggml's GELU."""
     for layer in model.model.layers:
         layer.self_attn.q_norm.weight.mul_(0.25)
+
+
+def tame_deep_model(model):
+    """With strong weights in every branch, 25 layers magnify rounding beyond any use."""
+    use_sample_variance(model)
+    soften_attention(model)
+    for layer in model.model.layers:
+        layer.post_feedforward_layernorm.weight.mul_(0.1)
+        layer.post_per_layer_input_norm.weight.mul_(0.1)
+        layer.altup.prediction_coefs.weight.mul_(0.1)
 
 
 CASES = [
@@ -64,6 +79,19 @@ CASES = [
         "gemma2",
         "Gemma2ForCausalLM",
         LOCAL | {"attn_logit_softcapping": 2.0, "final_logit_softcapping": 3.0},
+    ),
+    # llama.cpp's converter ignores the scalar, and its file computes something else.
+    Gemma(
+        "gemma2-scalar",
+        "Gemma2ForCausalLM",
+        LOCAL | {"query_pre_attn_scalar": 24},
+        differs=("*attn_q.weight",),
+    ),
+    Gemma(
+        "gemma3-scalar",
+        "Gemma3ForCausalLM",
+        LOCAL | {"query_pre_attn_scalar": 24},
+        differs=("*attn_q_norm.weight",),
     ),
     Gemma("gemma3", "Gemma3ForCausalLM", GEMMA3),
     Gemma(
@@ -87,6 +115,14 @@ CASES = [
         GEMMA3N,
         prepare=use_sample_variance,
         differs=("activation_sparsity_scale",),
+    ),
+    # llama.cpp's converter leaves out tensors that the runtime needs.
+    Gemma(
+        "gemma3n-shared-cache",
+        "Gemma3nForCausalLM",
+        DEEP_GEMMA3N,
+        prepare=tame_deep_model,
+        converter=False,
     ),
     Gemma(
         "gemma4",
