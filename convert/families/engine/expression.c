@@ -3,7 +3,9 @@
 #include "convert/families/engine/expression.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -388,21 +390,31 @@ int64_t evaluate_count(struct scope *scope, const char *expression) {
     return checked_count(scope, evaluate(scope, expression));
 }
 
-const char *fill_in(struct scope *scope, const char *pattern) {
+void fill_into(struct scope *scope, const char *pattern, char filled[FILLED_BYTES]) {
     struct arena *arena = scope->context->arena;
-    size_t plain = strcspn(pattern, "#${");
-    if (pattern[plain] == '\0') {
-        return pattern;
+    filled[0] = '\0';
+    while (*pattern != '\0') {
+        size_t used = strlen(filled);
+        size_t size = strcspn(pattern, "#${");
+        if (size > 0) {
+            snprintf(filled + used, FILLED_BYTES - used, "%.*s", (int)size, pattern);
+        } else if (*pattern != '{') {
+            size = 1;
+            snprintf(filled + used, FILLED_BYTES - used, "%" PRId64,
+                     *pattern == '#' ? scope->layer : scope->index);
+        } else {
+            size = strcspn(pattern, "}");
+            struct datum value = evaluate(scope, arena_copy(arena, pattern + 1, size - 1));
+            snprintf(filled + used, FILLED_BYTES - used, "%s",
+                     value.kind == DATUM_STRING ? value.string : datum_text(arena, value));
+            size += pattern[size] == '}';
+        }
+        pattern += size;
     }
-    const char *rest = pattern + plain + 1;
-    struct datum value =
-        datum_number((double)(pattern[plain] == '#' ? scope->layer : scope->index));
-    if (pattern[plain] == '{') {
-        size_t size = strcspn(rest, "}");
-        value = evaluate(scope, arena_copy(arena, rest, size));
-        rest += size + (rest[size] == '}');
-    }
-    return arena_format(arena, "%.*s%s%s", (int)plain, pattern,
-                        value.kind == DATUM_STRING ? value.string : datum_text(arena, value),
-                        fill_in(scope, rest));
+}
+
+const char *fill_in(struct scope *scope, const char *pattern) {
+    char filled[FILLED_BYTES];
+    fill_into(scope, pattern, filled);
+    return arena_string(scope->context->arena, filled);
 }

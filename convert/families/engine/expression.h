@@ -35,6 +35,9 @@ int64_t evaluate_count(struct scope *scope, const char *expression);
 
 // Fills in '#' with the layer, '$' with the index, and each {expression} with its value.
 const char *fill_in(struct scope *scope, const char *pattern);
+// The same with no allocation, for the names of 100,000 experts. Both cut the text to fit.
+#define FILLED_BYTES 512
+void fill_into(struct scope *scope, const char *pattern, char filled[FILLED_BYTES]);
 
 // Makes sure that an expression parses and that its functions exist, evaluating nothing.
 bool expression_is_valid(struct scope *scope, const char *expression);

@@ -1,6 +1,7 @@
 #include "convert/families/engine/sources.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "convert/families/engine/draft.h"
@@ -20,7 +21,8 @@ static const char *renamed(struct arena *arena, const char *name, const struct r
         before = name;
         for (const struct rename *rename = renames; rename < renames + count; rename++) {
             if (rename->name[0] == '^' && starts_with(name, rename->name + 1)) {
-                name = arena_format(arena, "%s%s", rename->to, name + strlen(rename->name + 1));
+                name += strlen(rename->name + 1);
+                name = rename->to[0] != '\0' ? arena_format(arena, "%s%s", rename->to, name) : name;
             } else if (strstr(name, rename->name) != NULL) {
                 name = text_replace(arena, name, rename->name, rename->to);
             }
@@ -60,11 +62,13 @@ struct source *sources_find(struct scope *scope, const char *pattern, bool is_bi
     if (scope->sources == NULL) {
         return NULL;
     }
-    for (const char *spelling = fill_in(scope, pattern); *spelling != '\0';) {
+    char spellings[FILLED_BYTES];
+    fill_into(scope, pattern, spellings);
+    for (const char *spelling = spellings; *spelling != '\0';) {
         size_t size = strcspn(spelling, "|");
         for (size_t suffix = 0; suffix < 2; suffix++) {
-            const char *name = arena_format(scope->context->arena, "%.*s%s", (int)size, spelling,
-                                            suffixes[is_bias][suffix]);
+            char name[FILLED_BYTES + sizeof ".weight"];
+            snprintf(name, sizeof name, "%.*s%s", (int)size, spelling, suffixes[is_bias][suffix]);
             size_t place = map_get(&scope->sources->index, text_of(name));
             if (place != MAP_ABSENT) {
                 return &scope->sources->items[place];

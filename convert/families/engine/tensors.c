@@ -32,7 +32,7 @@ static void report_shape(struct scope *scope, const struct tensor_rule *rule, co
 // One source, or none, through the rule's steps. NULL, with a problem added, if that fails.
 static const struct draft *make_one(struct scope *scope, const struct tensor_rule *rule,
                                     const struct shape *expected) {
-    const char *name = slot_name(scope, rule, scope->is_bias);
+    const char *name = rule->source == NULL ? slot_name(scope, rule, scope->is_bias) : NULL;
     struct datum value = NULL_DATUM;
     scope_reset(scope);
     if (rule->source != NULL) {

@@ -2,10 +2,11 @@
 
 import json
 
+import numpy as np
 import pytest
 from gguf import GGUFReader
 
-from tests.convert.families.plain_llama import CONFIG, converted, refusal, write
+from tests.convert.families.plain_llama import CONFIG, converted, refusal, weights, write
 from tests.support import tiny_models
 from tests.support.loopback_hub import LoopbackHub
 from tests.support.programs import ingot
@@ -34,6 +35,35 @@ def test_a_remote_model_is_named_for_its_repo_and_has_the_same_tensors(tmp_path)
     assert [tensor.data.tobytes() for tensor in remote] == [
         tensor.data.tobytes() for tensor in local
     ]
+
+
+def test_fused_and_transposed_experts_are_fetched_once(tmp_path):
+    width = 1 << 16
+    config = CONFIG | {
+        "architectures": ["Llama4ForCausalLM"],
+        "num_hidden_layers": 1,
+        "head_dim": 8,
+        "num_local_experts": 2,
+        "intermediate_size": width,
+    }
+    shapes = {
+        "router.weight": (2, 32),
+        "experts.gate_up_proj": (2, 32, 2 * width),
+        "experts.down_proj": (2, width, 32),
+        "shared_expert.gate_proj.weight": (width, 32),
+        "shared_expert.up_proj.weight": (width, 32),
+        "shared_expert.down_proj.weight": (32, width),
+    }
+    tensors = {name: tensor for name, tensor in weights(1).items() if ".mlp." not in name}
+    tensors |= {
+        f"model.layers.0.feed_forward.{name}": np.ones(shape, np.float16)
+        for name, shape in shapes.items()
+    }
+    folder = write(tmp_path / "model", config, tensors)
+    with LoopbackHub() as hub:
+        hub.publish("org/model", folder)
+        tiny_models.convert("hf://org/model", tmp_path / "out.gguf", outtype="q8_0", env=hub.env)
+    assert hub.bytes_sent < 1.02 * (folder / "model.safetensors").stat().st_size
 
 
 def test_a_vocabulary_needs_no_weights(tmp_path):

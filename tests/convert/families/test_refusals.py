@@ -26,7 +26,7 @@ def test_missing_unknown_and_misshapen_tensors_are_listed_together(tmp_path):
         "model.layers.0.self_attn.o_proj.weight has the shape [32, 16], but the config implies "
         "[32, 32] (width, heads * value_size)",
         f"{UP} is missing",
-        "model.layers.0.extra\\x1b.weight is unknown",
+        "model.layers.0.extra\\x1B.weight is unknown",
         "model.layers.0.input_layernorm.bias is unknown",
     ]
 

@@ -58,7 +58,7 @@ def use_sample_variance(model):
 
 
 def soften_attention(model):
-    """Gemma 3n and 4 do not scale scores, and sharp attention magnifies the error of ggml's GELU."""
+    """Gemma 3n and 4 do not scale scores, and sharp attention magnifies GELU's error."""
     for layer in model.model.layers:
         layer.self_attn.q_norm.weight.mul_(0.25)
 
@@ -90,7 +90,7 @@ CASES = [
     Gemma(
         "gemma3-scalar",
         "Gemma3ForCausalLM",
-        LOCAL | {"query_pre_attn_scalar": 24},
+        GEMMA3 | {"query_pre_attn_scalar": 24},
         differs=("*attn_q_norm.weight",),
     ),
     Gemma("gemma3", "Gemma3ForCausalLM", GEMMA3),
