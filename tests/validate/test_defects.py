@@ -91,7 +91,7 @@ ALONE = {
         fill(DOWN, slice(70000, 70000 + 2**20), 0),
         "zeroed-bytes",
         DOWN,
-        "1.0 MiB",
+        "1.00 MiB",
     ),
     "zeroed rows": (fill(UP, slice(288 * 64, 288 * 512), 0), "zeroed-bytes", UP, "pruned"),
     "dead matrix": (fill(UP, slice(None), 0), "dead-tensor", UP, "only zeros"),
