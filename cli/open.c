@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "gguf/format.h"
 #include "gguf/reader.h"
 #include "remote/remote.h"
 
@@ -43,4 +44,16 @@ bool open_gguf(struct context *context, const char *name, struct model *model) {
     struct bytes *first = open_bytes(context, name);
     struct sibling_opener siblings = {.open = open_sibling, .first_name = name};
     return first != NULL && gguf_read_model(context, first, &siblings, model);
+}
+
+bool open_gguf_alone(struct context *context, const char *name, struct model *model) {
+    struct bytes *bytes = open_bytes(context, name);
+    return bytes != NULL && gguf_read_model(context, bytes, NULL, model);
+}
+
+bool open_gguf_or_split(struct context *context, const char *name, struct model *model) {
+    struct sibling_opener siblings = {.open = open_sibling, .first_name = name};
+    return open_gguf_alone(context, name, model) &&
+           (metadata_integer(&model->metadata, GGUF_SPLIT_NUMBER, 0) != 0 ||
+            gguf_read_siblings(context, &siblings, model));
 }

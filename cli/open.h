@@ -11,3 +11,9 @@ struct folder *open_folder(struct context *context, const char *name, bool is_re
 
 // A GGUF file, or a split set by its first file.
 bool open_gguf(struct context *context, const char *name, struct model *model);
+
+// One file as it is, with its split.* keys if it is part of a set.
+bool open_gguf_alone(struct context *context, const char *name, struct model *model);
+
+// As `open_gguf`, but a later file of a set is opened alone.
+bool open_gguf_or_split(struct context *context, const char *name, struct model *model);

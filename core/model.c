@@ -12,6 +12,22 @@ int64_t tensor_count(const struct tensor *tensor) {
     return tensor->shape[0] * tensor_rows(tensor);
 }
 
+bool tensors_have_one_shape(const struct tensor *a, const struct tensor *b) {
+    bool same = true;
+    for (int axis = 0; axis < TENSOR_MAX_RANK; axis++) {
+        same = same && a->shape[axis] == b->shape[axis];
+    }
+    return same;
+}
+
+const char *tensor_shape_text(struct arena *arena, const struct tensor *tensor) {
+    const char *text = arena_format(arena, "%" PRId64, tensor->shape[0]);
+    for (int axis = 1; axis < tensor->rank; axis++) {
+        text = arena_format(arena, "%s, %" PRId64, text, tensor->shape[axis]);
+    }
+    return arena_format(arena, "[%s]", text);
+}
+
 // Whether every run of the view starts and ends on a block's edge.
 static bool keeps_blocks_whole(struct view view, int block_values) {
     view = view_simplify(view);

@@ -44,6 +44,10 @@ int64_t tensor_count(const struct tensor *tensor);
 // Rows of shape[0] values, over all matrices.
 int64_t tensor_rows(const struct tensor *tensor);
 
+bool tensors_have_one_shape(const struct tensor *a, const struct tensor *b);
+// "[576, 1536]".
+const char *tensor_shape_text(struct arena *arena, const struct tensor *tensor);
+
 // The type in which its values can be gathered with no loss: the one that all of its pieces are
 // stored in, if they are whole blocks and not adjusted; otherwise F32.
 const struct type *tensor_exact_type(const struct tensor *tensor);

@@ -145,10 +145,10 @@ static void share_out_tensors(struct arena *arena, const struct layout_options *
     }
 }
 
-static struct metadata file_metadata(struct arena *arena, const struct layout *layout,
-                                     size_t index) {
+static struct metadata file_metadata(struct arena *arena, const struct layout *layout, size_t index,
+                                     bool always_numbered) {
     const struct metadata *own = &layout->plan->metadata;
-    if (layout->file_count == 1) {
+    if (layout->file_count == 1 && !always_numbered) {
         return *own;
     }
     struct metadata metadata = index == 0 ? metadata_copy(arena, own) : (struct metadata){0};
@@ -158,15 +158,15 @@ static struct metadata file_metadata(struct arena *arena, const struct layout *l
     uint16_t number = (uint16_t)index;
     uint16_t count = (uint16_t)layout->file_count;
     metadata_set_scalar(arena, &metadata, GGUF_SPLIT_NUMBER, VALUE_U16, &number);
-    metadata_set_scalar(arena, &metadata, GGUF_SPLIT_COUNT, VALUE_U16, &count);
     metadata_set_i32(arena, &metadata, GGUF_SPLIT_TENSORS, (int32_t)layout->plan->tensor_count);
+    metadata_set_scalar(arena, &metadata, GGUF_SPLIT_COUNT, VALUE_U16, &count);
     return metadata;
 }
 
 static bool lay_out_file(struct context *context, struct layout *layout, size_t file_index,
-                         uint64_t alignment) {
+                         uint64_t alignment, bool always_numbered) {
     struct file_layout *file = &layout->files[file_index];
-    struct metadata metadata = file_metadata(context->arena, layout, file_index);
+    struct metadata metadata = file_metadata(context->arena, layout, file_index, always_numbered);
     struct pen pen = {.big_endian = layout->big_endian};
     put_header(&pen, layout->plan, &metadata, file, alignment);
     if (pen.size > GGUF_MOST_HEADER_BYTES || metadata.count > GGUF_MOST_KEYS ||
@@ -209,13 +209,13 @@ bool gguf_lay_out(struct context *context, const struct plan *plan, const char *
         return fail(context->error, FAULT_USAGE, "%s: %zu splits are too many; make them larger",
                     path, layout->file_count);
     }
-    bool is_numbered = layout->file_count > 1 || options->keep_split;
+    bool is_numbered = layout->file_count > 1 || options->keep_split || options->always_numbered;
     const char *stem =
         ends_with(path, ".gguf") ? arena_copy(arena, path, strlen(path) - strlen(".gguf")) : path;
     for (size_t index = 0; index < layout->file_count; index++) {
         layout->files[index].path =
             is_numbered ? gguf_split_name(arena, stem, index, layout->file_count) : path;
-        if (!lay_out_file(context, layout, index, alignment)) {
+        if (!lay_out_file(context, layout, index, alignment, options->always_numbered)) {
             return false;
         }
     }

@@ -9,6 +9,7 @@ struct layout_options {
     size_t split_max_tensors;
     bool keep_split;            // each tensor stays in the split that it came from
     bool no_tensor_first_split; // the first file holds metadata alone
+    bool always_numbered;       // even one file is named, and has keys, as a split
     bool big_endian;
 };
 

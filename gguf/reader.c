@@ -86,16 +86,24 @@ static bool read_other_splits(struct context *context, const struct sibling_open
 bool gguf_read_model(struct context *context, struct bytes *first,
                      const struct sibling_opener *siblings, struct model *model) {
     *model = (struct model){.name = first->name};
-    if (!gguf_read_header(context, first, 0, &model->metadata, model)) {
-        return false;
-    }
-    if (siblings == NULL) {
-        return true;
-    }
+    return gguf_read_header(context, first, 0, &model->metadata, model) &&
+           (siblings == NULL || gguf_read_siblings(context, siblings, model));
+}
+
+bool gguf_read_siblings(struct context *context, const struct sibling_opener *siblings,
+                        struct model *model) {
     int64_t count = metadata_integer(&model->metadata, GGUF_SPLIT_COUNT, 0);
     if (count > 1 && !read_other_splits(context, siblings, count, model)) {
         return false;
     }
     gguf_remove_split_keys(context->arena, &model->metadata);
     return true;
+}
+
+bool gguf_read_values(struct context *context, const struct tensor *tensor, int64_t first,
+                      int64_t count, void *blocks) {
+    const struct stored *stored = tensor->pieces[0].view.stored;
+    return keep_going(context->listener, context->error) &&
+           bytes_read(stored->bytes, stored->offset + type_bytes(tensor->type, first),
+                      type_bytes(tensor->type, count), blocks, context->error);
 }

@@ -16,5 +16,16 @@ struct sibling_opener {
 bool gguf_read_model(struct context *context, struct bytes *first,
                      const struct sibling_opener *siblings, struct model *model);
 
+// Goes on from a file that was read as it is, to its whole set.
+bool gguf_read_siblings(struct context *context, const struct sibling_opener *siblings,
+                        struct model *model);
+
 // Whether the file starts with GGUF's magic.
 bool gguf_has_magic(struct bytes *bytes, bool *has_magic, struct error *error);
+
+// A good amount for `gguf_read_values`, and a multiple of every block size.
+#define GGUF_READ_VALUES ((int64_t)1 << 20)
+
+// Reads whole blocks of a tensor that this reader gave, for work that must go in order.
+bool gguf_read_values(struct context *context, const struct tensor *tensor, int64_t first,
+                      int64_t count, void *blocks);

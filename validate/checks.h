@@ -41,7 +41,3 @@ double stretch_error_limit(const struct type *type, struct error_limits limits);
 // Whether the file is a model that llama.cpp runs on text, and not a projector, adapter or the
 // like.
 bool is_text_model(const struct model *model);
-
-bool same_shape(const struct tensor *a, const struct tensor *b);
-// "[576, 1536]".
-const char *tensor_shape_text(struct arena *arena, const struct tensor *tensor);

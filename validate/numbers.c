@@ -219,7 +219,7 @@ static const struct tensor *comparable_source(const struct model *source_model,
                                               const struct tensor *tensor) {
     const struct tensor *source =
         source_model == NULL ? NULL : model_tensor(source_model, tensor->name);
-    if (source == NULL || !same_shape(source, tensor)) {
+    if (source == NULL || !tensors_have_one_shape(source, tensor)) {
         return NULL;
     }
     const struct type *type = tensor_exact_type(source);

@@ -1,6 +1,5 @@
 // Keys, names and shapes beside the source's.
 #include <fnmatch.h>
-#include <inttypes.h>
 #include <math.h>
 
 #include "validate/checks.h"
@@ -33,22 +32,6 @@ static const struct key_rule {
     {"tokenizer.ggml.*", .gguf = {FAIL, FAIL}, .checkpoint = {PASS, PASS}},
     {"tokenizer.chat_template*", .gguf = {WARN, WARN}, .checkpoint = {WARN, WARN}},
 };
-
-bool same_shape(const struct tensor *a, const struct tensor *b) {
-    bool same = true;
-    for (int axis = 0; axis < TENSOR_MAX_RANK; axis++) {
-        same = same && a->shape[axis] == b->shape[axis];
-    }
-    return same;
-}
-
-const char *tensor_shape_text(struct arena *arena, const struct tensor *tensor) {
-    const char *text = arena_format(arena, "%" PRId64, tensor->shape[0]);
-    for (int axis = 1; axis < tensor->rank; axis++) {
-        text = arena_format(arena, "%s, %" PRId64, text, tensor->shape[axis]);
-    }
-    return arena_format(arena, "[%s]", text);
-}
 
 // A scalar stands for every item of a per-layer array.
 static size_t item_index(const struct value *value, size_t index) {
@@ -137,7 +120,7 @@ void check_source(struct report *report, const struct model *source, bool is_che
         if (own == NULL) {
             report_add(report, CHECK_SOURCE, SEVERITY_ERROR, "lost-tensor", wanted->name,
                        "is missing, but the source has it");
-        } else if (!same_shape(own, wanted)) {
+        } else if (!tensors_have_one_shape(own, wanted)) {
             report_add(report, CHECK_SOURCE, SEVERITY_ERROR, "shape-differs", wanted->name,
                        "has the shape %s, but the source's is %s",
                        tensor_shape_text(report->arena, own),

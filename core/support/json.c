@@ -246,3 +246,9 @@ char *json_print(struct arena *arena, const cJSON *tree) {
     cJSON_free(printed);
     return result;
 }
+
+cJSON *json_add_object(cJSON *array) {
+    cJSON *item = cJSON_CreateObject();
+    cJSON_AddItemToArray(array, item);
+    return item;
+}

@@ -26,6 +26,8 @@ struct text json_text(struct arena *arena, const char *stored);
 
 // For reports. A tree that is built by hand lives as long as `arena`.
 cJSON *json_new_object(struct arena *arena);
+// Appends a new object to an array.
+cJSON *json_add_object(cJSON *array);
 // A string value from a model's text: NULs are kept, and malformed bytes become U+FFFD.
 cJSON *json_new_text(struct arena *arena, struct text text);
 // An integer with all of its digits.

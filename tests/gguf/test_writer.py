@@ -16,7 +16,15 @@ import pytest
 import xxhash
 
 from tests.support.loopback_hub import LoopbackHub
-from tests.support.programs import BIN, BUILD, LLAMA_CPP_SOURCE, ORACLES, file_hash, ingot, run
+from tests.support.programs import (
+    BIN,
+    LLAMA_CPP_SOURCE,
+    ORACLES,
+    failing_disk,
+    file_hash,
+    ingot,
+    run,
+)
 from tests.support.synthetic_gguf import DENSE, weights, write_hollow_model, write_model
 
 DESIGN = replace(DENSE, layers=6, width=512, hidden=1024)
@@ -40,33 +48,24 @@ def output(tmp_path):
     return tmp_path / "out.gguf"
 
 
-def failing(call, after, with_signal=0):
-    return {
-        "LD_PRELOAD": str(BUILD / "tests/shims/failing_disk.so"),
-        "FAIL_CALL": call,
-        "FAIL_AFTER": str(after),
-        "FAIL_SIGNAL": str(int(with_signal)),
-    }
-
-
 def names_in(folder):
     return sorted(path.name for path in folder.iterdir())
 
 
 def interrupt(source, output, *flags):
     command = ("quantize", *flags, source, output, "Q4_K_M")
-    ingot(*command, env=failing("pwrite", 60, signal.SIGKILL), expect=-signal.SIGKILL)
+    ingot(*command, env=failing_disk("pwrite", 60, signal.SIGKILL), expect=-signal.SIGKILL)
 
 
 @pytest.mark.parametrize(
     ("fault", "exit_code", "said"),
     [
-        (failing("pwrite", 60), 3, "No space left on device; free some space"),
-        (failing("fsync", 0), 3, "Input/output error"),
-        (failing("rename", 0), 3, "cannot be given its final name"),
-        (failing("pwrite", 60, signal.SIGINT), -signal.SIGINT, "The same command will resume"),
-        (failing("pwrite", 60, signal.SIGTERM), -signal.SIGTERM, "out.gguf.journal"),
-        (failing("pwrite", 60, signal.SIGKILL), -signal.SIGKILL, ""),
+        (failing_disk("pwrite", 60), 3, "No space left on device; free some space"),
+        (failing_disk("fsync", 0), 3, "Input/output error"),
+        (failing_disk("rename", 0), 3, "cannot be given its final name"),
+        (failing_disk("pwrite", 60, signal.SIGINT), -signal.SIGINT, "The same command will resume"),
+        (failing_disk("pwrite", 60, signal.SIGTERM), -signal.SIGTERM, "out.gguf.journal"),
+        (failing_disk("pwrite", 60, signal.SIGKILL), -signal.SIGKILL, ""),
     ],
 )
 def test_a_stopped_run_keeps_the_old_output_and_resumes(
@@ -139,7 +138,7 @@ def test_a_source_rewritten_with_its_old_time_starts_afresh(source, right_hash, 
 def start_and_pause(source, output):
     process = subprocess.Popen(
         [BIN / "quantize", source, output, "Q4_K_M", "1"],
-        env=os.environ | failing("pwrite", 20, signal.SIGSTOP),
+        env=os.environ | failing_disk("pwrite", 20, signal.SIGSTOP),
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,
@@ -212,7 +211,9 @@ def test_a_set_is_never_a_mix_of_old_and_new(source, tmp_path, with_signal):
     for renames in range(2 * len(files)):
         ingot(*command, "Q8_0")
         old = [file_hash(file) for file in files]
-        result = ingot(*command, "Q4_0", env=failing("rename", renames, with_signal), expect=None)
+        result = ingot(
+            *command, "Q4_0", env=failing_disk("rename", renames, with_signal), expect=None
+        )
         assert result.returncode != 0
         if files[0].exists() or not with_signal:
             assert [file_hash(file) for file in files] == old

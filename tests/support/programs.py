@@ -52,3 +52,13 @@ def probe(name, *arguments, **options):
 def file_hash(path):
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def failing_disk(call, after, with_signal=0):
+    """An environment in which that call fails, as tests/shims/failing_disk.c describes."""
+    return {
+        "LD_PRELOAD": str(BUILD / "tests/shims/failing_disk.so"),
+        "FAIL_CALL": call,
+        "FAIL_AFTER": str(after),
+        "FAIL_SIGNAL": str(int(with_signal)),
+    }

@@ -13,12 +13,6 @@ static void add_integer(cJSON *object, const char *key, int64_t value) {
     cJSON_AddItemToObject(object, key, json_new_integer(value));
 }
 
-static cJSON *add_item(cJSON *array) {
-    cJSON *item = cJSON_CreateObject();
-    cJSON_AddItemToArray(array, item);
-    return item;
-}
-
 static void add_estimate(cJSON *object, const char *key, struct estimate estimate) {
     cJSON *item = cJSON_AddObjectToObject(object, key);
     cJSON_AddNumberToObject(item, "value", estimate.value);
@@ -48,7 +42,7 @@ static void add_model(cJSON *file, const struct report *report) {
     }
     cJSON *tensors = cJSON_AddArrayToObject(file, "tensors");
     for (size_t index = 0; index < model->tensor_count; index++) {
-        cJSON *item = add_item(tensors);
+        cJSON *item = json_add_object(tensors);
         add_text(report->arena, item, "name", model->tensors[index].name);
         add_text(report->arena, item, "type", model->tensors[index].type->name);
         if (report->tensors != NULL && report->tensors[index].is_compared) {
@@ -71,7 +65,7 @@ static void add_report(cJSON *file, const struct report *report) {
     cJSON *findings = cJSON_AddArrayToObject(file, "findings");
     for (size_t index = 0; index < report->finding_count; index++) {
         const struct finding *finding = &report->findings[index];
-        cJSON *item = add_item(findings);
+        cJSON *item = json_add_object(findings);
         add_text(report->arena, item, "check", check_name(finding->check));
         add_text(report->arena, item, "severity", severity_name(finding->severity));
         add_text(report->arena, item, "code", finding->code);
@@ -97,7 +91,7 @@ void reports_write_json(FILE *out, const struct report *reports, size_t count) {
     cJSON *root = start_document(reports->arena, reports_passed(reports, count));
     cJSON *files = cJSON_AddArrayToObject(root, "files");
     for (size_t index = 0; index < count; index++) {
-        add_report(add_item(files), &reports[index]);
+        add_report(json_add_object(files), &reports[index]);
     }
     fprintf(out, "%s\n", json_print(reports->arena, root));
 }
@@ -107,7 +101,7 @@ void kernel_report_write_json(FILE *out, struct arena *arena, const struct kerne
     cJSON *kernels = cJSON_AddArrayToObject(root, "kernels");
     for (size_t index = 0; index < report->result_count; index++) {
         const struct kernel_result *result = &report->results[index];
-        cJSON *item = add_item(kernels);
+        cJSON *item = json_add_object(kernels);
         add_text(arena, item, "device", result->device);
         add_text(arena, item, "type", result->type->name);
         add_text(arena, item, "hash", arena_format(arena, "%016" PRIx64, result->hash));

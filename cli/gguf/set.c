@@ -1,0 +1,168 @@
+// `gguf set` and `gguf unset`.
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cli/gguf/commands.h"
+#include "cli/gguf/values.h"
+#include "cli/open.h"
+#include "gguf/edit.h"
+#include "gguf/format.h"
+#include "gguf/partial.h"
+
+struct edit_options {
+    const char *type;
+    bool from_files;
+    const char *output;
+    bool no_filler;
+    bool removes;
+};
+
+#define FIELD(name) offsetof(struct edit_options, name)
+
+static const struct option value_options[] = {
+    {"--type", 0, OPTION_STRING, FIELD(type), "TYPE",
+     "Such as u32, f32, bool, string or i32[]. Default: the key's own."},
+    {"--file", 0, OPTION_FLAG, FIELD(from_files), NULL, "Each VALUE names a file that holds it."},
+    {0},
+};
+
+static const struct option output_options[] = {
+    {"--output", 'o', OPTION_STRING, FIELD(output), "FILE", "Write here, and keep the input."},
+    {"--no-filler", 0, OPTION_FLAG, FIELD(no_filler), NULL,
+     "Copy the tensor data rather than pad the header to share it."},
+    {0},
+};
+
+static bool could_be_other_than_text(const char *text) {
+    char *end = NULL;
+    strtod(text, &end);
+    return (end != text && *end == '\0') || equals(text, "true") || equals(text, "false") ||
+           (text[0] == '[' && ends_with(text, "]"));
+}
+
+static bool read_value_file(struct context *context, const struct edit *edit, const char *name,
+                            struct text *text) {
+    struct bytes *bytes = open_bytes(context, name);
+    return bytes != NULL &&
+           output_path_check(&(struct model){.sources = &bytes, .source_count = 1}, edit->path,
+                             context->error) &&
+           bytes_read_text(context, bytes, text);
+}
+
+static bool set_key(struct context *context, const struct edit_options *options, struct edit *edit,
+                    const char *key, const char *word) {
+    struct text text = text_of(word);
+    if (options->from_files && !read_value_file(context, edit, word, &text)) {
+        return false;
+    }
+    const struct value *old = metadata_get(&edit->metadata, key);
+    struct value value = old != NULL ? *old : (struct value){.type = VALUE_STRING};
+    if (options->type != NULL && !value_type_parse(options->type, &value, context->error)) {
+        return false;
+    }
+    // llama.cpp refuses a key of the wrong type, so none is guessed.
+    if (old == NULL && options->type == NULL && could_be_other_than_text(text.data)) {
+        find_key(context, edit->model->name, &edit->metadata, key);
+        error_append(context->error, " To add it, give its --type, such as u32, f32 or string.");
+        return false;
+    }
+    if (!value_parse(context, text, &value)) {
+        return fail_within(context->error, "%s: key %s", edit->model->name, key);
+    }
+    metadata_set(context->arena, &edit->metadata, key, value);
+    return true;
+}
+
+static bool change_keys(struct program *program, const struct edit_options *options,
+                        struct edit *edit) {
+    struct context *context = program->context;
+    const struct string_list *words = &program->arguments;
+    for (size_t index = 1; index < words->count; index += options->removes ? 1 : 2) {
+        const char *key = words->items[index];
+        if (key[0] == '\0' || starts_with(key, "split.") || equals(key, GGUF_ALIGNMENT)) {
+            return fail(context->error, FAULT_USAGE,
+                        "the key '%s' cannot be changed: the file's layout depends on it", key);
+        }
+        if (options->removes ? find_key(context, edit->model->name, &edit->metadata, key) == NULL
+                             : !set_key(context, options, edit, key, words->items[index + 1])) {
+            return false;
+        }
+        if (options->removes) {
+            metadata_remove(context->arena, &edit->metadata, key);
+        }
+    }
+    return true;
+}
+
+static bool open_for_editing(struct program *program, const struct edit_options *options,
+                             struct model *model) {
+    struct context *context = program->context;
+    size_t count = program->arguments.count;
+    if (count < 2 || (!options->removes && count % 2 == 0)) {
+        return fail(context->error, FAULT_USAGE, "name a GGUF file, then %s",
+                    options->removes ? "keys" : "a value after each key");
+    }
+    if (!open_gguf_alone(context, program->arguments.items[0], model)) {
+        return false;
+    }
+    if (metadata_integer(&model->metadata, GGUF_SPLIT_NUMBER, 0) != 0) {
+        return fail(context->error, FAULT_INPUT,
+                    "%s: a split set keeps its keys in its first file; edit that", model->name);
+    }
+    return !model->sources[0]->is_remote || options->output != NULL ||
+           fail(context->error, FAULT_USAGE, "%s: is remote; name a local copy with --output",
+                model->name);
+}
+
+static bool run(struct program *program, void *user) {
+    const struct edit_options *options = user;
+    struct context *context = program->context;
+    struct model model;
+    if (!open_for_editing(program, options, &model)) {
+        return false;
+    }
+    struct edit edit = {&model, metadata_copy(context->arena, &model.metadata),
+                        options->output != NULL ? options->output : model.name, options->no_filler};
+    bool is_shared = false;
+    if (!change_keys(program, options, &edit) || !gguf_edit(context, &edit, &is_shared)) {
+        return false;
+    }
+    if (program->common.json) {
+        cJSON *document = document_start(context->arena);
+        cJSON_AddItemToObject(document, "path", json_new_text(context->arena, text_of(edit.path)));
+        cJSON_AddBoolToObject(document, "shares_data", is_shared);
+        document_print(context->arena, document);
+    } else {
+        printf("%s: written; the tensor data was %s\n",
+               text_printable(context->arena, text_of(edit.path)), is_shared ? "shared" : "copied");
+    }
+    return true;
+}
+
+int set_main(int argc, char **argv) {
+    struct edit_options options = {0};
+    const struct option_group groups[] = {
+        {"Values", value_options, &options},
+        {"Output", output_options, &options},
+    };
+    const struct command command = {
+        .name = "gguf set",
+        .usage = "[OPTIONS] FILE.gguf KEY VALUE [KEY VALUE...]",
+        .summary = "Changes or adds keys. An array is written as JSON.",
+        .groups = groups,
+        .group_count = COUNT_OF(groups),
+    };
+    return program_main(&command, argc, argv, run, &options);
+}
+
+int unset_main(int argc, char **argv) {
+    struct edit_options options = {.removes = true};
+    const struct command command = {
+        .name = "gguf unset",
+        .usage = "[OPTIONS] FILE.gguf KEY...",
+        .summary = "Removes keys.",
+        .groups = &(struct option_group){"Output", output_options, &options},
+        .group_count = 1,
+    };
+    return program_main(&command, argc, argv, run, &options);
+}
