@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,11 +11,29 @@
 #define STORED_NUL "\xC0\x80"
 #define LARGEST_EXACT_INTEGER 9007199254740992.0
 
-// cJSON spends about 100 bytes on a value, so a file of "0,0,0..." could take 50 times its size.
+// cJSON spends 64 bytes on a value, so a file of "0,0,0..." could take 32 times its size.
 #define MOST_VALUES 8000000
 
 static void delete_tree(void *tree) {
     cJSON_Delete(tree);
+}
+
+// A large tokenizer has millions of values, and malloc would double their cost in time. So cJSON
+// takes them from the arena while this thread parses; all other use of it goes to malloc as before.
+static _Thread_local struct arena *parsing_arena;
+
+static void *allocate(size_t size) {
+    return parsing_arena != NULL ? arena_array(parsing_arena, size, 1) : malloc(size);
+}
+
+static void release(void *memory) {
+    if (parsing_arena == NULL) {
+        free(memory);
+    }
+}
+
+static void install_allocator(void) {
+    cJSON_InitHooks(&(cJSON_Hooks){allocate, release});
 }
 
 // What Python writes and cJSON cannot read, and what stands in for it.
@@ -109,7 +128,9 @@ static void set_syntax_error(struct error *error, const char *name, const char *
 static cJSON *parse(struct context *context, struct arena *scratch, const char *name,
                     struct text text) {
     // A caller's range of a larger file may not end with a NUL.
-    text.data = arena_copy(scratch, text.data, text.size);
+    if (text.data[text.size] != '\0') {
+        text.data = arena_copy(scratch, text.data, text.size);
+    }
     struct prepared measured = {0};
     prepare(text, &measured);
     if (measured.malformed != NULL) {
@@ -127,12 +148,14 @@ static cJSON *parse(struct context *context, struct arena *scratch, const char *
         text = (struct text){rewritten.out, rewritten.size};
     }
     const char *end = text.data;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, install_allocator);
+    parsing_arena = context->arena;
     cJSON *tree = cJSON_ParseWithLengthOpts(text.data, text.size + 1, &end, true);
+    parsing_arena = NULL;
     if (tree == NULL) {
         set_syntax_error(context->error, name, text.data, end);
-        return NULL;
     }
-    arena_defer(context->arena, delete_tree, tree);
     return tree;
 }
 

@@ -6,7 +6,7 @@
 
 #include "core/support/text.h"
 
-// Parses `text`; `name` is for messages. The tree lives as long as the context's arena.
+// Parses `text`; `name` is for messages. The tree lives in the context's arena, and is only read.
 cJSON *json_parse(struct context *context, const char *name, struct text text);
 
 // The member, or NULL if it is absent or null, or if `object` is NULL or no object. The search is

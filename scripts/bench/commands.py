@@ -1,0 +1,63 @@
+"""Whole commands beside llama.cpp's, on the same threads, until the output is on the disk."""
+
+from pathlib import Path
+
+from scripts.bench import models
+from scripts.bench.harness import Bench, Command, Cost
+from tests.support import real_models
+from tests.support.programs import BIN, LLAMA_CPP_SOURCE, ORACLES
+
+RUNS = 3
+# The recipe, whether it has an importance matrix, and the least speed-up.
+ROWS = [("Q4_K_M", True, 10), ("Q4_K_M", False, 5), ("Q4_0", False, 1.5), ("Q8_0", False, 1.5)]
+
+
+def synced_copy(bench: Bench, source: Path, size: int) -> Cost:
+    """The floor: reading the source, and writing that many bytes to the disk."""
+    copy = bench.work / "copy"
+    script = 'dd if="$1" of=/dev/null bs=1M iflag=skip_bytes skip="$2" & '
+    script += 'dd if="$1" of="$3" bs=1M iflag=count_bytes count="$2" && wait'
+    return bench.time(["sh", "-c", script, "sh", source, size, copy], [copy], RUNS)
+
+
+def measure_quantize(bench: Bench) -> None:
+    source, output = models.six_layers(bench), bench.work / "out.gguf"
+    for recipe, has_importance, target in ROWS:
+        flags: Command = (
+            ["--imatrix", models.six_layers_importance(bench)] if has_importance else []
+        )
+        words: Command = [*flags, source, output, recipe, bench.threads]
+        models.warm(source)
+        peer_runs = 1 if recipe == "Q4_K_M" else RUNS
+        peer = bench.time([ORACLES / "bin/llama-quantize", *words], [output], peer_runs)
+        ours = bench.time([BIN / "quantize", "--device", "cpu", *words], [output], RUNS)
+        name = f"quantize {recipe}{' with importance' if has_importance else ''}"
+        bench.report_speed(name, ours, peer, at_least=target)
+        floor = synced_copy(bench, source, output.stat().st_size)
+        bench.report(
+            f"{name}: time over the floor", ours.seconds / floor.seconds, f"{floor.seconds:.2f} s"
+        )
+
+
+def measure_convert(bench: Bench) -> None:
+    folder, output = real_models.checkpoint(real_models.SMOLLM_LARGE), bench.work / "out.gguf"
+    weights = folder / "model.safetensors"
+    words: Command = [folder, "--outtype", "bf16", "--outfile", output]
+    models.warm(weights)
+    converter: Command = [ORACLES / "bin/python", LLAMA_CPP_SOURCE / "convert_hf_to_gguf.py"]
+    peer = bench.time([*converter, *words], [output], env={"OMP_NUM_THREADS": str(bench.threads)})
+    ours = bench.time([BIN / "convert", "--threads", bench.threads, *words], [output], RUNS)
+    floor = synced_copy(bench, weights, weights.stat().st_size)
+    # Either bound will do: no converter can outrun the disk.
+    is_quick = peer.seconds >= 4 * ours.seconds
+    bench.report_speed("convert to BF16", ours, peer, at_least=4 if is_quick else None)
+    detail = f"{floor.seconds:.2f} s"
+    ratio = ours.seconds / floor.seconds
+    bench.report(
+        "convert to BF16: time over a synced copy", ratio, detail, at_most=None if is_quick else 1.2
+    )
+
+
+def run(bench: Bench) -> None:
+    measure_quantize(bench)
+    measure_convert(bench)
