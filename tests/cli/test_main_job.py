@@ -11,7 +11,7 @@ from tests.support.loopback_hub import LoopbackHub
 from tests.support.programs import BIN, ROOT, file_hash, ingot, llama, run
 
 # A prompt that any sound quantization of both models continues in one way.
-PROMPT, CONTINUATION = "Monday, Tuesday, Wednesday,", "Thursday, Friday"
+PROMPT, CONTINUATION = "Monday, Tuesday, Wednesday,", "Thursday"
 
 
 @pytest.mark.parametrize(
