@@ -6,6 +6,8 @@
 // The runtime adds their product times adapter.lora.alpha / rank.
 #include "convert/lora/adapter.h"
 
+#include <string.h>
+
 #include "convert/card/card.h"
 #include "convert/containers/onnx.h"
 #include "convert/containers/shards.h"
@@ -162,20 +164,33 @@ static bool add_invocation(struct context *context, const cJSON *list, struct mo
     return true;
 }
 
+// Takes the factors that it uses out of `unused`.
 static bool add_pairs(struct context *context, const struct model *merged, float alpha,
-                      struct model *model) {
+                      struct tensor_set *unused, struct model *model) {
     for (size_t index = 0; index < merged->tensor_count; index++) {
         const struct tensor *tensor = &merged->tensors[index];
         bool is_adapted = false;
         for (size_t piece = 0; piece < tensor->piece_count; piece++) {
-            is_adapted = is_adapted || sum_of(&tensor->pieces[piece]) != NULL;
+            const struct low_rank *sum = sum_of(&tensor->pieces[piece]);
+            if (sum != NULL) {
+                is_adapted = true;
+                tensor_set_take(unused, sum->left->name);
+                tensor_set_take(unused, sum->right->name);
+            }
         }
         if (is_adapted && !add_pair(context, tensor, alpha, model)) {
             return false;
         }
     }
-    return model->tensor_count > 0 ||
-           fail(context->error, FAULT_INPUT, "it adapts no tensor of the language model");
+    for (size_t slot = 0; slot < unused->slot_count; slot++) {
+        if (unused->slots[slot] != NULL && strstr(unused->slots[slot]->name, ".lora_") != NULL) {
+            return fail(context->error, FAULT_INPUT,
+                        "tensor %s adapts a part that is not in the language model, which a GGUF "
+                        "adapter cannot do; merge it with: convert BASE --lora ADAPTER",
+                        unused->slots[slot]->name);
+        }
+    }
+    return model->tensor_count > 0 || fail(context->error, FAULT_INPUT, "it changes nothing");
 }
 
 bool adapter_convert(struct context *context, struct folder *adapter, struct folder *base,
@@ -186,7 +201,9 @@ bool adapter_convert(struct context *context, struct folder *adapter, struct fol
     merging.checkpoint.lora = adapter;
     merging.checkpoint.keeps_lora_separate = true;
     struct model merged = {0};
+    struct tensor_set unused = {0};
     if (!lora_settings_read(context, adapter, &settings) ||
+        !shards_read(context, adapter, WEIGHTS_ADAPTER, &unused) ||
         !convert_model(context, base, &merging, &merged)) {
         return false;
     }
@@ -199,7 +216,7 @@ bool adapter_convert(struct context *context, struct folder *adapter, struct fol
     metadata_set_string(arena, &model->metadata, "adapter.type", "lora");
     metadata_set_f32(arena, &model->metadata, "adapter.lora.alpha", alpha);
     if (!add_invocation(context, json_get(settings.tree, "alora_invocation_tokens"), model) ||
-        !add_pairs(context, &merged, alpha, model)) {
+        !add_pairs(context, &merged, alpha, &unused, model)) {
         return fail_within(context->error, "%s", adapter->name);
     }
     const struct card_request card = {

@@ -1,6 +1,7 @@
 """Adapters saved by PEFT: merged into their base, and as GGUF adapters."""
 
 import copy
+import shutil
 
 import gguf
 import numpy as np
@@ -185,6 +186,16 @@ def test_a_tensor_that_is_no_half_of_a_pair_is_refused(bases, tmp_path):
     train(model, tmp_path, use_dora=True)
     edit_settings(tmp_path, use_dora=False)
     assert "lora_magnitude_vector" in refusal(base, tmp_path)
+
+
+def test_a_pair_outside_the_language_model_is_not_dropped(bases, tmp_path):
+    base, model = bases["llama"]
+    model = copy.deepcopy(model)
+    model.vision_tower = torch.nn.Linear(4, 4, bias=False)
+    model.save_pretrained(shutil.copytree(base, tmp_path / "base"))
+    train(model, tmp_path / "lora")
+    arguments = (tmp_path / "lora", tmp_path / "out.gguf", "--base", tmp_path / "base")
+    assert "vision_tower.lora_A" in convert(*arguments, expect=1).stderr
 
 
 def test_the_wrong_base_is_refused(bases, tmp_path):
