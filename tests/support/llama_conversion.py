@@ -74,7 +74,7 @@ def tensor_difference(ours, theirs):
     return None if is_computed and np.allclose(ours.data, theirs.data, 1e-6, 0) else "other values"
 
 
-def differences(our_path, their_path, ignored=()):
+def differences(our_path, their_path, ignored=(), no_more_keys=False):
     """Every tensor that differs, and every key of theirs that we lack or set otherwise."""
     readers = GGUFReader(our_path), GGUFReader(their_path)
     our_keys, their_keys = map(model_keys, readers)
@@ -83,6 +83,8 @@ def differences(our_path, their_path, ignored=()):
         for name, value in their_keys.items()
         if our_keys.get(name) != value
     }
+    if no_more_keys:
+        found |= dict.fromkeys(our_keys.keys() - their_keys.keys(), "only ours")
     ours, theirs = ({tensor.name: tensor for tensor in reader.tensors} for reader in readers)
     found |= {name: tensor_difference(ours.get(name), theirs.get(name)) for name in ours | theirs}
     return {

@@ -38,5 +38,5 @@ def test_real_model(tmp_path, repo, tolerance):
     if repo == real_models.GPT2:
         source = without_masks(source, tmp_path / "unmasked")
     llama_conversion.convert_without_vocabulary(source, tmp_path / "theirs.gguf", outtype="f16")
-    assert llama_conversion.differences(tmp_path / "ours-f16.gguf", tmp_path / "theirs.gguf") == {}
-    assert llama_conversion.differences(tmp_path / "theirs.gguf", tmp_path / "ours-f16.gguf") == {}
+    paths = tmp_path / "ours-f16.gguf", tmp_path / "theirs.gguf"
+    assert llama_conversion.differences(*paths, no_more_keys=True) == {}
