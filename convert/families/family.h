@@ -16,6 +16,7 @@ struct definition {
     const char *value; // expression
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which rows are read.
 struct key_rule {
     const char *name; // follows "ARCHITECTURE.", unless it starts with "general." or "tokenizer."
     enum value_type type;

@@ -20,7 +20,7 @@ static struct datum llama3_factors(struct scope *scope, const struct arguments *
     }
     float *factors = arena_new(scope->context->arena, float, (size_t)size / 2);
     for (int64_t pair = 0; pair < size / 2; pair++) {
-        float frequency = 1 / (float)pow(base, (float)(2 * pair) / (float)size);
+        float frequency = 1 / powf(base, (float)(2 * pair) / (float)size);
         float wavelength = 1 / frequency * (float)(2 * M_PI);
         if (wavelength < context / high) {
             factors[pair] = 1;
