@@ -149,8 +149,8 @@ static struct folder *open_base(struct context *context, const struct flags *fla
     }
     bool is_folder = is_local && !is_remote_name(name) && is_directory(name);
     if (!is_folder && (!is_safe_path(name) || strchr(name, ':') != NULL)) {
-        error_set(context->error, FAULT_USAGE, "%s: its base model %s is not here; name it with --base",
-                  adapter->name, name);
+        error_set(context->error, FAULT_USAGE,
+                  "%s: its base model %s is not here; name it with --base", adapter->name, name);
         return NULL;
     }
     name = is_folder ? name : arena_format(context->arena, "hf://%s", name);
