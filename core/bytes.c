@@ -52,6 +52,11 @@ bool bytes_read_text(struct context *context, struct bytes *bytes, struct text *
     if (!bytes_read_all(context, bytes, content)) {
         return false;
     }
+    struct bytes *copy =
+        bytes_from_memory(context->arena, bytes->name, content->data, content->size);
+    if (content->size > 0 && bytes_stand_in(copy) != NULL) {
+        return bytes_fail_not_a(copy, "the file itself", context->error);
+    }
     return text_decode_file(context, *content, content) ||
            fail_within(context->error, "%s", bytes->name);
 }

@@ -39,7 +39,7 @@ struct bytes *bytes_from_memory(struct arena *arena, const char *name, const voi
 bool bytes_read(struct bytes *bytes, uint64_t offset, size_t size, void *out, struct error *error);
 // Reads the whole file into the arena, up to WHOLE_FILE_LIMIT.
 bool bytes_read_all(struct context *context, struct bytes *bytes, struct text *content);
-// The same for a text file, through `text_decode_file`.
+// The same for a text file, through `text_decode_file`. Refuses a Git LFS pointer or a web page.
 bool bytes_read_text(struct context *context, struct bytes *bytes, struct text *content);
 
 // What a failed download left in place of the file, and the way out; NULL if it is no such thing.

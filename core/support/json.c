@@ -112,10 +112,15 @@ static void prepare(struct text text, struct prepared *prepared) {
 static void set_syntax_error(struct error *error, const char *name, const char *start,
                              const char *at) {
     size_t line = 1;
+    int64_t depth = 0; // brackets in strings count too, which at worst changes the wording
     for (const char *scan = start; scan < at; scan++) {
         line += *scan == '\n';
+        depth += (*scan == '[' || *scan == '{') - (*scan == ']' || *scan == '}');
     }
-    if (*at == '\0') {
+    if (depth == CJSON_NESTING_LIMIT) {
+        error_set(error, FAULT_INPUT, "%s: the JSON nests deeper than the limit of %d, at line %zu",
+                  name, CJSON_NESTING_LIMIT, line);
+    } else if (*at == '\0') {
         error_set(error, FAULT_INPUT, "%s: the JSON ends too soon, at line %zu", name, line);
     } else {
         int shown = (int)strcspn(at, "\n");
