@@ -1,5 +1,6 @@
 # make            the programs, in bin/
 # make test       every test (run `scripts/setup.sh test` once first)
+# make sanitize   the tests under sanitizers; see also `make fuzz`
 # make lint       formatting, static analysis and type checks
 # make bench      speed, memory and quality beside llama.cpp
 # make install    honours PREFIX, DESTDIR and PROGRAM_PREFIX

@@ -50,3 +50,5 @@ test: test-programs unit-tests
 
 bench: test-programs
 	$(PYTHON) -m scripts.bench $(BENCH)
+
+include tests/sanitizers.mk

@@ -56,8 +56,9 @@ $(KERNEL_BUILD)/$(1)/%.o: core/kernels/types/%.h
 	    core/backends/cpu/kernel.c
 endef
 $(foreach set,$(INSTRUCTION_SETS),$(eval $(call instruction_set_rules,$(set))))
-SET_OBJECTS := $(foreach set,$(INSTRUCTION_SETS), \
-    $(patsubst %,$(KERNEL_BUILD)/$(set)/%.o,batch floats sweeper $(KERNELS)))
+objects_in_sets = $(foreach set,$(INSTRUCTION_SETS),$(patsubst %,$(KERNEL_BUILD)/$(set)/%.o,$(1)))
+TYPE_OBJECTS := $(call objects_in_sets,$(KERNELS))
+SET_OBJECTS := $(call objects_in_sets,batch floats sweeper) $(TYPE_OBJECTS)
 $(KERNEL_BUILD)/avx2/sweeper.o: KERNEL_CFLAGS += -mfma
 
 # CUDA: PTX, which the driver compiles for the card at hand. The kernels use nothing newer than

@@ -30,7 +30,7 @@ static struct bytes *open_in_memory(struct context *context, struct folder *fold
     return bytes_from_memory(context->arena, name, file->data, file->size);
 }
 
-static void decode_ends(const struct stored *stored, struct error *error) {
+static inline void decode_ends(const struct stored *stored, struct error *error) {
     float values[FUZZED_VALUES];
     const int64_t total = stored_count(stored);
     const int64_t count = LESSER(total, FUZZED_VALUES);
@@ -41,17 +41,25 @@ static void decode_ends(const struct stored *stored, struct error *error) {
     }
 }
 
-// `files` are sorted by name. The folder is its own adapter if it has an adapter's config.
-static void fuzz_checkpoint(const struct memory_file *files, size_t count) {
+// `files` are sorted by name.
+static inline struct folder *folder_in_memory(struct arena *arena, const struct memory_file *files,
+                                              size_t count) {
     static const struct folder_methods methods = {.open = open_in_memory};
+    struct memory_folder *memory = arena_new(arena, struct memory_folder, 1);
+    *memory = (struct memory_folder){
+        {.methods = &methods, .arena = arena, .name = "fuzz", .base_name = "fuzz"}, files};
+    struct folder *folder = &memory->folder;
+    for (size_t index = 0; index < count; index++) {
+        *arena_push(arena, folder->files, folder->file_count) = files[index].name;
+    }
+    return folder;
+}
+
+// The folder is its own adapter if it has an adapter's config.
+static inline void fuzz_checkpoint(const struct memory_file *files, size_t count) {
     struct error error;
     struct context context = {.arena = arena_create(abort), .error = &error};
-    struct memory_folder memory = {{.methods = &methods, .arena = context.arena, .name = "fuzz"},
-                                   files};
-    struct folder *folder = &memory.folder;
-    for (size_t index = 0; index < count; index++) {
-        *arena_push(context.arena, folder->files, folder->file_count) = files[index].name;
-    }
+    struct folder *folder = folder_in_memory(context.arena, files, count);
     const struct checkpoint_options options = {
         .lora = folder_has(folder, "adapter_config.json") ? folder : NULL};
     const cJSON *config = NULL;
