@@ -24,6 +24,9 @@ static const struct fusion {
     {".ffn_gate_up_exps.",
      {".ffn_gate_exps.", ".ffn_up_exps."},
      "experts, 2 * expert_width, width"},
+    {".attn_qkv_gate.", {".attn_qkv.", ".attn_gate."}, "mixed_rows + linear_value_rows, width"},
+    {".ssm_in.", {".attn_qkv.", ".attn_gate."}, "mixed_rows + linear_value_rows, width"},
+    {".ssm_beta_alpha.", {".ssm_beta.", ".ssm_alpha."}, "2 * linear_value_heads, width"},
 };
 
 // Factors that come with a weight of some quantized types.

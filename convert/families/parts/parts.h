@@ -25,6 +25,8 @@ extern const struct family attention_part;
 extern const struct family qk_norm_part;
 // Rotary positions, scaled in no way, linearly, by YaRN or as `rope_types` allows.
 extern const struct family rope_part;
+// Rotary positions in sections for time, height and width. List it after `rope_part`.
+extern const struct family multi_rope_part;
 // Layers that see only a window, between others at a fixed period. List it after `decoder_part`.
 extern const struct family window_part;
 
@@ -43,6 +45,13 @@ extern const struct family indexer_part;
 extern const struct family per_layer_input_part;
 // The names and settings of --mistral-format. List it last.
 extern const struct family mistral_format_part;
+
+// Mamba's mixer, in layers where `has_mixer`.
+extern const struct family mamba_part;
+// Mamba-2's, which has heads and groups. Extends `mamba_part`.
+extern const struct family mamba2_part;
+// Qwen's decoder with a gated delta net in most layers, but for the nets' outer matrices.
+extern const struct family delta_net_part;
 
 // The usual decoder: text, RMS norms, attention, rope and a gated SiLU feed-forward network.
 extern const struct family decoder_part;
