@@ -31,6 +31,8 @@ $(GGML_USERS): LIBRARIES += $(INGOT_ORACLES)/lib/libggml-base.so \
 
 include tests/core/backends/tests.mk
 
+$(BUILD)/tests/oracles/mtmd_%: ORACLE_LIBRARIES += -lmtmd
+
 $(ORACLE_TOOLS): $(BUILD)/%: %.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 $(WARNINGS) $(ORACLE_INCLUDES) -o $@ $< \

@@ -53,5 +53,8 @@ extern const struct family mamba2_part;
 // Qwen's decoder with a gated delta net in most layers, but for the nets' outer matrices.
 extern const struct family delta_net_part;
 
+// A projector's vision tower, with SigLIP's names and defaults. Extends `model_part`.
+extern const struct family tower_part;
+
 // The usual decoder: text, RMS norms, attention, rope and a gated SiLU feed-forward network.
 extern const struct family decoder_part;

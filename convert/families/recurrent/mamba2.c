@@ -10,6 +10,8 @@ static const struct definition defaults[] = {
 };
 
 static const struct key_rule keys[] = {
+    // Some runtimes take the number of the mixer's heads from here, and the others ignore it.
+    {"attention.head_count", VALUE_U32, "expand * hidden_size // (head_dim ?? 64)"},
     {"ssm.dt_b_c_rms", VALUE_BOOL, "null"},
     {"ssm.time_step_rank", VALUE_U32, "inner_width // (head_dim ?? 64)", .required = true},
     // The first releases, which say d_model, have one group.

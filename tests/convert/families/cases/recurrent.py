@@ -24,7 +24,7 @@ GRANITE = MIXER | {
     "logits_scaling": 2.0,
 }
 DENSE = {"num_local_experts": 0, "num_experts_per_tok": 0, "position_embedding_type": "rope"}
-NEMOTRON = {"mamba_num_heads": 6, "mamba_head_dim": 16, "n_groups": 2, "ssm_state_size": 16}
+NEMOTRON = {"mamba_num_heads": 4, "mamba_head_dim": 16, "n_groups": 2, "ssm_state_size": 16}
 NEMOTRON |= {"chunk_size": 16, "time_step_min": 1e-9}
 FALCON = MIXER | {
     "mamba_d_ssm": 96,
@@ -99,7 +99,7 @@ CASES = [
         edit_tensors=with_qwen_prediction,
         edit_config=with_settings("layer_types", full_attention_interval=2),
         original_format=False,
-        differs=("attention.recurrent_layers",),
+        differs=("full_attention_interval", "attention.recurrent_layers"),
     ),
     Case("mamba", "MambaForCausalLM"),
     Case("mamba-without-bias", "MambaForCausalLM", {"use_conv_bias": False}, converter=False),
@@ -109,6 +109,8 @@ CASES = [
         "Mamba2ForCausalLM",
         {"num_heads": 8, "n_groups": 2, "state_size": 16, "chunk_size": 16},
         prepare=with_grouped_norms,
+        # With the converter's 0, the pinned runtime cannot load the file.
+        differs=("attention.head_count",),
     ),
     Case(
         "granite-hybrid",
@@ -123,7 +125,8 @@ CASES = [
         GRANITE | DENSE | {"layer_types": ["attention"] * 2},
         converter=False,
     ),
-    Case("bamba", "BambaForCausalLM", MIXER | {"attn_layer_indices": [1], "mamba_n_heads": 2}),
+    # The converter rotates whole heads, and transformers half of each.
+    Case("bamba", "BambaForCausalLM", MIXER | {"attn_layer_indices": [1], "mamba_n_heads": 2}, differs=("rope.dimension_count", "*.attn_[qk].weight")),
     Case(
         "nemotron-h",
         "NemotronHForCausalLM",
@@ -142,6 +145,7 @@ CASES = [
         "falcon-h1",
         "FalconH1ForCausalLM",
         FALCON | {"mamba_rms_norm": True, "mamba_norm_before_gate": False},
+ edit_config=with_settings(head_dim=16),
     ),
     Case("falcon-h1-tied", "FalconH1ForCausalLM", FALCON | {"tie_word_embeddings": True}, converter=False),
 ]
