@@ -33,6 +33,7 @@ static const struct tensor_rule tensors[] = {
 
 static const struct limit limits[] = {
     {"tower.model_type", "(tower.model_type ?? 'clip_vision_model') == 'clip_vision_model'", "only CLIP and Pixtral towers of this class are converted"},
+    {"projector_type", "false", "llama.cpp puts this tower's class token last, so it sees an image otherwise than transformers", .only_warns = true},
     {"vision_feature_layer", "vision_feature_layer == -2", "llama.cpp reads the last layer but one"},
     {"vision_feature_select_strategy", "vision_feature_select_strategy == 'default'", "llama.cpp always leaves out the class token"},
     {0},

@@ -16,6 +16,7 @@ static const struct definition defaults[] = {
 
 static const struct definition terms[] = {
     {"attends", "layer_types[layer] in ['attention', 'full_attention']"},
+    {"other_layers", "layer_types ? sum(each_layer(!attends && !(layer_types[layer] in ['mamba', 'linear_attention']))) : 0"},
     {"has_attention", "kv_heads > 0"},
     {"has_experts", "experts > 0"},
     {"shared_width", "@expert_shared_feed_forward_length ?? 0"},
@@ -44,6 +45,7 @@ static const struct tensor_rule tensors[] = {
 };
 
 static const struct limit limits[] = {
+    {"other_layers", "!other_layers", "only Mamba and attention layers are converted"},
     {"layer_types", "sum(each_layer(has_attention)) > 0 && sum(each_layer(has_mixer)) > 0", "llama.cpp needs this family to have both attention and Mamba layers"},
     {0},
 };

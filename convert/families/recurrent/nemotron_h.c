@@ -28,6 +28,8 @@ static const struct definition terms[] = {
     {"attends", "kind in ['*', 'attention', 'full_attention']"},
     {"mixes", "kind in ['M', 'mamba', 'linear_attention']"},
     {"feeds_forward", "kind in ['-', 'mlp']"},
+    // Nothing is rotated, but adapters made by llama.cpp expect the rows in this order.
+    {"permutes_rope", "true"},
     {"has_attention", "kv_heads > 0"},
     {"has_mixer", "!has_attention && !ffn_width"},
     {"has_dense_ffn", "ffn_width > 0 && !experts"},
@@ -41,6 +43,9 @@ static const struct key_rule keys[] = {
     {"ssm.inner_size", VALUE_U32, "mamba_num_heads * mamba_head_dim", .required = true},
     {"ssm.time_step_rank", VALUE_U32, "mamba_num_heads", .required = true},
     {"ssm.group_count", VALUE_U32, "mamba_n_groups ?? n_groups ?? 8", .required = true},
+    // Older runtimes need the first of these, and newer ones the second.
+    {"attention.layer_norm_rms_epsilon", VALUE_F32, "rms_norm_eps"},
+    {"attention.layer_norm_epsilon", VALUE_F32, "rms_norm_eps"},
     {"vocab_size", VALUE_U32, "vocab_size"},
     {0},
 };

@@ -10,17 +10,18 @@ from collections.abc import Callable
 
 from tests.convert.families.cases import gemma, qwen_vl
 from tests.support import tiny_tokenizers
-from tests.support.tiny_models import GELU, Case
+from tests.support.tiny_models import GELU, Case, renaming
 
 PROCESSOR = {"image_mean": [0.4, 0.5, 0.6], "image_std": [0.3, 0.2, 0.25]}
+# With fewer than three layers, the converter has no name for the projector's last matrix.
 TOWER = {
     "hidden_size": 32,
     "intermediate_size": 96,
-    "num_hidden_layers": 2,
+    "num_hidden_layers": 3,
     "num_attention_heads": 2,
     "patch_size": 16,
 }
-QWEN_TOWER = {"depth": 2, "num_heads": 2, "patch_size": 14}
+QWEN_TOWER = {"depth": 3, "num_heads": 2, "patch_size": 14}
 WIDE_QWEN_TOWER = QWEN_TOWER | {"hidden_size": 32, "intermediate_size": 96, "out_hidden_size": 64}
 GEMMA4 = {
     "text_config": gemma.GEMMA4
@@ -33,6 +34,9 @@ BREAK_TOKEN = 1
 with_break_token = functools.partial(
     tiny_tokenizers.write_bpe, specials=("<|endoftext|>", "[IMG_BREAK]")
 )
+# llama.cpp's converter needs these: SigLIP as released, and an embedding that it does not pass over.
+with_released_names = renaming(("vision_tower.", "vision_tower.vision_model."))
+with_plain_text_names = renaming(("language_model.", ""))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,11 +94,22 @@ def lfm2_image(model, pixels):
 
 
 def gemma4_image(model, pixels):
+    """The pinned library normalizes after the last matrix, and transformers before it."""
     import torch
 
     patches, rows, columns = flat_patches(pixels)
     places = torch.tensor([[[x, y] for y in range(rows) for x in range(columns)]])
-    return torch.cat(list(model.model.get_image_features(patches, places).pooler_output))
+    pooled = model.model.vision_tower(patches, places).last_hidden_state
+    embedder = model.model.embed_vision
+    return embedder.embedding_pre_projection_norm(embedder.embedding_projection(pooled))
+
+
+def llava_image(model, pixels):
+    """The pinned library puts the class token after the patches, and transformers before them."""
+    embeddings = model.model.vision_tower.embeddings
+    positions = embeddings.position_embedding.weight
+    with embeddings.register_forward_hook(lambda *call: (call[2] - positions).roll(-1, 1) + positions):
+        return whole_image(model, pixels)
 
 
 def tame_gemma4(model):
@@ -128,6 +143,7 @@ GEMMA3 = Projector(
             "vision_config": TOWER | {"image_size": 96},
             "mm_tokens_per_image": 9,
         },
+        edit_tensors=with_released_names,
         # The converter rounds it to F16.
         differs=("mm.input_projection.weight",),
     ),
@@ -143,7 +159,7 @@ MISTRAL3 = Projector(
             "text_config": {"model_type": "mistral", "rms_norm_eps": 1e-5},
             "vision_config": TOWER | {"hidden_act": "silu"},
         },
-        tokenizer=with_break_token,
+        tokenizer=with_break_token, edit_tensors=with_plain_text_names,
     ),
     pixtral_image,
 )
@@ -199,7 +215,7 @@ PROJECTORS = [
                 "vision_feature_layer": -1,
                 "vision_feature_select_strategy": "full",
             },
-            tokenizer=with_break_token,
+            tokenizer=with_break_token, edit_tensors=with_plain_text_names,
         ),
         pixtral_image,
     ),
@@ -210,7 +226,7 @@ PROJECTORS = [
             {"text_config": {"model_type": "llama"}, "vision_config": TOWER | {"image_size": 64}},
             converter=False,
         ),
-        whole_image,
+        llava_image,
         (64, 64),
     ),
     Projector(
@@ -234,7 +250,7 @@ PROJECTORS = [
             {
                 "text_config": qwen_vl.TEXT,
                 "vision_config": WIDE_QWEN_TOWER
-                | {"depth": 3, "deepstack_visual_indexes": [1, 2], "num_position_embeddings": 16},
+                | {"deepstack_visual_indexes": [1, 2], "num_position_embeddings": 16},
             },
         ),
         qwen_image,
@@ -248,7 +264,7 @@ PROJECTORS = [
                 "text_config": {"model_type": "lfm2", "full_attn_idxs": [1]},
                 "vision_config": TOWER,
                 "projector_hidden_size": 96,
-            },
+            }, edit_tensors=with_released_names,
         ),
         lfm2_image,
         (256, 256),

@@ -11,6 +11,9 @@ from tests.convert.families import projector_cases
 from tests.support import llama_conversion, tiny_models
 from tests.support.programs import ingot, probe
 
+# The two spectrograms differ a little.
+SOUND = 5e-3
+
 
 @pytest.fixture(scope="module")
 def converted(tmp_path_factory):
@@ -65,11 +68,13 @@ def test_sound_embeddings_match_transformers(converted):
 
     model, place = converted(projector_cases.GEMMA4_AUDIO)
     sound = np.random.default_rng(0).normal(0, 0.1, 16000).astype(np.float32)
+    # With eager attention, transformers reads this tower's mask the wrong way round.
+    model.model.audio_tower.config._attn_implementation = "sdpa"
     features = transformers.Gemma4AudioFeatureExtractor()([sound], return_tensors="pt")
     with torch.no_grad():
         result = model.model.get_audio_features(**features)
     expected = result.pooler_output[result.attention_mask].numpy().ravel()
-    assert tiny_models.relative_error(encode(place, sound), expected) < tiny_models.GELU
+    assert tiny_models.relative_error(encode(place, sound), expected) < SOUND
 
 
 @each_projector
@@ -104,7 +109,7 @@ def test_mistral_format_gives_the_same_tensors(converted, tmp_path):
     folder = shutil.copytree(place / "model", tmp_path / "model")
     rename = tiny_models.renaming(
         ("vision_tower", "vision_encoder"),
-        ("language_model.model.embed_tokens", "tok_embeddings"),
+        ("model.embed_tokens", "tok_embeddings"),
         ("multi_modal_projector.linear_1", "vision_language_adapter.w_in"),
         ("multi_modal_projector.linear_2", "vision_language_adapter.w_out"),
         ("multi_modal_projector.norm", "pre_mm_projector_norm"),
@@ -144,14 +149,14 @@ def test_tower_that_would_run_wrongly_is_refused(projector, changes, reason, con
     tiny_models.edit_json(
         folder / "config.json", lambda old: old | {"vision_config": old["vision_config"] | changes}
     )
-    assert reason in tiny_models.convert(folder, tmp_path / "out.gguf", "--mmproj", status=1).stderr
+    assert reason in tiny_models.convert(folder, tmp_path / "out.gguf", "--mmproj", expect=1).stderr
 
 
 def test_processor_is_needed_under_either_name(converted, tmp_path):
     _, place = converted(projector_cases.GEMMA3)
     folder, output = shutil.copytree(place / "model", tmp_path / "model"), tmp_path / "out.gguf"
     (folder / "preprocessor_config.json").unlink()
-    refusal = tiny_models.convert(folder, output, "--mmproj", status=1)
+    refusal = tiny_models.convert(folder, output, "--mmproj", expect=1)
     assert "preprocessor_config.json" in refusal.stderr
     nested = {"image_processor": projector_cases.PROCESSOR}
     (folder / "processor_config.json").write_text(json.dumps(nested))

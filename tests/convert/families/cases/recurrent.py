@@ -132,6 +132,8 @@ CASES = [
         "NemotronHForCausalLM",
         NEMOTRON | {"layers_block_type": ["mamba", "attention", "mlp"]},
         edit_config=as_pattern("M*-"),
+        # Under transformers 5, the converter takes every Nemotron-H for a mixture of experts.
+        converter=False,
     ),
     Case(
         "nemotron-h-moe",
@@ -139,6 +141,8 @@ CASES = [
         NEMOTRON
         | {"layers_block_type": ["mamba", "attention", "moe"], "moe_latent_size": 48}
         | {"moe_shared_expert_intermediate_size": 96, "routed_scaling_factor": 2.5},
+        # The runtime rotates nothing.
+        differs=("rope.*",),
     ),
     Case("jamba", "JambaForCausalLM", {"attn_layer_period": 2, "attn_layer_offset": 1}),
     Case(
@@ -146,6 +150,8 @@ CASES = [
         "FalconH1ForCausalLM",
         FALCON | {"mamba_rms_norm": True, "mamba_norm_before_gate": False},
  edit_config=with_settings(head_dim=16),
+        # The converter rounds after each of two multipliers.
+        differs=("*.attn_k.weight", "*.ssm_in.weight"),
     ),
     Case("falcon-h1-tied", "FalconH1ForCausalLM", FALCON | {"tie_word_embeddings": True}, converter=False),
 ]
