@@ -9,16 +9,19 @@ static const struct definition defaults[] = {
 
 static const struct definition terms[] = {
     // The releases hold their fused experts transposed; transformers 5 goes by the shapes.
-    {"is_transposed", "size('layers.#.mlp.experts.down_proj', 1) != width || size('layers.#.mlp.experts.gate_up_proj', 2) != width"},
+    {"is_transposed", "size('layers.#.mlp.experts.down_proj', 1) != width || "
+                      "size('layers.#.mlp.experts.gate_up_proj', 2) != width"},
     {"upright", "is_transposed ? transpose() : same()"},
     {0},
 };
 
 static const struct tensor_rule tensors[] = {
     {"blk.#.ffn_gate_exps", "layers.#.mlp.experts.$.gate_proj"},
-    {"blk.#.ffn_gate_exps", "layers.#.mlp.experts.gate_up_proj", "upright | part(1, 0, expert_width, expert_width)"},
+    {"blk.#.ffn_gate_exps", "layers.#.mlp.experts.gate_up_proj",
+     "upright | part(1, 0, expert_width, expert_width)"},
     {"blk.#.ffn_up_exps", "layers.#.mlp.experts.$.up_proj"},
-    {"blk.#.ffn_up_exps", "layers.#.mlp.experts.gate_up_proj", "upright | part(1, 1, expert_width, expert_width)"},
+    {"blk.#.ffn_up_exps", "layers.#.mlp.experts.gate_up_proj",
+     "upright | part(1, 1, expert_width, expert_width)"},
     {"blk.#.ffn_down_exps", "layers.#.mlp.experts.$.down_proj"},
     {"blk.#.ffn_down_exps", "layers.#.mlp.experts.down_proj", "upright"},
     {0},

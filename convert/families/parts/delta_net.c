@@ -39,9 +39,13 @@ static const struct key_rule keys[] = {
     {"ssm.state_size", VALUE_U32, "linear_key_head_dim", .required = true},
     {"ssm.group_count", VALUE_U32, "linear_num_key_heads", .required = true},
     {"ssm.time_step_rank", VALUE_U32, "linear_num_value_heads", .required = true},
-    {"ssm.inner_size", VALUE_U32, "linear_num_value_heads * linear_value_head_dim", .required = true},
-    {"full_attention_interval", VALUE_U32, "layer_types ? (find(layer_types, 'full_attention') ?? layers) + 1 : full_attention_interval ?? 4"},
-    {"attention.recurrent_layers", VALUE_BOOL, "layer_types ? each_layer(!is_prediction && !ends_interval) : null"},
+    {"ssm.inner_size", VALUE_U32, "linear_num_value_heads * linear_value_head_dim",
+     .required = true},
+    {"full_attention_interval", VALUE_U32,
+     "layer_types ? (find(layer_types, 'full_attention') ?? layers) + 1 : full_attention_interval "
+     "?? 4"},
+    {"attention.recurrent_layers", VALUE_BOOL,
+     "layer_types ? each_layer(!is_prediction && !ends_interval) : null"},
     {"rope.dimension_count", VALUE_U32, "head_size * rope_fraction // 1"},
     {0},
 };
@@ -49,17 +53,25 @@ static const struct key_rule keys[] = {
 static const struct tensor_rule tensors[] = {
     {"blk.#.ffn_norm", .when = "false"},
     {"blk.#.post_attention_norm", "layers.#.post_attention_layernorm", "norm_steps"},
-    {"blk.#.ssm_conv1d", "layers.#.linear_attn.conv1d", "squeeze() | mixed_steps", LINEAR, .shape = "mixed_rows, @ssm.conv_kernel", .type = "F32"},
-    {"blk.#.ssm_dt.bias", "layers.#.linear_attn.dt_bias", "value_steps", LINEAR, .shape = "linear_value_heads"},
-    {"blk.#.ssm_a", "layers.#.linear_attn.A_log", "value_steps | negative_exp()", LINEAR, .shape = "linear_value_heads", .bare = true},
+    {"blk.#.ssm_conv1d", "layers.#.linear_attn.conv1d", "squeeze() | mixed_steps", LINEAR,
+     .shape = "mixed_rows, @ssm.conv_kernel", .type = "F32"},
+    {"blk.#.ssm_dt.bias", "layers.#.linear_attn.dt_bias", "value_steps", LINEAR,
+     .shape = "linear_value_heads"},
+    {"blk.#.ssm_a", "layers.#.linear_attn.A_log", "value_steps | negative_exp()", LINEAR,
+     .shape = "linear_value_heads", .bare = true},
     {"blk.#.ssm_norm", "layers.#.linear_attn.norm", LINEAR, .shape = "@ssm.state_size"},
     {0},
 };
 
 static const struct limit limits[] = {
-    {"layer_types", "!layer_types || all(each_layer(is_prediction || layer_types[layer] == (ends_interval ? 'full_attention' : 'linear_attention')))", "llama.cpp needs full attention at a fixed interval, and linear attention between"},
-    {"linear_value_head_dim", "linear_value_head_dim == linear_key_head_dim", "llama.cpp needs it to equal linear_key_head_dim"},
-    {"linear_num_value_heads", "linear_value_heads % linear_key_heads == 0", "it must be a multiple of linear_num_key_heads"},
+    {"layer_types",
+     "!layer_types || all(each_layer(is_prediction || layer_types[layer] == (ends_interval ? "
+     "'full_attention' : 'linear_attention')))",
+     "llama.cpp needs full attention at a fixed interval, and linear attention between"},
+    {"linear_value_head_dim", "linear_value_head_dim == linear_key_head_dim",
+     "llama.cpp needs it to equal linear_key_head_dim"},
+    {"linear_num_value_heads", "linear_value_heads % linear_key_heads == 0",
+     "it must be a multiple of linear_num_key_heads"},
     {0},
 };
 

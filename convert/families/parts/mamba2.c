@@ -18,22 +18,33 @@ static const struct key_rule keys[] = {
 };
 
 static const struct tensor_rule tensors[] = {
-    {"blk.#.ssm_in", "layers.#.mixer.in_proj", MIXER, .shape = "inner_width + mixed_rows + mixer_heads, width"},
-    {"blk.#.ssm_conv1d", "layers.#.mixer.conv1d", "squeeze()", MIXER, .shape = "mixed_rows, @ssm.conv_kernel", .type = "F32"},
-    {"blk.#.ssm_conv1d.bias", "layers.#.mixer.conv1d.bias", .when = "has_mixer && (use_conv_bias ?? mamba_conv_bias) != false", .shape = "mixed_rows"},
-    {"blk.#.ssm_conv1d.bias", .steps = "zeros(mixed_rows)", .when = "has_mixer && (use_conv_bias ?? mamba_conv_bias) == false", .shape = "mixed_rows"},
+    {"blk.#.ssm_in", "layers.#.mixer.in_proj", MIXER,
+     .shape = "inner_width + mixed_rows + mixer_heads, width"},
+    {"blk.#.ssm_conv1d", "layers.#.mixer.conv1d", "squeeze()", MIXER,
+     .shape = "mixed_rows, @ssm.conv_kernel", .type = "F32"},
+    {"blk.#.ssm_conv1d.bias", "layers.#.mixer.conv1d.bias",
+     .when = "has_mixer && (use_conv_bias ?? mamba_conv_bias) != false", .shape = "mixed_rows"},
+    {"blk.#.ssm_conv1d.bias", .steps = "zeros(mixed_rows)",
+     .when = "has_mixer && (use_conv_bias ?? mamba_conv_bias) == false", .shape = "mixed_rows"},
     {"blk.#.ssm_x", .when = "false"},
     {"blk.#.ssm_dt", .when = "false"},
     {"blk.#.ssm_dt.bias", "layers.#.mixer.dt_bias", MIXER, .shape = "mixer_heads"},
-    {"blk.#.ssm_a", "layers.#.mixer.A_log", "reshape(mixer_heads, 1) | negative_exp()", MIXER, .shape = "mixer_heads, 1", .bare = true},
-    {"blk.#.ssm_d", "layers.#.mixer.D", "reshape(mixer_heads, 1)", MIXER, .shape = "mixer_heads, 1", .bare = true},
-    {"blk.#.ssm_norm", "layers.#.mixer.norm", "split(0, mixer_groups)", MIXER, .shape = "mixer_groups, inner_width // mixer_groups"},
+    {"blk.#.ssm_a", "layers.#.mixer.A_log", "reshape(mixer_heads, 1) | negative_exp()", MIXER,
+     .shape = "mixer_heads, 1", .bare = true},
+    {"blk.#.ssm_d", "layers.#.mixer.D", "reshape(mixer_heads, 1)", MIXER, .shape = "mixer_heads, 1",
+     .bare = true},
+    {"blk.#.ssm_norm", "layers.#.mixer.norm", "split(0, mixer_groups)", MIXER,
+     .shape = "mixer_groups, inner_width // mixer_groups"},
     {0},
 };
 
 static const struct limit limits[] = {
-    {"mixer_heads", "inner_width % mixer_heads == 0 && mixer_heads % mixer_groups == 0", "it must divide the mixer's width, and be a multiple of its number of groups"},
-    {"time_step_limit", "!time_step_limit[0] && (time_step_limit[1].__float__ || (time_step_limit[1] ?? 1e30) >= 1e30)", "llama.cpp does not clamp the time step"},
+    {"mixer_heads", "inner_width % mixer_heads == 0 && mixer_heads % mixer_groups == 0",
+     "it must divide the mixer's width, and be a multiple of its number of groups"},
+    {"time_step_limit",
+     "!time_step_limit[0] && (time_step_limit[1].__float__ || (time_step_limit[1] ?? 1e30) >= "
+     "1e30)",
+     "llama.cpp does not clamp the time step"},
     {0},
 };
 

@@ -12,7 +12,8 @@ static const struct key_rule keys[] = {
 };
 
 static const struct limit limits[] = {
-    {"rope_sections", "count(rope_sections) <= 4 && 2 * sum(rope_sections) == rope_size", "at most four sections must add up to half of the {rope_size} rotated values"},
+    {"rope_sections", "count(rope_sections) <= 4 && 2 * sum(rope_sections) == rope_size",
+     "at most four sections must add up to half of the {rope_size} rotated values"},
     {0},
 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #define BOUND(name, source, bound, clamps, count)                                                  \
-    {name bound, source bound, .when = (clamps), .shape = "1", .layers = (count), .bare = true}
+    { name bound, source bound, .when = (clamps), .shape = "1", .layers = (count), .bare = true }
 
 // The tensor rules of a matrix and of its bounds, in `count` layers.
 #define CLAMPED(name, source, sizes, clamps, count)                                                \

@@ -20,11 +20,13 @@ static const struct key_rule keys[] = {
 
 static const struct tensor_rule tensors[] = {
     {"v.patch_embd.bias", "vision.embeddings.patch_embedding.bias", .shape = "width"},
-    {"v.position_embd", "vision.embeddings.position_embedding", .shape = "side * side, width", .type = "F32"},
+    {"v.position_embd", "vision.embeddings.position_embedding", .shape = "side * side, width",
+     .type = "F32"},
     {"v.post_ln", "vision.post_layernorm", .bias = BIAS_REQUIRED, .shape = "width"},
     {"mm.soft_emb_norm", "projector.mm_soft_emb_norm", "add(1)", .shape = "width"},
     // The runtime transposes it, which it cannot do to blocks.
-    {"mm.input_projection", "projector.mm_input_projection_weight", .shape = "width, text_width", .type = "F32"},
+    {"mm.input_projection", "projector.mm_input_projection_weight", .shape = "width, text_width",
+     .type = "F32"},
     {0},
 };
 

@@ -15,10 +15,12 @@ static const struct definition terms[] = {
 
 static const struct key_rule keys[] = {
     // The first releases count layers beyond the one that they read, and do not store them.
-    {"vision.block_count", VALUE_U32, "(tower.num_hidden_layers ?? 12) + (vision_feature_layer ?? -1) + 1", .required = true},
+    {"vision.block_count", VALUE_U32,
+     "(tower.num_hidden_layers ?? 12) + (vision_feature_layer ?? -1) + 1", .required = true},
     {"vision.image_size", VALUE_U32, "256", .required = true},
     {"vision.projector.scale_factor", VALUE_U32, "downsample_factor"},
-    {"vision.image_resize_algo", VALUE_STRING, "[null, 'lanczos', 'bilinear', 'bicubic'][processor.resample]"},
+    {"vision.image_resize_algo", VALUE_STRING,
+     "[null, 'lanczos', 'bilinear', 'bicubic'][processor.resample]"},
     {"vision.preproc_min_tiles", VALUE_U32, "splits ? processor.min_tiles ?? 2 : 1"},
     {"vision.preproc_max_tiles", VALUE_U32, "splits ? processor.max_tiles ?? 10 : 1"},
     {"vision.preproc_tile_size", VALUE_U32, "processor.tile_size ?? 512"},
@@ -27,11 +29,15 @@ static const struct key_rule keys[] = {
 };
 
 static const struct tensor_rule tensors[] = {
-    {"v.patch_embd", "vision.embeddings.patch_embedding", "reshape(width, patch, patch, 3) | swap(2, 3) | swap(1, 2)", .shape = "width, 3, patch, patch", .type = "F32"},
+    {"v.patch_embd", "vision.embeddings.patch_embedding",
+     "reshape(width, patch, patch, 3) | swap(2, 3) | swap(1, 2)", .shape = "width, 3, patch, patch",
+     .type = "F32"},
     {"v.patch_embd.bias", "vision.embeddings.patch_embedding.bias", .shape = "width"},
-    {"v.position_embd", "vision.embeddings.position_embedding", .shape = "null, width", .type = "F32"},
+    {"v.position_embd", "vision.embeddings.position_embedding", .shape = "null, width",
+     .type = "F32"},
     {"v.post_ln", "vision.post_layernorm", .bias = BIAS_REQUIRED, .shape = "width"},
-    {"mm.input_norm", "projector.layer_norm", .when = "projector_use_layernorm", .bias = BIAS_REQUIRED, .shape = "merged_width"},
+    {"mm.input_norm", "projector.layer_norm", .when = "projector_use_layernorm",
+     .bias = BIAS_REQUIRED, .shape = "merged_width"},
     {"mm.1", "projector.linear_1", .bias = BIAS_REQUIRED, .shape = "null, merged_width"},
     {"mm.2", "projector.linear_2", .bias = BIAS_REQUIRED, .shape = "text_width, null"},
     {0},

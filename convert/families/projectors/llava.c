@@ -17,14 +17,16 @@ static const struct definition terms[] = {
 };
 
 static const struct key_rule keys[] = {
-    {"vision.attention.layer_norm_epsilon", VALUE_F32, "tower.layer_norm_eps ?? 1e-5", .required = true},
+    {"vision.attention.layer_norm_epsilon", VALUE_F32, "tower.layer_norm_eps ?? 1e-5",
+     .required = true},
     {"vision.patch_size", VALUE_U32, "tower.patch_size ?? 32", .required = true},
     {0},
 };
 
 static const struct tensor_rule tensors[] = {
     {"v.class_embd", "vision.embeddings.class_embedding", .shape = "width", .bare = true},
-    {"v.position_embd", "vision.embeddings.position_embedding", .shape = "side * side + 1, width", .type = "F32"},
+    {"v.position_embd", "vision.embeddings.position_embedding", .shape = "side * side + 1, width",
+     .type = "F32"},
     {"v.pre_ln", "vision.pre_layrnorm", .bias = BIAS_REQUIRED, .shape = "width"},
     {"mm.0", "projector.linear_1", .bias = BIAS_REQUIRED, .shape = "text_width, width"},
     {"mm.2", "projector.linear_2", .bias = BIAS_REQUIRED, .shape = "text_width, text_width"},
@@ -32,10 +34,16 @@ static const struct tensor_rule tensors[] = {
 };
 
 static const struct limit limits[] = {
-    {"tower.model_type", "(tower.model_type ?? 'clip_vision_model') == 'clip_vision_model'", "only CLIP and Pixtral towers of this class are converted"},
-    {"projector_type", "false", "llama.cpp puts this tower's class token last, so it sees an image otherwise than transformers", .only_warns = true},
-    {"vision_feature_layer", "vision_feature_layer == -2", "llama.cpp reads the last layer but one"},
-    {"vision_feature_select_strategy", "vision_feature_select_strategy == 'default'", "llama.cpp always leaves out the class token"},
+    {"tower.model_type", "(tower.model_type ?? 'clip_vision_model') == 'clip_vision_model'",
+     "only CLIP and Pixtral towers of this class are converted"},
+    {"projector_type", "false",
+     "llama.cpp puts this tower's class token last, so it sees an image otherwise than "
+     "transformers",
+     .only_warns = true},
+    {"vision_feature_layer", "vision_feature_layer == -2",
+     "llama.cpp reads the last layer but one"},
+    {"vision_feature_select_strategy", "vision_feature_select_strategy == 'default'",
+     "llama.cpp always leaves out the class token"},
     {0},
 };
 

@@ -25,7 +25,9 @@ static const struct definition terms[] = {
     {"merges", "@vision.spatial_merge_size"},
     {"rope_base", "tower.rope_parameters.rope_theta ?? tower.rope_theta ?? 10000"},
     // The runtime ends each row of an image with this token's embedding.
-    {"break_token", "entry_with(file('tokenizer.json').added_tokens, 'content', '[IMG_BREAK]').id ?? entry_with(file('tekken.json').special_tokens, 'token_str', '[IMG_BREAK]').rank"},
+    {"break_token",
+     "entry_with(file('tokenizer.json').added_tokens, 'content', '[IMG_BREAK]').id ?? "
+     "entry_with(file('tekken.json').special_tokens, 'token_str', '[IMG_BREAK]').rank"},
     {0},
 };
 
@@ -36,16 +38,19 @@ static const struct key_rule keys[] = {
     {"vision.attention.head_count", VALUE_U32, "tower.num_attention_heads ?? 16", .required = true},
     {"vision.attention.layer_norm_epsilon", VALUE_F32, "1e-5", .required = true},
     {"vision.image_size", VALUE_U32, "tower.image_size ?? 1024", .required = true},
-    {"vision.spatial_merge_size", VALUE_U32, "has('projector.patch_merger.merging_layer') ? spatial_merge_size ?? 2 : null"},
+    {"vision.spatial_merge_size", VALUE_U32,
+     "has('projector.patch_merger.merging_layer') ? spatial_merge_size ?? 2 : null"},
     {0},
 };
 
 static const struct tensor_rule tensors[] = {
     {"v.patch_embd", "vision.patch_conv", .shape = "width, 3, patch, patch", .type = "F32"},
     {"v.pre_ln", "vision.ln_pre", .shape = "width"},
-    {"v.token_embd.img_break", "embed_tokens", "slice(0, break_token, 1) | squeeze()", .shape = "text_width", .bare = true},
+    {"v.token_embd.img_break", "embed_tokens", "slice(0, break_token, 1) | squeeze()",
+     .shape = "text_width", .bare = true},
     {"mm.input_norm", "projector.norm", .when = "merges", .shape = "width"},
-    {"mm.patch_merger", "projector.patch_merger.merging_layer", .when = "merges", .shape = "width, width * merges * merges", .type = "F32"},
+    {"mm.patch_merger", "projector.patch_merger.merging_layer", .when = "merges",
+     .shape = "width, width * merges * merges", .type = "F32"},
     {"mm.1", "projector.linear_1", .bias = BIAS_OPTIONAL, .shape = "text_width, width"},
     {"mm.2", "projector.linear_2", .bias = BIAS_OPTIONAL, .shape = "text_width, text_width"},
     {0},
@@ -54,7 +59,8 @@ static const struct tensor_rule tensors[] = {
 static const struct limit limits[] = {
     {"break_token", "break_token != null", "the tokenizer must have the token [IMG_BREAK]"},
     {"rope_base", "rope_base == 10000", "llama.cpp always runs this tower with 10000"},
-    {"vision_feature_layer", "(vision_feature_layer ?? -1) == -1", "llama.cpp reads the last layer"},
+    {"vision_feature_layer", "(vision_feature_layer ?? -1) == -1",
+     "llama.cpp reads the last layer"},
     {0},
 };
 

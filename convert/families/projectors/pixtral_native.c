@@ -14,7 +14,9 @@ static const struct definition terms[] = {
     {"processor", "tower"},
     {"activation", "'silu'"},
     {"attention_steps", "same()"},
-    {"break_token", "tower.image_break_token_id >= 0 ? tower.image_break_token_id : entry_with(file('tekken.json').special_tokens, 'token_str', '[IMG_BREAK]').rank"},
+    {"break_token",
+     "tower.image_break_token_id >= 0 ? tower.image_break_token_id : "
+     "entry_with(file('tekken.json').special_tokens, 'token_str', '[IMG_BREAK]').rank"},
     {0},
 };
 

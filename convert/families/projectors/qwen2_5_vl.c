@@ -20,8 +20,11 @@ static const struct key_rule keys[] = {
 };
 
 static const struct limit limits[] = {
-    {"full_layers", "all(each_layer((layer in full_layers) == ((layer + 1) % @vision.n_wa_pattern == 0)))", "llama.cpp needs full attention at a fixed interval"},
-    {"tower.window_size", "(tower.window_size ?? 112) == 112", "llama.cpp always uses windows of 112 pixels"},
+    {"full_layers",
+     "all(each_layer((layer in full_layers) == ((layer + 1) % @vision.n_wa_pattern == 0)))",
+     "llama.cpp needs full attention at a fixed interval"},
+    {"tower.window_size", "(tower.window_size ?? 112) == 112",
+     "llama.cpp always uses windows of 112 pixels"},
     {0},
 };
 

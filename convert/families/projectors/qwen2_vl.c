@@ -2,7 +2,9 @@
 #include "convert/families/parts/parts.h"
 
 #define FRAME(place) "part(2, " #place ", 1, 1) | reshape(width, 3, patch, patch)"
-#define THIRD(place) "vision.layers.#.attn.qkv", "part(0, " #place ", width, width, width)", "!has_fused_attention", BIAS_REQUIRED
+#define THIRD(place)                                                                               \
+    "vision.layers.#.attn.qkv", "part(0, " #place ", width, width, width)",                        \
+        "!has_fused_attention", BIAS_REQUIRED
 
 static const struct definition terms[] = {
     {"projector_type", "'qwen2vl_merger'"},
@@ -27,19 +29,25 @@ static const struct key_rule keys[] = {
 };
 
 static const struct tensor_rule tensors[] = {
-    {"v.patch_embd", "vision.patch_embed.proj", FRAME(0), .shape = "width, 3, patch, patch", .type = "F32"},
-    {"v.patch_embd.weight.1", "vision.patch_embed.proj", FRAME(1), .shape = "width, 3, patch, patch", .bare = true},
+    {"v.patch_embd", "vision.patch_embed.proj", FRAME(0), .shape = "width, 3, patch, patch",
+     .type = "F32"},
+    {"v.patch_embd.weight.1", "vision.patch_embed.proj", FRAME(1),
+     .shape = "width, 3, patch, patch", .bare = true},
     {"v.blk.#.attn_q", THIRD(0)},
     {"v.blk.#.attn_k", THIRD(1)},
     {"v.blk.#.attn_v", THIRD(2)},
-    {"v.post_ln", "vision.merger.ln_q|vision.merger.norm", .bias = "bias_of_norms", .shape = "width"},
-    {"mm.0", "vision.merger.mlp.0|vision.merger.fc1", .bias = BIAS_REQUIRED, .shape = "4 * width, 4 * width"},
-    {"mm.2", "vision.merger.mlp.2|vision.merger.fc2", .bias = BIAS_REQUIRED, .shape = "text_width, 4 * width"},
+    {"v.post_ln", "vision.merger.ln_q|vision.merger.norm", .bias = "bias_of_norms",
+     .shape = "width"},
+    {"mm.0", "vision.merger.mlp.0|vision.merger.fc1", .bias = BIAS_REQUIRED,
+     .shape = "4 * width, 4 * width"},
+    {"mm.2", "vision.merger.mlp.2|vision.merger.fc2", .bias = BIAS_REQUIRED,
+     .shape = "text_width, 4 * width"},
     {0},
 };
 
 static const struct limit limits[] = {
-    {"tower.spatial_merge_size", "(tower.spatial_merge_size ?? 2) == 2", "llama.cpp always merges 2 by 2 patches"},
+    {"tower.spatial_merge_size", "(tower.spatial_merge_size ?? 2) == 2",
+     "llama.cpp always merges 2 by 2 patches"},
     {"rope_base", "rope_base == 10000", "llama.cpp always runs this tower with 10000"},
     {0},
 };

@@ -17,14 +17,16 @@ static const struct definition terms[] = {
 };
 
 static const struct key_rule keys[] = {
-    {"attention.head_count_kv", VALUE_U32, "each_layer(layer in (attn_layer_indices ?? []) ? num_key_value_heads ?? heads : 0)"},
+    {"attention.head_count_kv", VALUE_U32,
+     "each_layer(layer in (attn_layer_indices ?? []) ? num_key_value_heads ?? heads : 0)"},
     {"vocab_size", VALUE_U32, "vocab_size"},
     {"rope.scaling.finetuned", VALUE_BOOL, "true"},
     {0},
 };
 
 static const struct limit limits[] = {
-    {"attn_layer_indices", "sum(each_layer(has_attention)) > 0 && sum(each_layer(has_mixer)) > 0", "llama.cpp needs this family to have both attention and Mamba layers"},
+    {"attn_layer_indices", "sum(each_layer(has_attention)) > 0 && sum(each_layer(has_mixer)) > 0",
+     "llama.cpp needs this family to have both attention and Mamba layers"},
     {0},
 };
 

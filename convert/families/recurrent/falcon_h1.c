@@ -2,7 +2,9 @@
 // they go into the weights.
 #include "convert/families/parts/parts.h"
 
-#define SECTION(place) "part(0, " #place ", inner_width, inner_width, group_rows, group_rows, mixer_heads) | scale(ssm_in_multiplier * (ssm_multipliers[" #place "] ?? 1))"
+#define SECTION(place)                                                                             \
+    "part(0, " #place ", inner_width, inner_width, group_rows, group_rows, mixer_heads) | "        \
+                      "scale(ssm_in_multiplier * (ssm_multipliers[" #place "] ?? 1))"
 
 static const struct definition defaults[] = {
     {"rms_norm_eps", "1e-5"},
@@ -34,14 +36,20 @@ static const struct key_rule keys[] = {
 static const struct tensor_rule tensors[] = {
     {"token_embd", "embed_tokens", "scale(embedding_multiplier)"},
     {"output", "lm_head", "scale(lm_head_multiplier)", "!is_tied || has('lm_head')"},
-    {"output", "embed_tokens", "scale(lm_head_multiplier)", "is_tied && lm_head_multiplier != embedding_multiplier"},
+    {"output", "embed_tokens", "scale(lm_head_multiplier)",
+     "is_tied && lm_head_multiplier != embedding_multiplier"},
     {"blk.#.attn_q", "layers.#.self_attn.q_proj", "scale(attention_in_multiplier)"},
-    {"blk.#.attn_k", "layers.#.self_attn.k_proj", "scale(attention_in_multiplier * key_multiplier)"},
+    {"blk.#.attn_k", "layers.#.self_attn.k_proj",
+     "scale(attention_in_multiplier * key_multiplier)"},
     {"blk.#.attn_v", "layers.#.self_attn.v_proj", "scale(attention_in_multiplier)"},
     {"blk.#.attn_output", "layers.#.self_attn.o_proj", "scale(attention_out_multiplier)"},
-    {"blk.#.ssm_in", "layers.#.mixer.in_proj", "join(0, " SECTION(0) ", " SECTION(1) ", " SECTION(2) ", " SECTION(3) ", " SECTION(4) ")", .shape = "inner_width + mixed_rows + mixer_heads, width"},
-    {"blk.#.ssm_norm", "layers.#.mixer.norm", "split(0, mixer_groups)", "mamba_rms_norm", .shape = "mixer_groups, inner_width // mixer_groups"},
-    {"blk.#.ssm_out", "layers.#.mixer.out_proj", "scale(ssm_out_multiplier)", .shape = "width, inner_width"},
+    {"blk.#.ssm_in", "layers.#.mixer.in_proj",
+     "join(0, " SECTION(0) ", " SECTION(1) ", " SECTION(2) ", " SECTION(3) ", " SECTION(4) ")",
+     .shape = "inner_width + mixed_rows + mixer_heads, width"},
+    {"blk.#.ssm_norm", "layers.#.mixer.norm", "split(0, mixer_groups)", "mamba_rms_norm",
+     .shape = "mixer_groups, inner_width // mixer_groups"},
+    {"blk.#.ssm_out", "layers.#.mixer.out_proj", "scale(ssm_out_multiplier)",
+     .shape = "width, inner_width"},
     {"blk.#.ffn_norm", "layers.#.pre_ff_layernorm", .bare = true},
     {"blk.#.ffn_gate", "layers.#.mlp.gate_proj", "scale(mlp_multipliers[0] ?? 1)"},
     {"blk.#.ffn_down", "layers.#.mlp.down_proj", "scale(mlp_multipliers[1] ?? 1)"},
@@ -50,7 +58,8 @@ static const struct tensor_rule tensors[] = {
 
 static const struct limit limits[] = {
     {"expand", "true"},
-    {"mamba_norm_before_gate", "!mamba_rms_norm || !mamba_norm_before_gate", "llama.cpp gates before it normalizes"},
+    {"mamba_norm_before_gate", "!mamba_rms_norm || !mamba_norm_before_gate",
+     "llama.cpp gates before it normalizes"},
     {0},
 };
 

@@ -17,14 +17,19 @@ static const struct definition terms[] = {
 };
 
 static const struct key_rule keys[] = {
-    {"attention.head_count_kv", VALUE_U32, "each_layer(layer % attn_layer_period == attn_layer_offset ? num_key_value_heads ?? heads : 0)"},
+    {"attention.head_count_kv", VALUE_U32,
+     "each_layer(layer % attn_layer_period == attn_layer_offset ? num_key_value_heads ?? heads : "
+     "0)"},
     {0},
 };
 
 static const struct tensor_rule tensors[] = {
-    {"blk.#.ssm_dt_norm", "layers.#.mixer.dt_layernorm", .when = "has_mixer", .shape = "@ssm.time_step_rank"},
-    {"blk.#.ssm_b_norm", "layers.#.mixer.b_layernorm|layers.#.mixer.B_layernorm", .when = "has_mixer", .shape = "state_width"},
-    {"blk.#.ssm_c_norm", "layers.#.mixer.c_layernorm|layers.#.mixer.C_layernorm", .when = "has_mixer", .shape = "state_width"},
+    {"blk.#.ssm_dt_norm", "layers.#.mixer.dt_layernorm", .when = "has_mixer",
+     .shape = "@ssm.time_step_rank"},
+    {"blk.#.ssm_b_norm", "layers.#.mixer.b_layernorm|layers.#.mixer.B_layernorm",
+     .when = "has_mixer", .shape = "state_width"},
+    {"blk.#.ssm_c_norm", "layers.#.mixer.c_layernorm|layers.#.mixer.C_layernorm",
+     .when = "has_mixer", .shape = "state_width"},
     {0},
 };
 
@@ -40,7 +45,8 @@ const struct family jamba_family = {
     .architecture = "jamba",
     .classes = "JambaForCausalLM",
     .model_types = "jamba",
-    .extends = {&text_part, &rms_norm_part, &attention_part, &gated_ffn_part, &experts_part, &mamba_part},
+    .extends = {&text_part, &rms_norm_part, &attention_part, &gated_ffn_part, &experts_part,
+                &mamba_part},
     .defaults = defaults,
     .terms = terms,
     .keys = keys,

@@ -11,8 +11,10 @@ static const struct definition terms[] = {
     {"has_attention", "false"},
     {"is_falcon", "model_type == 'falcon_mamba' || architectures[0] == 'FalconMambaForCausalLM'"},
     // The first releases give the vocabulary's size before padding.
-    {"padded_size", "(vocab_size + pad_vocab_size_multiple - 1) // pad_vocab_size_multiple * pad_vocab_size_multiple"},
-    {"vocabulary", "token_count() ?? (size('embed_tokens', 0) == padded_size ? padded_size : vocab_size)"},
+    {"padded_size", "(vocab_size + pad_vocab_size_multiple - 1) // pad_vocab_size_multiple * "
+                    "pad_vocab_size_multiple"},
+    {"vocabulary",
+     "token_count() ?? (size('embed_tokens', 0) == padded_size ? padded_size : vocab_size)"},
     {0},
 };
 
@@ -33,8 +35,12 @@ static const struct tensor_rule tensors[] = {
 };
 
 static const struct limit limits[] = {
-    {"hidden_act", "(hidden_act ?? 'silu') in ['silu', 'swish']", "llama.cpp always runs this family with silu"},
-    {"mixer_rms_eps", "!is_falcon || max(mixer_rms_eps ?? 1e-6, rms_norm_eps) <= 1e-5 || mixer_rms_eps == rms_norm_eps", "llama.cpp uses layer_norm_epsilon in its place"},
+    {"hidden_act", "(hidden_act ?? 'silu') in ['silu', 'swish']",
+     "llama.cpp always runs this family with silu"},
+    {"mixer_rms_eps",
+     "!is_falcon || max(mixer_rms_eps ?? 1e-6, rms_norm_eps) <= 1e-5 || mixer_rms_eps == "
+     "rms_norm_eps",
+     "llama.cpp uses layer_norm_epsilon in its place"},
     {0},
 };
 

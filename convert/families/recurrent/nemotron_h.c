@@ -38,8 +38,10 @@ static const struct definition terms[] = {
 };
 
 static const struct key_rule keys[] = {
-    {"feed_forward_length", VALUE_U32, "each_layer(feeds_forward ? intermediate_size : 0)", .required = true},
-    {"attention.head_count_kv", VALUE_U32, "each_layer(attends ? num_key_value_heads ?? heads : 0)"},
+    {"feed_forward_length", VALUE_U32, "each_layer(feeds_forward ? intermediate_size : 0)",
+     .required = true},
+    {"attention.head_count_kv", VALUE_U32,
+     "each_layer(attends ? num_key_value_heads ?? heads : 0)"},
     {"ssm.inner_size", VALUE_U32, "mamba_num_heads * mamba_head_dim", .required = true},
     {"ssm.time_step_rank", VALUE_U32, "mamba_num_heads", .required = true},
     {"ssm.group_count", VALUE_U32, "mamba_n_groups ?? n_groups ?? 8", .required = true},
@@ -59,9 +61,13 @@ static const struct tensor_rule tensors[] = {
 
 static const struct limit limits[] = {
     {"expand", "true"},
-    {"pattern", "count(pattern) == main_layers && all(each_layer(attends || mixes || feeds_forward))", "llama.cpp needs each layer to be Mamba, attention or one kind of feed-forward network"},
-    {"mlp_hidden_act", "(mlp_hidden_act ?? 'relu2') == 'relu2'", "llama.cpp always runs this family with relu2"},
-    {"mamba_hidden_act", "(mamba_hidden_act ?? 'silu') in ['silu', 'swish']", "llama.cpp always runs this family's mixers with silu"},
+    {"pattern",
+     "count(pattern) == main_layers && all(each_layer(attends || mixes || feeds_forward))",
+     "llama.cpp needs each layer to be Mamba, attention or one kind of feed-forward network"},
+    {"mlp_hidden_act", "(mlp_hidden_act ?? 'relu2') == 'relu2'",
+     "llama.cpp always runs this family with relu2"},
+    {"mamba_hidden_act", "(mamba_hidden_act ?? 'silu') in ['silu', 'swish']",
+     "llama.cpp always runs this family's mixers with silu"},
     {0},
 };
 

@@ -26,7 +26,8 @@ static const struct definition terms[] = {
 };
 
 static const struct key_rule keys[] = {
-    {"feed_forward_length", VALUE_U32, "each_layer(feeds_forward ? moe_intermediate_size : 0)", .required = true},
+    {"feed_forward_length", VALUE_U32, "each_layer(feeds_forward ? moe_intermediate_size : 0)",
+     .required = true},
     {"expert_shared_feed_forward_length", VALUE_U32, "moe_shared_expert_intermediate_size"},
     {"moe_latent_size", VALUE_U32, "moe_latent_size"},
     {"leading_dense_block_count", VALUE_U32, "null"},
@@ -37,12 +38,18 @@ static const struct tensor_rule tensors[] = {
     {"blk.#.post_attention_norm", "layers.#.post_attention_layernorm", .when = "is_prediction"},
     {"blk.#.ffn_gate_exps", .when = "false"},
     {"blk.#.ffn_gate_shexp", .when = "false"},
-    {"blk.#.ffn_up_exps", "layers.#.mlp.experts.$.up_proj", EXPERTS, .shape = "experts, expert_width, expert_input"},
-    {"blk.#.ffn_up_exps", "layers.#.mlp.experts.up_proj", EXPERTS, .shape = "experts, expert_width, expert_input"},
-    {"blk.#.ffn_down_exps", "layers.#.mlp.experts.$.down_proj", EXPERTS, .shape = "experts, expert_input, expert_width"},
-    {"blk.#.ffn_down_exps", "layers.#.mlp.experts.down_proj", EXPERTS, .shape = "experts, expert_input, expert_width"},
-    {"blk.#.ffn_latent_down", "layers.#.mixer.fc1_latent_proj", LATENT, .shape = "expert_input, width"},
-    {"blk.#.ffn_latent_up", "layers.#.mixer.fc2_latent_proj", LATENT, .shape = "width, expert_input"},
+    {"blk.#.ffn_up_exps", "layers.#.mlp.experts.$.up_proj", EXPERTS,
+     .shape = "experts, expert_width, expert_input"},
+    {"blk.#.ffn_up_exps", "layers.#.mlp.experts.up_proj", EXPERTS,
+     .shape = "experts, expert_width, expert_input"},
+    {"blk.#.ffn_down_exps", "layers.#.mlp.experts.$.down_proj", EXPERTS,
+     .shape = "experts, expert_input, expert_width"},
+    {"blk.#.ffn_down_exps", "layers.#.mlp.experts.down_proj", EXPERTS,
+     .shape = "experts, expert_input, expert_width"},
+    {"blk.#.ffn_latent_down", "layers.#.mixer.fc1_latent_proj", LATENT,
+     .shape = "expert_input, width"},
+    {"blk.#.ffn_latent_up", "layers.#.mixer.fc2_latent_proj", LATENT,
+     .shape = "width, expert_input"},
     {0},
 };
 

@@ -7,17 +7,25 @@
 static const struct definition terms[] = {
     {"usual_sections", "[11, 11, 10]"},
     {"repeats", "linear_value_heads // linear_key_heads"},
-    {"value_steps", "split(0, linear_key_heads) | split(1, repeats) | swap(0, 1) | merge(0) | merge(0)"},
-    {"mixed_steps", "join(0, part(0, 0, 2 * linear_key_rows, linear_value_rows), part(0, 1, 2 * linear_key_rows, linear_value_rows) | value_steps)"},
+    {"value_steps",
+     "split(0, linear_key_heads) | split(1, repeats) | swap(0, 1) | merge(0) | merge(0)"},
+    {"mixed_steps", "join(0, part(0, 0, 2 * linear_key_rows, linear_value_rows), part(0, 1, 2 * "
+                    "linear_key_rows, linear_value_rows) | value_steps)"},
     {0},
 };
 
 static const struct tensor_rule tensors[] = {
-    {"blk.#.attn_qkv", "layers.#.linear_attn.in_proj_qkv", "mixed_steps", LINEAR, .shape = "mixed_rows, width"},
-    {"blk.#.attn_gate", "layers.#.linear_attn.in_proj_z", "value_steps", LINEAR, .shape = "linear_value_rows, width"},
-    {"blk.#.ssm_beta", "layers.#.linear_attn.in_proj_b", "value_steps", LINEAR, .shape = "linear_value_heads, width"},
-    {"blk.#.ssm_alpha", "layers.#.linear_attn.in_proj_a", "value_steps", LINEAR, .shape = "linear_value_heads, width"},
-    {"blk.#.ssm_out", "layers.#.linear_attn.out_proj", "split(1, linear_key_heads) | split(2, repeats) | swap(1, 2) | merge(1) | merge(1)", LINEAR, .shape = "width, linear_value_rows"},
+    {"blk.#.attn_qkv", "layers.#.linear_attn.in_proj_qkv", "mixed_steps", LINEAR,
+     .shape = "mixed_rows, width"},
+    {"blk.#.attn_gate", "layers.#.linear_attn.in_proj_z", "value_steps", LINEAR,
+     .shape = "linear_value_rows, width"},
+    {"blk.#.ssm_beta", "layers.#.linear_attn.in_proj_b", "value_steps", LINEAR,
+     .shape = "linear_value_heads, width"},
+    {"blk.#.ssm_alpha", "layers.#.linear_attn.in_proj_a", "value_steps", LINEAR,
+     .shape = "linear_value_heads, width"},
+    {"blk.#.ssm_out", "layers.#.linear_attn.out_proj",
+     "split(1, linear_key_heads) | split(2, repeats) | swap(1, 2) | merge(1) | merge(1)", LINEAR,
+     .shape = "width, linear_value_rows"},
     {0},
 };
 

@@ -20,7 +20,8 @@ const struct family granite4_family = {
     .architecture = "granite",
     .classes = "GraniteMoeHybridForCausalLM",
     .model_types = "granitemoehybrid",
-    .when = "num_local_experts == 0 && position_embedding_type == 'rope' && layer_types && !('mamba' in layer_types) && !('linear_attention' in layer_types)",
+    .when = "num_local_experts == 0 && position_embedding_type == 'rope' && layer_types && "
+            "!('mamba' in layer_types) && !('linear_attention' in layer_types)",
     .extends = {&granite_family},
     .keys = keys,
     .tensors = tensors,

@@ -14,7 +14,8 @@ static const struct definition terms[] = {
 };
 
 static const struct key_rule keys[] = {
-    {"n_deepstack_layers", VALUE_U32, "vision_config ? count(vision_config.deepstack_visual_indexes) ?? 3 : 0"},
+    {"n_deepstack_layers", VALUE_U32,
+     "vision_config ? count(vision_config.deepstack_visual_indexes) ?? 3 : 0"},
     {0},
 };
 

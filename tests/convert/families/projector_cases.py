@@ -108,7 +108,9 @@ def llava_image(model, pixels):
     """The pinned library puts the class token after the patches, and transformers before them."""
     embeddings = model.model.vision_tower.embeddings
     positions = embeddings.position_embedding.weight
-    with embeddings.register_forward_hook(lambda *call: (call[2] - positions).roll(-1, 1) + positions):
+    with embeddings.register_forward_hook(
+        lambda *call: (call[2] - positions).roll(-1, 1) + positions
+    ):
         return whole_image(model, pixels)
 
 
@@ -159,7 +161,8 @@ MISTRAL3 = Projector(
             "text_config": {"model_type": "mistral", "rms_norm_eps": 1e-5},
             "vision_config": TOWER | {"hidden_act": "silu"},
         },
-        tokenizer=with_break_token, edit_tensors=with_plain_text_names,
+        tokenizer=with_break_token,
+        edit_tensors=with_plain_text_names,
     ),
     pixtral_image,
 )
@@ -215,7 +218,8 @@ PROJECTORS = [
                 "vision_feature_layer": -1,
                 "vision_feature_select_strategy": "full",
             },
-            tokenizer=with_break_token, edit_tensors=with_plain_text_names,
+            tokenizer=with_break_token,
+            edit_tensors=with_plain_text_names,
         ),
         pixtral_image,
     ),
@@ -262,9 +266,10 @@ PROJECTORS = [
             "Lfm2VlForConditionalGeneration",
             {
                 "text_config": {"model_type": "lfm2", "full_attn_idxs": [1]},
-                "vision_config": TOWER,
+                "vision_config": TOWER | {"vision_use_head": False},
                 "projector_hidden_size": 96,
-            }, edit_tensors=with_released_names,
+            },
+            edit_tensors=with_released_names,
         ),
         lfm2_image,
         (256, 256),

@@ -122,7 +122,9 @@ def test_mistral_format_gives_the_same_tensors(converted, tmp_path):
         is_rotated = name.startswith("vision") and name.endswith(("wq.weight", "wk.weight"))
         return tensor.view(2, 2, 8, 32).transpose(1, 2).reshape(32, 32) if is_rotated else tensor
 
-    tiny_models.edit_weights(folder, lambda old: {n: in_pairs(n, t) for n, t in rename(old).items()})
+    tiny_models.edit_weights(
+        folder, lambda old: {n: in_pairs(n, t) for n, t in rename(old).items()}
+    )
     (folder / "model.safetensors").rename(folder / "consolidated.safetensors")
     tower = projector_cases.TOWER | {"image_break_token_id": projector_cases.BREAK_TOKEN}
     (folder / "params.json").write_text(json.dumps({"dim": 64, "vision_encoder": tower}))

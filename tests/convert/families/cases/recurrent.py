@@ -47,7 +47,11 @@ def with_qwen_prediction(tensors):
     embedding = next(t for name, t in tensors.items() if "embed_tokens" in name)
     return (
         tensors
-        | {"mtp.layers.0." + n.split(".layers.1.")[1]: t for n, t in tensors.items() if ".layers.1." in n}
+        | {
+            "mtp.layers.0." + n.split(".layers.1.")[1]: t
+            for n, t in tensors.items()
+            if ".layers.1." in n
+        }
         | {
             "mtp.fc.weight": embedding[: 2 * len(norm)].T,
             "mtp.pre_fc_norm_embedding.weight": 2 * norm,
@@ -90,7 +94,13 @@ CASES = [
         {"text_config": DELTA_NET | SECTIONS, "vision_config": TOWER | {"out_hidden_size": 64}},
         edit_tensors=with_qwen_prediction,
         # The converter fuses matrices in a way that only the newest runtimes load.
-        differs=("full_attention_interval", "*.attn_qkv*", "*.attn_gate.*", "*_alpha.*", "*_beta.*"),
+        differs=(
+            "full_attention_interval",
+            "*.attn_qkv*",
+            "*.attn_gate.*",
+            "*_alpha.*",
+            "*_beta.*",
+        ),
     ),
     Case(
         "qwen3.5-moe",
@@ -126,7 +136,12 @@ CASES = [
         converter=False,
     ),
     # The converter rotates whole heads, and transformers half of each.
-    Case("bamba", "BambaForCausalLM", MIXER | {"attn_layer_indices": [1], "mamba_n_heads": 2}, differs=("rope.dimension_count", "*.attn_[qk].weight")),
+    Case(
+        "bamba",
+        "BambaForCausalLM",
+        MIXER | {"attn_layer_indices": [1], "mamba_n_heads": 2},
+        differs=("rope.dimension_count", "*.attn_[qk].weight"),
+    ),
     Case(
         "nemotron-h",
         "NemotronHForCausalLM",
@@ -149,9 +164,14 @@ CASES = [
         "falcon-h1",
         "FalconH1ForCausalLM",
         FALCON | {"mamba_rms_norm": True, "mamba_norm_before_gate": False},
- edit_config=with_settings(head_dim=16),
+        edit_config=with_settings(head_dim=16),
         # The converter rounds after each of two multipliers.
         differs=("*.attn_k.weight", "*.ssm_in.weight"),
     ),
-    Case("falcon-h1-tied", "FalconH1ForCausalLM", FALCON | {"tie_word_embeddings": True}, converter=False),
+    Case(
+        "falcon-h1-tied",
+        "FalconH1ForCausalLM",
+        FALCON | {"tie_word_embeddings": True},
+        converter=False,
+    ),
 ]
