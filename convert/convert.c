@@ -4,6 +4,7 @@
 #include "convert/families/engine/choose.h"
 #include "convert/families/engine/expression.h"
 #include "convert/families/engine/keys.h"
+#include "convert/families/engine/modules.h"
 #include "convert/families/engine/sources.h"
 #include "convert/families/engine/tensors.h"
 #include "convert/tokenizers/tokenizer.h"
@@ -106,7 +107,7 @@ static bool open_weights(struct scope *scope) {
     }
     scope->sources = arena_new(scope->context->arena, struct sources, 1);
     sources_add(scope, &checkpoint, "");
-    return true;
+    return !scope->options->dense_modules || modules_add_dense_sources(scope);
 }
 
 bool convert_model(struct context *context, struct folder *folder,

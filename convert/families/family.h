@@ -18,7 +18,7 @@ struct definition {
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which rows are read.
 struct key_rule {
-    const char *name; // follows "ARCHITECTURE.", unless it starts with "general." or "tokenizer."
+    const char *name; // follows "ARCHITECTURE.", unless it is under general, tokenizer or xielu
     enum value_type type;
     const char *value; // expression; a list gives an array, and null leaves the key out
     bool required;     // the runtime cannot load the model without it

@@ -18,6 +18,6 @@ def checkpoint(repo):
             repo,
             cache_dir=ORACLES.parent / "models",
             allow_patterns=["*.json", "model*.safetensors", "*.txt", "README.md", "*.jinja"],
-            ignore_patterns=["*/*"],
+            ignore_patterns=["onnx/*", "openvino/*", "coreml/*", "runs/*"],
         )
     )

@@ -178,6 +178,11 @@ static struct datum call_token_count(struct scope *scope, const struct arguments
     return tokens != NULL ? datum_number((double)tokens->count) : NULL_DATUM;
 }
 
+static struct datum call_is_bias(struct scope *scope, const struct arguments *arguments) {
+    (void)arguments;
+    return datum_number(scope->is_bias);
+}
+
 const struct function value_functions[] = {
     {"min", "nn", call_min},
     {"max", "nn", call_max},
@@ -193,6 +198,7 @@ const struct function value_functions[] = {
     {"option", "s", call_option},
     {"has", "s", call_has},
     {"size", "sw", call_size},
+    {"is_bias", "", call_is_bias},
     {"token_count", "", call_token_count},
     {0},
 };

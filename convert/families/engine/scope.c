@@ -61,7 +61,8 @@ struct datum scope_setting(struct scope *scope, const char *name) {
 }
 
 const char *scope_key_name(const struct scope *scope, const char *name) {
-    if (starts_with(name, "general.") || starts_with(name, "tokenizer.")) {
+    if (starts_with(name, "general.") || starts_with(name, "tokenizer.") ||
+        starts_with(name, "xielu.")) {
         return name;
     }
     return arena_format(scope->context->arena, "%s.%s", scope->rules->family->architecture, name);

@@ -11,6 +11,10 @@ extern const struct family text_part;
 extern const struct family own_head_part;
 // The runtime always uses the embedding as the head.
 extern const struct family tied_head_part;
+// A sentence-transformers model's pooling and dense modules. `text_part` extends it.
+extern const struct family pooling_part;
+// The labels and pooling of a head that scores whole texts, if `is_classifier`.
+extern const struct family classifier_part;
 // Multi-token prediction layers after the main ones, as DeepSeek V3 stores them.
 extern const struct family prediction_part;
 
@@ -18,11 +22,19 @@ extern const struct family prediction_part;
 extern const struct family rms_norm_part;
 // The epsilon of layer norms, and a bias for each norm.
 extern const struct family layer_norm_part;
+// Norms after attention and the feed-forward network, in place of those before them.
+extern const struct family post_norms_part;
 
 // A norm, then separate Q, K, V and output matrices, in layers where `has_attention`.
 extern const struct family attention_part;
 // A norm for each head of Q and K.
 extern const struct family qk_norm_part;
+// No separate Q, K and V, and the steps that take apart a source which holds them head by head.
+extern const struct family grouped_qkv_part;
+// The runtime needs the heads to add up to the model's width.
+extern const struct family square_attention_part;
+// The runtime rotates the whole of each head.
+extern const struct family whole_rope_part;
 // Rotary positions, scaled in no way, linearly, by YaRN or as `rope_types` allows.
 extern const struct family rope_part;
 // Rotary positions in sections for time, height and width. List it after `rope_part`.
@@ -32,6 +44,8 @@ extern const struct family window_part;
 
 // A norm, then gate, up and down matrices in layers where `has_dense_ffn`.
 extern const struct family gated_ffn_part;
+// The same without a gate, and with GELU. List it after `decoder_part`.
+extern const struct family plain_ffn_part;
 // A router and its experts, stored apart or fused, in layers where `has_experts`. List it after
 // `gated_ffn_part`, or after a family that has that.
 extern const struct family experts_part;
@@ -58,3 +72,5 @@ extern const struct family tower_part;
 
 // The usual decoder: text, RMS norms, attention, rope and a gated SiLU feed-forward network.
 extern const struct family decoder_part;
+// The same with layer norms.
+extern const struct family layer_norm_decoder_part;

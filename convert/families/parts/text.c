@@ -32,7 +32,8 @@ static const struct key_rule keys[] = {
 static const struct tensor_rule tensors[] = {
     {"token_embd", "embed_tokens"},
     {"output_norm", "norm", "norm_steps", .bias = "bias_of_norms"},
-    {"output", "lm_head", .when = "!is_tied || has('lm_head')"},
+    // Embedding models are often published without their head.
+    {"output", "lm_head", .when = "has('lm_head') || !(is_tied || @pooling_type)"},
     {0},
 };
 
@@ -53,7 +54,7 @@ static const struct drop drops[] = {
 };
 
 const struct family text_part = {
-    .extends = {&model_part},
+    .extends = {&model_part, &pooling_part},
     .defaults = defaults,
     .terms = terms,
     .keys = keys,

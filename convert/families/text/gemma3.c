@@ -27,7 +27,7 @@ static const struct key_rule keys[] = {
 static const struct tensor_rule tensors[] = {
     {"blk.#.attn_q_norm", "layers.#.self_attn.q_norm",
      "query_gain == 1 ? norm_steps : scale(query_gain, query_gain)"},
-    {"output", "lm_head", .when = "!is_tied || has('lm_head')"},
+    {"output", "lm_head", .when = "has('lm_head') || !(is_tied || @pooling_type)"},
     {0},
 };
 
@@ -42,7 +42,7 @@ static const struct limit limits[] = {
 const struct family gemma3_family = {
     .title = "Gemma 3",
     .architecture = "gemma3",
-    .classes = "Gemma3ForCausalLM Gemma3ForConditionalGeneration",
+    .classes = "Gemma3ForCausalLM Gemma3ForConditionalGeneration Gemma3TextModel",
     .model_types = "gemma3_text",
     .extends = {&gemma2_family, &qk_norm_part},
     .defaults = defaults,

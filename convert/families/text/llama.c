@@ -37,8 +37,8 @@ static const struct limit limits[] = {
 const struct family llama_family = {
     .title = "Llama",
     .architecture = "llama",
-    .classes =
-        "LlamaForCausalLM LLaMAForCausalLM LlamaModel VLlama3ForCausalLM IQuestCoderForCausalLM",
+    .classes = "LlamaForCausalLM LLaMAForCausalLM LlamaModel VLlama3ForCausalLM "
+               "IQuestCoderForCausalLM InternLM3ForCausalLM",
     .model_types = "llama",
     .extends = {&decoder_part},
     .defaults = defaults,

@@ -1,0 +1,60 @@
+#include "convert/families/parts/parts.h"
+
+extern const struct family nomic_bert_family;
+
+static const struct definition terms[] = {
+    {"activations", "['gelu', 'gelu_new']"},
+    {"has_experts", "layer % @moe_every_n_layers == 1"},
+    {"expert_bias", "has('encoder.layers.#.mlp.experts.bias') ? "
+                    "(from('encoder.layers.#.mlp.experts.bias') | values()) : []"},
+    {0},
+};
+
+static const struct key_rule keys[] = {
+    // The release was trained on 512 tokens, whatever its config says.
+    {"context_length", VALUE_U32, "min(max_position_embeddings, 512)", .required = true},
+    {"moe_every_n_layers", VALUE_U32, "moe_every_n_layers", .required = true},
+    {"expert_count", VALUE_U32, "num_experts", .required = true},
+    {"expert_used_count", VALUE_U32, "moe_top_k", .required = true},
+    {0},
+};
+
+// All of a layer's experts lie in one matrix, each as rows of the model's width.
+static const struct tensor_rule tensors[] = {
+    {"blk.#.ffn_gate", .when = "false"},
+    {"blk.#.ffn_up", "encoder.layers.#.mlp.fc1", .when = "has_dense_ffn", .bias = BIAS_OPTIONAL},
+    {"blk.#.ffn_down", "encoder.layers.#.mlp.fc2", .when = "has_dense_ffn", .bias = BIAS_OPTIONAL},
+    {"blk.#.ffn_gate_inp", "encoder.layers.#.mlp.router.layer", .when = "has_experts"},
+    {"blk.#.ffn_up_exps", "encoder.layers.#.mlp.experts.mlp.w1", "split(0, experts)",
+     "has_experts"},
+    {"blk.#.ffn_down_exps", "encoder.layers.#.mlp.experts.mlp.w2",
+     "split(0, experts) | transpose()", "has_experts"},
+    {0},
+};
+
+static const struct limit limits[] = {
+    {"moe_top_k", "moe_top_k >= 1 && moe_top_k <= experts",
+     "it must be from 1 to the number of experts, {experts}"},
+    {"moe_normalize_expert_weights", "!moe_normalize_expert_weights",
+     "llama.cpp never normalizes this family's expert weights"},
+    {"expert_choice_router", "!expert_choice_router",
+     "llama.cpp lets tokens choose experts, not experts tokens"},
+    {"moe_every_n_layers", "all(each_layer(sum(expert_bias) == 0))",
+     "llama.cpp has no place for the bias that follows the experts, so embeddings differ by its "
+     "effect",
+     .only_warns = true},
+    {0},
+};
+
+const struct family nomic_bert_moe_family = {
+    .title = "Nomic BERT MoE",
+    .architecture = "nomic-bert-moe",
+    .classes = "NomicBertModel",
+    .model_types = "nomic_bert",
+    .when = "moe_every_n_layers",
+    .extends = {&nomic_bert_family},
+    .terms = terms,
+    .keys = keys,
+    .tensors = tensors,
+    .limits = limits,
+};

@@ -1,0 +1,59 @@
+"""Published encoders and T5 models give transformers' token ids and outputs."""
+
+import pytest
+
+from tests.support import real_models, tiny_models
+from tests.support.tiny_models import EXACT, GELU
+from tests.support.vocabularies import PLAIN_TEXTS, run_runtime
+
+TEXT = "The capital of France is Paris; 12,345 caf\u00e9s don't close before midnight."
+
+
+def mean(model, ids):
+    return model(ids).last_hidden_state.mean(1)
+
+
+@pytest.mark.parametrize(
+    ("repo", "model_class", "output", "reference", "tolerance"),
+    [
+        ("sentence-transformers/all-MiniLM-L6-v2", "BertModel", "pooled", mean, GELU),
+        ("intfloat/e5-small-v2", "BertModel", "pooled", mean, GELU),
+        (
+            "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+            "BertModel",
+            "pooled",
+            mean,
+            GELU,
+        ),
+        ("google-bert/bert-base-uncased", "BertModel", "embeddings", None, GELU),
+        ("FacebookAI/roberta-base", "RobertaModel", "embeddings", None, GELU),
+        ("FacebookAI/xlm-roberta-base", "XLMRobertaModel", "embeddings", None, GELU),
+        (
+            "cross-encoder/ms-marco-MiniLM-L6-v2",
+            "BertForSequenceClassification",
+            "pooled",
+            lambda model, ids: model(ids).logits,
+            GELU,
+        ),
+        ("google-t5/t5-small", "T5ForConditionalGeneration", "logits", None, EXACT),
+        ("google/flan-t5-small", "T5ForConditionalGeneration", "logits", None, GELU),
+    ],
+    ids=lambda value: value.split("/")[1] if "/" in str(value) else "",
+)
+def test_ids_and_outputs(tmp_path, repo, model_class, output, reference, tolerance):
+    import torch
+    import transformers
+
+    source, ours = real_models.checkpoint(repo), tmp_path / "ours.gguf"
+    tiny_models.convert(source, ours)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(source)
+    texts = [TEXT, *PLAIN_TEXTS]
+    ids = run_runtime(ours, texts)[1]
+    assert ids == tokenizer(texts).input_ids
+
+    model = getattr(transformers, model_class).from_pretrained(source, dtype=torch.float32)
+    expected = tiny_models.transformers_output(model, ids[0], output, reference)
+    actual = tiny_models.llama_output(ours, ids[0], output)
+    ours.unlink()
+    print("ERR", repo, tiny_models.relative_error(actual, expected))
+    assert tiny_models.relative_error(actual, expected) < tolerance
