@@ -8,7 +8,7 @@ IDENTITY = "torch.nn.modules.linear.Identity"
 
 
 def write_modules(folder, pooling, matrices=(), activation=IDENTITY):
-    """`pooling` is the end of a flag's name, such as "mean_tokens", or the module's whole config."""
+    """`pooling` is the end of a flag's name, such as "mean_tokens", or its whole config."""
     configs = [
         ("Pooling", {f"pooling_mode_{pooling}": True} if isinstance(pooling, str) else pooling)
     ]

@@ -16,6 +16,7 @@ static const struct definition terms[] = {
     {"period", "find(each_layer(layer > 0 && !is_local), true) ?? max(layers, 3)"},
     {"runs_local", "layer % period != 0"},
     {"has_window", "true"},
+    {"layer_norm_eps", "norm_eps"},
     {0},
 };
 

@@ -17,7 +17,7 @@ static const struct definition terms[] = {
 };
 
 static const struct key_rule keys[] = {
-    {"decoder_block_count", VALUE_U32, "num_decoder_layers"},
+    {"decoder_block_count", VALUE_U32, "num_decoder_layers ?? layers"},
     {"decoder_start_token_id", VALUE_U32, "decoder_start_token_id ?? pad_token_id ?? 0"},
     {0},
 };

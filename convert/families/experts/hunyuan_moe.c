@@ -1,15 +1,8 @@
 #include "convert/families/parts/parts.h"
 
-static const struct definition defaults[] = {
-    {"rms_norm_eps", "1e-5"},
-    {0},
-};
+extern const struct family hunyuan_family;
 
 static const struct definition terms[] = {
-    // "Dynamic" rope is a fixed, larger base here.
-    {"stated_base", "rope.rope_theta ?? rope_parameters.rope_theta ?? rope_theta"},
-    {"rope_base", "stated_base * (rope_type == 'dynamic' ? pow(rope.alpha ?? 1, head_size / "
-                  "(head_size - 2)) : 1)"},
     {"shared_width", "@expert_shared_feed_forward_length ?? ffn_width"},
     {0},
 };
@@ -31,8 +24,6 @@ static const struct limit limits[] = {
 };
 
 static const struct rename renames[] = {
-    {".query_layernorm.", ".q_norm."},
-    {".key_layernorm.", ".k_norm."},
     {".mlp.gate.wg.", ".mlp.gate."},
     {".shared_mlp.", ".shared_experts."},
     {0},
@@ -43,8 +34,7 @@ const struct family hunyuan_moe_family = {
     .architecture = "hunyuan-moe",
     .classes = "HunYuanMoEV1ForCausalLM",
     .model_types = "hunyuan_v1_moe",
-    .extends = {&decoder_part, &qk_norm_part, &shared_experts_part},
-    .defaults = defaults,
+    .extends = {&hunyuan_family, &shared_experts_part},
     .terms = terms,
     .keys = keys,
     .limits = limits,

@@ -16,6 +16,7 @@ static const struct definition defaults[] = {
 static const struct definition terms[] = {
     {"attends", "layer_types ? layer_types[layer] == 'full_attention' : full_attn_idxs == null || "
                 "layer in full_attn_idxs"},
+    {"dense_module_limit", "1"},
     {"has_attention", "kv_heads > 0"},
     {"stated_width", "block_ff_dim ?? intermediate_size"},
     {"scaled_width", "2 * stated_width // 3 * block_ffn_dim_multiplier // 1"},
@@ -29,6 +30,8 @@ static const struct key_rule keys[] = {
      "block_auto_adjust_ff_dim ? rounded_width ?? 2 * stated_width // 3 : stated_width",
      .required = true},
     {"attention.head_count_kv", VALUE_U32, "each_layer(attends ? num_key_value_heads : 0)"},
+    {"embedding_length_out", VALUE_U32,
+     "kept_dense_modules ? module_config('.Dense', 0).out_features : null"},
     {"vocab_size", VALUE_U32, "vocab_size"},
     {"shortconv.l_cache", VALUE_U32, "conv_L_cache", .required = true},
     {0},
@@ -37,6 +40,8 @@ static const struct key_rule keys[] = {
 static const struct tensor_rule tensors[] = {
     {"output_norm", .when = "false"},
     {"token_embd_norm", "embedding_norm"},
+    {"dense_2", "dense_modules.0.linear", .when = "@embedding_length_out", .bias = BIAS_OPTIONAL,
+     .shape = "@embedding_length_out, width"},
     {"blk.#.shortconv.conv", "layers.#.conv.conv", "squeeze()", "!has_attention",
      .shape = "width, @shortconv.l_cache", .type = "F32"},
     {"blk.#.shortconv.in_proj", "layers.#.conv.in_proj", .when = "!has_attention",

@@ -33,20 +33,14 @@ static const struct tensor_rule tensors[] = {
     {0},
 };
 
-static const struct limit limits[] = {
-    {"head_dim", "query_rows == width", "llama.cpp needs the heads to add up to hidden_size"},
-    {0},
-};
-
 const struct family phi3_family = {
     .title = "Phi-3 and Phi-4",
     .architecture = "phi3",
     .classes = "Phi3ForCausalLM",
     .model_types = "phi3",
-    .extends = {&decoder_part},
+    .extends = {&decoder_part, &square_attention_part},
     .defaults = defaults,
     .terms = terms,
     .keys = keys,
     .tensors = tensors,
-    .limits = limits,
 };

@@ -12,17 +12,11 @@ static const struct definition defaults[] = {
     {0},
 };
 
-static const struct limit limits[] = {
-    {"head_dim", "query_rows == width", "llama.cpp needs the heads to add up to hidden_size"},
-    {0},
-};
-
 const struct family qwen2_family = {
     .title = "Qwen2 and 2.5",
     .architecture = "qwen2",
     .classes = "Qwen2ForCausalLM Qwen2Model",
     .model_types = "qwen2",
-    .extends = {&decoder_part},
+    .extends = {&decoder_part, &square_attention_part},
     .defaults = defaults,
-    .limits = limits,
 };

@@ -7,6 +7,8 @@ from tests.support.tiny_models import EXACT, GELU
 from tests.support.vocabularies import PLAIN_TEXTS, run_runtime
 
 TEXT = "The capital of France is Paris; 12,345 caf\u00e9s don't close before midnight."
+# These models use GELU itself, and ggml its approximation by tanh; twelve layers add that up.
+DEEP_GELU = 4e-3
 
 
 def mean(model, ids):
@@ -25,8 +27,8 @@ def mean(model, ids):
             mean,
             GELU,
         ),
-        ("google-bert/bert-base-uncased", "BertModel", "embeddings", None, GELU),
-        ("FacebookAI/roberta-base", "RobertaModel", "embeddings", None, GELU),
+        ("google-bert/bert-base-uncased", "BertModel", "embeddings", None, DEEP_GELU),
+        ("FacebookAI/roberta-base", "RobertaModel", "embeddings", None, DEEP_GELU),
         ("FacebookAI/xlm-roberta-base", "XLMRobertaModel", "embeddings", None, GELU),
         (
             "cross-encoder/ms-marco-MiniLM-L6-v2",
@@ -57,3 +59,10 @@ def test_ids_and_outputs(tmp_path, repo, model_class, output, reference, toleran
     ours.unlink()
     print("ERR", repo, tiny_models.relative_error(actual, expected))
     assert tiny_models.relative_error(actual, expected) < tolerance
+
+    if tolerance == DEEP_GELU:
+        for layer in model.encoder.layer:
+            layer.intermediate.intermediate_act_fn = torch.nn.GELU(approximate="tanh")
+        expected = tiny_models.transformers_output(model, ids[0], output)
+        print("ERR tanh", tiny_models.relative_error(actual, expected))
+        assert tiny_models.relative_error(actual, expected) < GELU

@@ -1,7 +1,7 @@
 """Dense decoders, other than the best known ones.
 
-A family that transformers lacks is made from one that computes the same, with its config and tensors
-rewritten as its releases have them.
+A family that transformers lacks is made from one that computes the same, with its config and
+tensors rewritten as its releases have them.
 """
 
 import functools
@@ -18,6 +18,8 @@ PERIOD = ("attention.sliding_window_pattern",)
 # It writes an epsilon under both of its keys, of which the runtime reads one.
 LAYER_EPSILON = ("attention.layer_norm_epsilon",)
 RMS_EPSILON = ("attention.layer_norm_rms_epsilon",)
+# It misses the first of these, which the releases have, and its file then lacks a key.
+EPSILON = {"layer_norm_epsilon": 1e-6, "norm_eps": 1e-6}
 # It takes the feed-forward network to be four times as wide as the model.
 WIDE = {"intermediate_size": 256}
 GRANITE = {"embedding_multiplier": 12.0, "residual_multiplier": 0.25, "logits_scaling": 4.0}
@@ -115,6 +117,17 @@ AS_CHATGLM = in_turn(
         ("down_proj", "dense_4h_to_h"),
     ),
 )
+AS_FIRST_PHI = in_turn(
+    fusing(QKV, "mixer.Wqkv"),
+    renaming(
+        ("model.embed_tokens", "transformer.embd.wte"),
+        ("lm_head", "lm_head.linear"),
+        ("model.final_layernorm", "lm_head.ln"),
+        ("model.layers", "transformer.h"),
+        ("input_layernorm", "ln"),
+        ("self_attn.dense", "mixer.out_proj"),
+    ),
+)
 CHATGLM_CONFIG = {
     "architectures": ["ChatGLMModel"],
     "model_type": "chatglm",
@@ -160,6 +173,13 @@ CASES = [
     Case("glm4", "Glm4ForCausalLM", {"head_dim": 32}),
     Case("glm4v", "Glm4vForConditionalGeneration", GLM4V),
     Gelu("phi2", "PhiForCausalLM", WIDE | {"num_key_value_heads": 4}),
+    Gelu(
+        "phi2-first-release",
+        "PhiForCausalLM",
+        WIDE | {"num_key_value_heads": 4},
+        edit_config=with_settings("intermediate_size", "num_key_value_heads", rotary_dim=8),
+        edit_tensors=AS_FIRST_PHI,
+    ),
     Case("olmo", "OlmoForCausalLM", {"clip_qkv": 1.0}),
     Case("olmo2", "Olmo2ForCausalLM"),
     Case(
@@ -233,7 +253,7 @@ CASES = [
             "rms_norm_eps",
             activation_function="silu",
             num_layers=2,
-            layer_norm_epsilon=1e-6,
+            **EPSILON,
         ),
         edit_tensors=AS_EXAONE,
         differs=(*LAYER_EPSILON, "rope.dimension_count"),  # the whole head, as without the key
@@ -294,7 +314,7 @@ CASES = [
             "rope_parameters",
             "num_key_value_heads",
             intermediate_size=192,
-            layer_norm_epsilon=1e-6,
+            **EPSILON,
             rotary_emb_base=10000,
             rotary_pct=1.0,
         ),

@@ -2,14 +2,22 @@
 
 import functools
 
+from tests.convert.families.cases.decoders import LFM2
 from tests.convert.families.cases.dense import NO_SCALING, RMS_EPSILON
 from tests.convert.families.cases.gemma import GEMMA3, Gemma
 from tests.support.sentence_modules import write_modules
-from tests.support.tiny_models import GELU, Case, renaming
+from tests.support.tiny_models import GELU, Case, renaming, with_settings
 from tests.support.tiny_tokenizers import write_bpe, write_unigram, write_wordpiece
 
 Bert = functools.partial(Case, tolerance=GELU, output="embeddings", tokenizer=write_wordpiece)
 Roberta = functools.partial(Bert, tokenizer=functools.partial(write_unigram, roberta=True))
+# llama.cpp's converter needs layer_norm_eps, which the releases have beside norm_eps.
+ModernBert = functools.partial(
+    Bert,
+    tokenizer=write_bpe,
+    edit_config=with_settings(layer_norm_eps=1e-5),
+    differs=NO_SCALING + RMS_EPSILON,
+)
 T5 = functools.partial(Case, tokenizer=write_unigram)
 Reranker = functools.partial(
     Case,
@@ -164,21 +172,17 @@ CASES = [
         edit_config=as_nomic(NOMIC_MOE_RELEASE),
     ),
     Roberta("jina-v3", "JinaEmbeddingsV3Model", edit_tensors=with_task_adapters, converter=False),
-    Bert(
+    ModernBert(
         "modernbert",
         "ModernBertModel",
         MODERN,
-        tokenizer=write_bpe,
-        differs=NO_SCALING + RMS_EPSILON,
     ),
-    Bert(
+    ModernBert(
         "modernbert-classifier",
         "ModernBertForSequenceClassification",
         MODERN | {"num_labels": 3, "classifier_pooling": "mean", "global_attn_every_n_layers": 2},
-        tokenizer=write_bpe,
         output="pooled",
         reference=scores,
-        differs=NO_SCALING + RMS_EPSILON,
     ),
     Case(
         "eurobert",
@@ -197,6 +201,21 @@ CASES = [
         ),
         reference=through_dense_modules,
         flags=("--sentence-transformers-dense-modules",),
+    ),
+    # llama.cpp's converter looks for the module only in 1_Dense.
+    Case(
+        "lfm2-dense-module",
+        "Lfm2Model",
+        LFM2 | {"block_multiple_of": 48},
+        output="pooled",
+        edit_folder=lambda folder, _: write_modules(
+            folder, "mean_tokens", [dense_matrices()[0][:32].numpy()]
+        ),
+        reference=lambda model, ids: (
+            dense_matrices()[0][:32] @ model(ids).last_hidden_state[0].mean(0)
+        ),
+        flags=("--sentence-transformers-dense-modules",),
+        converter=False,
     ),
     Case("qwen3-embedding", "Qwen3Model", **pooled_by("lasttoken", lambda rows: rows[-1])),
     Reranker(
