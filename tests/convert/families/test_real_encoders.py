@@ -57,12 +57,10 @@ def test_ids_and_outputs(tmp_path, repo, model_class, output, reference, toleran
     expected = tiny_models.transformers_output(model, ids[0], output, reference)
     actual = tiny_models.llama_output(ours, ids[0], output)
     ours.unlink()
-    print("ERR", repo, tiny_models.relative_error(actual, expected))
     assert tiny_models.relative_error(actual, expected) < tolerance
 
     if tolerance == DEEP_GELU:
         for layer in model.encoder.layer:
             layer.intermediate.intermediate_act_fn = torch.nn.GELU(approximate="tanh")
         expected = tiny_models.transformers_output(model, ids[0], output)
-        print("ERR tanh", tiny_models.relative_error(actual, expected))
         assert tiny_models.relative_error(actual, expected) < GELU
