@@ -26,6 +26,13 @@ GRANITE = MIXER | {
 DENSE = {"num_local_experts": 0, "num_experts_per_tok": 0, "position_embedding_type": "rope"}
 NEMOTRON = {"mamba_num_heads": 4, "mamba_head_dim": 16, "n_groups": 2, "ssm_state_size": 16}
 NEMOTRON |= {"chunk_size": 16, "time_step_min": 1e-9}
+NEMOTRON_EXPERTS = NEMOTRON | {
+    "layers_block_type": ["mamba", "attention", "moe"],
+    "moe_latent_size": 48,
+    "moe_shared_expert_intermediate_size": 96,
+    "routed_scaling_factor": 2.5,
+    "num_nextn_predict_layers": 1,
+}
 FALCON = MIXER | {
     "mamba_d_ssm": 96,
     "mamba_n_groups": 2,
@@ -57,6 +64,28 @@ def with_qwen_prediction(tensors):
             "mtp.pre_fc_norm_embedding.weight": 2 * norm,
             "mtp.pre_fc_norm_hidden.weight": 3 * norm,
             "mtp.norm.weight": 4 * norm,
+        }
+    )
+
+
+def with_nemotron_prediction(tensors):
+    """Adds copies of the attention layer and the expert layer, which predict as a pair."""
+    norm = tensors["backbone.norm_f.weight"]
+    embedding = next(tensor for name, tensor in tensors.items() if ".embedding" in name)
+    copies = {
+        name.replace(f"backbone.layers.{layer}.", f"mtp.layers.{layer - 1}."): 0.5 * tensor
+        for name, tensor in tensors.items()
+        for layer in (1, 2)
+        if name.startswith(f"backbone.layers.{layer}.")
+    }
+    return (
+        tensors
+        | copies
+        | {
+            "mtp.layers.0.eh_proj.weight": embedding[: 2 * len(norm)].T,
+            "mtp.layers.0.enorm.weight": 2 * norm,
+            "mtp.layers.0.hnorm.weight": 3 * norm,
+            "mtp.layers.1.final_layernorm.weight": 4 * norm,
         }
     )
 
@@ -150,14 +179,32 @@ CASES = [
         # Under transformers 5, the converter takes every Nemotron-H for a mixture of experts.
         converter=False,
     ),
+    # The converter writes keys for rope, which this family does not use.
     Case(
         "nemotron-h-moe",
         "NemotronHForCausalLM",
-        NEMOTRON
-        | {"layers_block_type": ["mamba", "attention", "moe"], "moe_latent_size": 48}
-        | {"moe_shared_expert_intermediate_size": 96, "routed_scaling_factor": 2.5},
-        # The runtime rotates nothing.
+        NEMOTRON_EXPERTS,
+        edit_tensors=with_nemotron_prediction,
+        flags=("--no-mtp",),
         differs=("rope.*",),
+    ),
+    Case(
+        "nemotron-h-draft",
+        "NemotronHForCausalLM",
+        NEMOTRON_EXPERTS,
+        edit_tensors=with_nemotron_prediction,
+        flags=("--mtp",),
+        output=None,
+        differs=("rope.*",),
+    ),
+    Case(
+        "qwen3-next-draft",
+        "Qwen3NextForCausalLM",
+        DELTA_NET | SHARED,
+        edit_tensors=with_qwen_prediction,
+        flags=("--mtp",),
+        output=None,
+        differs=("full_attention_interval",),
     ),
     Case("jamba", "JambaForCausalLM", {"attn_layer_period": 2, "attn_layer_offset": 1}),
     Case(
