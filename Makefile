@@ -4,17 +4,16 @@
 # make lint       formatting, static analysis and type checks
 # make bench      speed, memory and quality beside llama.cpp
 # make install    honours PREFIX, DESTDIR and PROGRAM_PREFIX
+# make dist, deb  a source tarball and a Debian package, in build/
 
 BUILD ?= build
 BIN ?= bin
-PREFIX ?= /usr/local
-PROGRAM_PREFIX ?= ingot-
 INGOT_ORACLES ?= $(HOME)/.cache/ingot/oracles
 PYTHON := $(INGOT_ORACLES)/bin/python
 export INGOT_ORACLES
 
 # In dependency order: a folder includes only itself and those before it.
-LIBRARY_FOLDERS := core remote gguf quantize convert calibrate validate
+LIBRARY_FOLDERS := core remote gguf quantize convert calibrate validate library
 PACKAGES := libcurl libcjson libxxhash zlib yaml-0.1 libpcre2-8 libssl libcrypto
 
 CFLAGS ?= -O2 -g
@@ -34,7 +33,7 @@ CLI_SOURCES := $(filter-out cli/programs/%,$(call sources_in,cli,*.c))
 PROGRAMS := $(patsubst cli/programs/%.c,$(BIN)/%,$(wildcard cli/programs/*.c))
 LIBRARY := $(BUILD)/libingot.a
 
-.PHONY: all install clean
+.PHONY: all clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 all: $(PROGRAMS)
@@ -58,15 +57,10 @@ $(BIN)/%: $(BUILD)/cli/programs/%.o $(BUILD)/libcli.a $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK)
 
-install: all
-	install -d "$(DESTDIR)$(PREFIX)/bin"
-	for program in $(notdir $(PROGRAMS)); do \
-	    install $(BIN)/$$program "$(DESTDIR)$(PREFIX)/bin/$(PROGRAM_PREFIX)$$program" || exit; \
-	done
-
 clean:
 	rm -rf $(BUILD) $(BIN)
 
+include scripts/install.mk
 include tests/tests.mk
 include scripts/lint.mk
 -include $(call sources_in,$(BUILD),*.d)

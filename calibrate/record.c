@@ -77,8 +77,7 @@ static uint64_t offset_of(struct arena *arena, const struct record *record,
                           const struct tensor *subject, const char *suffix, int64_t part,
                           size_t part_size) {
     const char *name = arena_format(arena, "%s%s", subject->name, suffix);
-    return record->layout.placements[map_get(&record->index, text_of(name))].offset +
-           part * part_size;
+    return record->layout.offsets[map_get(&record->index, text_of(name))] + part * part_size;
 }
 
 static bool write_part(struct context *context, const struct record *record,

@@ -58,24 +58,6 @@ static bool plan_outputs(struct context *context, const struct production *produ
     return true;
 }
 
-static struct workload workload_of(const struct outcome *outcome, int threads) {
-    struct workload workload = {.threads = threads};
-    for (size_t output = 0; output < outcome->output_count; output++) {
-        const struct plan *plan = outcome->outputs[output].layout.plan;
-        for (size_t index = 0; index < plan->tensor_count; index++) {
-            const struct planned_tensor *tensor = &plan->tensors[index];
-            if (tensor->type != tensor_exact_type(tensor->source)) {
-                workload.values[tensor->type->id] += tensor_count(tensor->source);
-            }
-            if (tensor->factors != NULL) {
-                workload.feedback_products +=
-                    (double)tensor_count(tensor->source) * (double)tensor->source->shape[0] / 2;
-            }
-        }
-    }
-    return workload;
-}
-
 static void advise_importance(const struct listener *listener, const struct workload *workload) {
     for (uint32_t id = 0; id < TYPE_ID_END; id++) {
         if (workload->values[id] > 0 && type_bits_per_value(type_of(id)) < FEW_BITS &&
@@ -86,20 +68,6 @@ static void advise_importance(const struct listener *listener, const struct work
             return;
         }
     }
-}
-
-// The model, with the other inputs among the files that must not be overwritten.
-static struct model with_inputs(struct arena *arena, const struct model *model,
-                                const struct production *production) {
-    struct model whole = *model;
-    whole.source_count = model->source_count + production->input_count;
-    whole.sources = arena_new(arena, struct bytes *, whole.source_count);
-    for (size_t index = 0; index < whole.source_count; index++) {
-        whole.sources[index] = index < model->source_count
-                                   ? model->sources[index]
-                                   : production->inputs[index - model->source_count];
-    }
-    return whole;
 }
 
 static bool write_outputs(struct program *program, const struct production *production,
@@ -124,7 +92,8 @@ static bool write_outputs(struct program *program, const struct production *prod
         .progress = progress_update,
         .progress_user = progress,
     };
-    struct model model = with_inputs(context->arena, outcome->model, production);
+    struct model model = model_with_sources(context->arena, outcome->model, production->inputs,
+                                            production->input_count);
     bool ok = gguf_write(context, &model, outputs, outcome->output_count, &options);
     outcome->seconds = progress_finish(progress);
     outcome->device = device_description(device);
@@ -137,7 +106,8 @@ static bool save_types(struct context *context, const struct production *product
     if (equals(production->types_path, layout->files[0].path)) {
         return fail(context->error, FAULT_USAGE, "--save-tensor-types names the output itself");
     }
-    struct model model = with_inputs(context->arena, outcome->model, production);
+    struct model model = model_with_sources(context->arena, outcome->model, production->inputs,
+                                            production->input_count);
     return save_text(context, production->types_path,
                      plan_as_type_overrides(context->arena, layout->plan), model.sources,
                      model.source_count);
@@ -157,7 +127,8 @@ bool produce(struct program *program, const struct production *production,
         (production->types_path != NULL && !save_types(context, production, &outcome))) {
         return false;
     }
-    struct workload workload = workload_of(&outcome, (int)program->common.threads);
+    struct workload workload =
+        outputs_workload(outputs, outcome.output_count, (int)program->common.threads);
     if (production->request.importance.file == NULL) {
         advise_importance(context->listener, &workload);
     }

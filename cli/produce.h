@@ -29,6 +29,8 @@ struct produce_options {
     bool keep_split;
     const char *split_max_size;
     const char *split_max_tensors;
+    int64_t split_count;
+    const char *part;
     bool no_tensor_first_split;
     bool big_endian;
     bool validate;

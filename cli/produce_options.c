@@ -1,11 +1,12 @@
 // The flags that `convert` and `quantize` share, and their checking.
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "cli/open.h"
 #include "cli/production.h"
 #include "cli/save.h"
+#include "library/open.h"
 #include "quantize/key_overrides.h"
 
 #define FIELD(name) offsetof(struct produce_options, name)
@@ -55,6 +56,10 @@ const struct option output_option_table[] = {
      "Split into files with at most this much tensor data, such as 48G."},
     {"--split-max-tensors", 0, OPTION_STRING, FIELD(split_max_tensors), "N",
      "Split into files of at most N tensors."},
+    {"--split-count", 0, OPTION_COUNT, FIELD(split_count), "N",
+     "Split into N files of about equal work."},
+    {"--part", 0, OPTION_STRING, FIELD(part), "K/N",
+     "Write only the Kth file of --split-count N, and read only its source."},
     {"--keep-split", 0, OPTION_FLAG, FIELD(keep_split), NULL, "Split as the input is split."},
     {"--no-tensor-first-split", 0, OPTION_FLAG, FIELD(no_tensor_first_split), NULL,
      "Keep the first file for metadata alone."},
@@ -108,6 +113,15 @@ static bool parse_effort(const char *word, enum effort *effort, struct error *er
     return fail(error, FAULT_USAGE, "--effort is quickest, default or best, not '%s'", word);
 }
 
+static bool parse_part(const char *text, struct layout_options *layout) {
+    char *slash = NULL;
+    int64_t count = 0;
+    layout->only_part = strtoul(text, &slash, 10);
+    bool ok = *slash == '/' && parse_count(slash + 1, &count);
+    layout->split_count = (size_t)count;
+    return ok && layout->only_part >= 1 && layout->only_part <= layout->split_count;
+}
+
 // As for llama.cpp's converter, a limit of 0 is no limit.
 static bool parse_layout(const struct produce_options *options, struct layout_options *layout,
                          struct error *error) {
@@ -125,9 +139,22 @@ static bool parse_layout(const struct produce_options *options, struct layout_op
     layout->keep_split = options->keep_split;
     layout->no_tensor_first_split = options->no_tensor_first_split;
     layout->big_endian = options->big_endian;
-    return (layout->split_max_bytes > 0) + (tensor_limit > 0) + layout->keep_split <= 1 ||
+    layout->split_count = (size_t)options->split_count;
+    int ways = (layout->split_max_bytes > 0) + (tensor_limit > 0) + layout->keep_split +
+               (options->split_count > 0) + (options->part != NULL);
+    if (ways > 1) {
+        return fail(error, FAULT_USAGE,
+                    "give only one of --split-max-size, --split-max-tensors, --split-count, --part "
+                    "and --keep-split");
+    }
+    if (options->part != NULL && !parse_part(options->part, layout)) {
+        return fail(error, FAULT_USAGE, "--part needs K/N, with K from 1 to N, not '%s'",
+                    options->part);
+    }
+    layout->always_numbered = layout->split_count > 0;
+    return layout->split_count == 0 || !layout->no_tensor_first_split ||
            fail(error, FAULT_USAGE,
-                "give only one of --split-max-size, --split-max-tensors and --keep-split");
+                "--no-tensor-first-split goes with --split-max-size or --split-max-tensors");
 }
 
 static bool parse_type_flag(const char *flag, const char *word, const struct type **type,

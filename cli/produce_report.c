@@ -42,7 +42,8 @@ static struct tally tally_of_tensor(const struct output *output, size_t index) {
 // Of the tensors of one type; of all, for NULL.
 static struct tally tally_of_type(const struct output *output, const struct type *type) {
     struct tally tally = {0};
-    for (size_t index = 0; index < output->layout.plan->tensor_count; index++) {
+    for (size_t index = layout_first_tensor(&output->layout);
+         index < layout_tensor_end(&output->layout); index++) {
         if (type == NULL || output->layout.plan->tensors[index].type == type) {
             tally_add(&tally, output, index);
         }
@@ -76,13 +77,15 @@ static const char *shape_text(struct arena *arena, const struct tensor *tensor) 
 static void print_tensors(struct arena *arena, const struct output *output) {
     const struct plan *plan = output->layout.plan;
     int width = (int)strlen("tensor");
-    for (size_t index = 0; index < plan->tensor_count; index++) {
+    for (size_t index = layout_first_tensor(&output->layout);
+         index < layout_tensor_end(&output->layout); index++) {
         int length = (int)strlen(plan->tensors[index].name);
         width = length > width ? length : width;
     }
     printf("%-*s %19s  %-7s %-7s %10s %7s  %s\n", width, "tensor", "shape", "from", "to", "size",
            output->errors == NULL ? "" : "error", "reason");
-    for (size_t index = 0; index < plan->tensor_count; index++) {
+    for (size_t index = layout_first_tensor(&output->layout);
+         index < layout_tensor_end(&output->layout); index++) {
         const struct planned_tensor *tensor = &plan->tensors[index];
         struct tally tally = tally_of_tensor(output, index);
         printf("%-*s %19s  %-7s %-7s %10s %7s  %s\n", width,
@@ -186,7 +189,7 @@ static cJSON *output_json(struct arena *arena, const struct output *output) {
         cJSON_AddItemToArray(files, file);
     }
     cJSON *tensors = cJSON_AddArrayToObject(object, "tensors");
-    for (size_t index = 0; index < layout->plan->tensor_count; index++) {
+    for (size_t index = layout_first_tensor(layout); index < layout_tensor_end(layout); index++) {
         cJSON_AddItemToArray(tensors, tensor_json(arena, output, index));
     }
     return object;

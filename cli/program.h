@@ -4,8 +4,6 @@
 
 #include "cli/options.h"
 
-#define MOST_THREADS 1024
-
 struct common_options {
     const char *device; // "auto" unless given
     int64_t threads;    // one for each processor unless given

@@ -2,24 +2,15 @@
 
 #include <omp.h>
 #include <string.h>
-#include <sys/stat.h>
 
-#include "cli/open.h"
 #include "cli/progress.h"
 #include "convert/convert.h"
+#include "library/open.h"
 #include "remote/remote.h"
 
 #define DEFAULT_SAMPLE_SHARE 0.01
 #define DEFAULT_KLD_CONTEXT 512
 #define DEFAULT_KLD_CHUNKS 16
-
-static bool names_gguf(const char *name) {
-    struct stat status;
-    if (!is_remote_name(name) && stat(name, &status) == 0) {
-        return !S_ISDIR(status.st_mode);
-    }
-    return ends_with(name, ".gguf") || strstr(name, ".gguf?") != NULL;
-}
 
 static void remember_inputs(struct validation *validation, const struct model *model) {
     for (size_t index = 0; index < model->source_count; index++) {

@@ -124,6 +124,18 @@ const struct tensor *model_tensor(const struct model *model, const char *name) {
     return index == MAP_ABSENT ? NULL : &model->tensors[index];
 }
 
+struct model model_with_sources(struct arena *arena, const struct model *model,
+                                struct bytes *const *more, size_t more_count) {
+    struct model whole = *model;
+    whole.sources = NULL;
+    whole.source_count = 0;
+    for (size_t index = 0; index < model->source_count + more_count; index++) {
+        *arena_push(arena, whole.sources, whole.source_count) =
+            index < model->source_count ? model->sources[index] : more[index - model->source_count];
+    }
+    return whole;
+}
+
 const struct value *model_architecture_value(const struct model *model, const char *key) {
     char full_key[256];
     int length = snprintf(full_key, sizeof full_key, "%s.%s",

@@ -69,6 +69,10 @@ bool model_add_tensor(struct context *context, struct model *model, struct tenso
 // NULL if absent.
 const struct tensor *model_tensor(const struct model *model, const char *name);
 
+// The same model, with further inputs among the files that must not be overwritten.
+struct model model_with_sources(struct arena *arena, const struct model *model,
+                                struct bytes *const *more, size_t more_count);
+
 // The value of "{general.architecture}.{key}", or NULL.
 const struct value *model_architecture_value(const struct model *model, const char *key);
 

@@ -60,6 +60,9 @@ struct type {
     // the absolute error that remains when they are too small for the type's scales.
     float typical_error;
     float error_floor;
+    // Roughly how much longer it takes to encode a value than to copy it. The boundaries of
+    // --part follow from it, so it stays as it is when an encoder gets quicker.
+    int encoding_cost;
     // Whether encoding costs so little that a trip to a GPU would only slow it.
     bool is_cheap;
 };

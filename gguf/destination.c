@@ -109,8 +109,8 @@ bool destination_open(struct context *context, const struct model *model, enum e
         for (size_t index = file->first_tensor; index < file->first_tensor + file->tensor_count;
              index++) {
             const struct planned_tensor *planned = &layout->plan->tensors[index];
-            destination->targets[planned->source - model->tensors] = (struct target){
-                planned, destination, partial, index, layout->placements[index].offset, NULL};
+            destination->targets[planned->source - model->tensors] =
+                (struct target){planned, destination, partial, index, layout->offsets[index], NULL};
         }
     }
     if (!journal_open(context, model, layout->files[0].path,
@@ -147,7 +147,7 @@ static bool write_padding(const struct layout *layout, const struct file_layout 
     uint64_t next = file->size;
     for (size_t index = file->first_tensor + file->tensor_count; index-- > file->first_tensor;) {
         const struct planned_tensor *tensor = &layout->plan->tensors[index];
-        uint64_t start = layout->placements[index].offset;
+        uint64_t start = layout->offsets[index];
         uint64_t end = start + type_bytes(tensor->type, tensor_count(tensor->source));
         for (; end < next; end += sizeof zeros) {
             if (!partial_write(partial, end, zeros, LESSER(next - end, sizeof zeros), error)) {

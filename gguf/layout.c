@@ -119,6 +119,30 @@ static struct file_layout *add_file(struct arena *arena, struct layout *layout,
     return file;
 }
 
+// In integers and from the plan alone, so that every machine draws the same lines.
+static uint64_t work_of(const struct planned_tensor *tensor) {
+    return (uint64_t)tensor_count(tensor->source) * (uint64_t)(1 + tensor->type->encoding_cost);
+}
+
+// Each file takes tensors until it is nearest to an even share of the work that is left.
+static void share_out_work(struct arena *arena, size_t count, struct layout *layout) {
+    const struct plan *plan = layout->plan;
+    uint64_t work_left = 0;
+    for (size_t index = 0; index < plan->tensor_count; index++) {
+        work_left += work_of(&plan->tensors[index]);
+    }
+    for (size_t next = 0; count > 0; count--) {
+        struct file_layout *file = add_file(arena, layout, next);
+        uint64_t work = 0;
+        do {
+            work += work_of(&plan->tensors[next++]);
+            file->tensor_count++;
+        } while (plan->tensor_count - next >= count &&
+                 work + work_of(&plan->tensors[next]) / 2 <= work_left / count);
+        work_left -= work;
+    }
+}
+
 static void share_out_tensors(struct arena *arena, const struct layout_options *options,
                               uint64_t alignment, struct layout *layout) {
     const struct plan *plan = layout->plan;
@@ -183,7 +207,7 @@ static bool lay_out_file(struct context *context, struct layout *layout, size_t 
     file->header = (struct text){pen.data, file->size};
     for (size_t index = 0; index < file->tensor_count; index++) {
         size_t tensor = file->first_tensor + index;
-        layout->placements[tensor] = (struct placement){file_index, file->size};
+        layout->offsets[tensor] = file->size;
         file->size += padded_bytes(&layout->plan->tensors[tensor], alignment);
     }
     layout->size += file->size;
@@ -194,7 +218,7 @@ bool gguf_lay_out(struct context *context, const struct plan *plan, const char *
                   const struct layout_options *options, struct layout *layout) {
     struct arena *arena = context->arena;
     *layout = (struct layout){.plan = plan, .big_endian = options->big_endian};
-    layout->placements = arena_new(arena, struct placement, plan->tensor_count);
+    layout->offsets = arena_new(arena, uint64_t, plan->tensor_count);
     uint64_t alignment = 0;
     if (!gguf_alignment(&plan->metadata, &alignment, context->error)) {
         return fail_within(context->error, "%s", path);
@@ -204,7 +228,16 @@ bool gguf_lay_out(struct context *context, const struct plan *plan, const char *
             return fail_within(context->error, "%s: tensor %s", path, plan->tensors[index].name);
         }
     }
-    share_out_tensors(arena, options, alignment, layout);
+    if (options->split_count > plan->tensor_count) {
+        return fail(context->error, FAULT_USAGE,
+                    "%s: %zu tensors cannot fill %zu files; ask for fewer", path,
+                    plan->tensor_count, options->split_count);
+    }
+    if (options->split_count > 0) {
+        share_out_work(arena, options->split_count, layout);
+    } else {
+        share_out_tensors(arena, options, alignment, layout);
+    }
     if (layout->file_count > GGUF_MOST_SPLITS) {
         return fail(context->error, FAULT_USAGE, "%s: %zu splits are too many; make them larger",
                     path, layout->file_count);
@@ -218,6 +251,11 @@ bool gguf_lay_out(struct context *context, const struct plan *plan, const char *
         if (!lay_out_file(context, layout, index, alignment, options->always_numbered)) {
             return false;
         }
+    }
+    if (options->only_part > 0) {
+        layout->files += options->only_part - 1;
+        layout->file_count = 1;
+        layout->size = layout->files->size;
     }
     return true;
 }

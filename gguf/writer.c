@@ -142,6 +142,25 @@ static void leave_unfinished(const struct writer *writer, struct error *error) {
     }
 }
 
+struct workload outputs_workload(const struct output *outputs, size_t count, int threads) {
+    struct workload workload = {.threads = threads};
+    for (size_t output = 0; output < count; output++) {
+        const struct layout *layout = &outputs[output].layout;
+        for (size_t index = layout_first_tensor(layout); index < layout_tensor_end(layout);
+             index++) {
+            const struct planned_tensor *tensor = &layout->plan->tensors[index];
+            if (tensor->type != tensor_exact_type(tensor->source)) {
+                workload.values[tensor->type->id] += tensor_count(tensor->source);
+            }
+            if (tensor->factors != NULL) {
+                workload.feedback_products +=
+                    (double)tensor_count(tensor->source) * (double)tensor->source->shape[0] / 2;
+            }
+        }
+    }
+    return workload;
+}
+
 bool gguf_write(struct context *context, const struct model *model, struct output *outputs,
                 size_t output_count, const struct write_options *options) {
     for (size_t index = 0; index < output_count; index++) {

@@ -33,6 +33,9 @@ struct write_options {
     void *progress_user;
 };
 
+// What writing the outputs asks of a device.
+struct workload outputs_workload(const struct output *outputs, size_t count, int threads);
+
 // Refuses, before it writes, an output that is one of the model's sources or that does not fit on
 // its disk. NaN, infinity and values too large for their type are errors that name the tensor.
 bool gguf_write(struct context *context, const struct model *model, struct output *outputs,

@@ -5,7 +5,7 @@ FORMATTED := $(filter %.c %.h %.cu %.cuh,$(FILES))
 ANALYSED := $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(FILES)))
 PYTHON_FILES := $(filter %.py,$(FILES))
 TYPED_PYTHON := $(filter-out tests/%,$(PYTHON_FILES))
-SHELL_FILES := $(filter %.sh .ci/run,$(FILES))
+SHELL_FILES := $(filter %.sh %.bash .ci/run,$(FILES))
 
 .PHONY: lint
 
@@ -23,3 +23,6 @@ lint: $(ANALYSED)
 	$(if $(TYPED_PYTHON),@$(PYTHON) -m mypy $(TYPED_PYTHON))
 	$(if $(SHELL_FILES),@shellcheck $(SHELL_FILES))
 	@scripts/check-folder-order.sh
+
+# The examples include the public header as an installed program would.
+$(BUILD)/lint/docs/%.ok: INCLUDES += -Ilibrary

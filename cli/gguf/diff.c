@@ -4,12 +4,12 @@
 
 #include "cli/gguf/commands.h"
 #include "cli/gguf/values.h"
-#include "cli/open.h"
 #include "core/backends/device.h"
 #include "core/difference.h"
 #include "core/support/numbers.h"
 #include "gguf/edit.h"
 #include "gguf/reader.h"
+#include "library/open.h"
 
 static const struct option diff_options[] = {
     {"--headers-only", 0, OPTION_FLAG, 0, NULL, "Compare keys, shapes and types, but no weights."},

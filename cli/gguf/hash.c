@@ -5,8 +5,8 @@
 
 #include "cli/gguf/commands.h"
 #include "cli/gguf/values.h"
-#include "cli/open.h"
 #include "gguf/format.h"
+#include "library/open.h"
 
 struct hashing {
     struct hash_request request;

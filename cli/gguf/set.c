@@ -4,10 +4,10 @@
 
 #include "cli/gguf/commands.h"
 #include "cli/gguf/values.h"
-#include "cli/open.h"
 #include "gguf/edit.h"
 #include "gguf/format.h"
 #include "gguf/partial.h"
+#include "library/open.h"
 
 struct edit_options {
     const char *type;

@@ -3,9 +3,9 @@
 
 #include "cli/gguf/commands.h"
 #include "cli/gguf/values.h"
-#include "cli/open.h"
 #include "cli/progress.h"
 #include "gguf/writer.h"
+#include "library/open.h"
 
 #define DEFAULT_SPLIT_TENSORS 128
 

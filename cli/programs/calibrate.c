@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "calibrate/calibrate.h"
-#include "cli/open.h"
 #include "cli/progress.h"
 #include "core/support/clock.h"
 #include "core/support/json.h"
+#include "library/open.h"
 #include "remote/remote.h"
 
 // Rises only if a field changes its meaning or goes away.

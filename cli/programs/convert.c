@@ -5,13 +5,13 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "cli/open.h"
 #include "cli/produce.h"
 #include "convert/card/card.h"
 #include "convert/convert.h"
 #include "convert/families/family.h"
 #include "convert/lora/adapter.h"
 #include "convert/schemes/nvfp4_factors.h"
+#include "library/open.h"
 #include "remote/names.h"
 #include "remote/remote.h"
 

@@ -1,8 +1,9 @@
 // quantize: a GGUF file in other types, with llama-quantize's command line.
 #include <string.h>
 
-#include "cli/open.h"
 #include "cli/produce.h"
+#include "core/stream/stream.h"
+#include "library/open.h"
 #include "quantize/recipes.h"
 #include "remote/remote.h"
 

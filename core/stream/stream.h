@@ -61,5 +61,7 @@ struct stream_cost {
 };
 struct stream_cost stream_estimate(struct context *context, const struct stream *stream);
 
+#define MOST_THREADS 1024
+
 // One thread for each processor that this process may use.
 int stream_default_threads(void);

@@ -1,20 +1,15 @@
 """`validate` on llama-quantize's own output: every recipe, on two layers of each real model."""
 
 import json
-import re
 from pathlib import Path
 
 from scripts.bench import divergence
 from scripts.bench.harness import Bench
+from tests.quantize.comparing import their_recipes
 from tests.support.programs import ingot, llama
 
 # The first layer, and the one in which small models grow their largest activations.
 KEPT_LAYERS = (0, 2)
-
-
-def recipes() -> list[str]:
-    usage = llama("quantize", "--help", expect=None).stdout
-    return list(dict(re.findall(r"^ *(\d+) +or +(\w+) +:", usage, re.MULTILINE)).values())
 
 
 def cut_model(bench: Bench, model: str) -> tuple[Path, Path]:
@@ -33,10 +28,11 @@ def cut_model(bench: Bench, model: str) -> tuple[Path, Path]:
 def measure(bench: Bench, model: str) -> None:
     source, importance = cut_model(bench, model)
     output = bench.work / "theirs.gguf"
+    recipes = {number: name for name, number in their_recipes().items()}.values()
     runs: list[tuple[str, list[str | Path]]] = [
-        (name, ["--imatrix", importance]) for name in recipes()
+        (name, ["--imatrix", importance]) for name in recipes
     ]
-    runs += [(name, []) for name in recipes() if not divergence.NEED_IMPORTANCE.fullmatch(name)]
+    runs += [(name, []) for name in recipes if not divergence.NEED_IMPORTANCE.fullmatch(name)]
     alarms, nearest = [], (0.0, "")
     for recipe, flags in runs:
         # The embedding would take most of the time, so only one recipe quantizes it.

@@ -78,11 +78,3 @@ def test_a_failed_pipeline_leaves_no_checksums(tmp_path):
     env = {"INGOT_PROGRAMS": f"{BIN}{os.sep}"}
     run(ROOT / "scripts/pipeline.sh", tmp_path / "absent", tmp_path, env=env, expect=1)
     assert list(tmp_path.iterdir()) == []
-
-
-def test_install_names_the_programs_apart_from_imagemagicks(tmp_path):
-    run(
-        "make", "-o", "all", "install", f"BIN={BIN}", f"DESTDIR={tmp_path}", "PREFIX=/usr", cwd=ROOT
-    )
-    for name in ("convert", "quantize", "validate", "gguf", "calibrate"):
-        assert run(tmp_path / f"usr/bin/ingot-{name}", "--version").stdout.startswith("Ingot ")

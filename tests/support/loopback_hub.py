@@ -56,7 +56,7 @@ def isolated_env(home):
 
 class MadeUp:
     """A file of any size that takes no disk: `head`, then a repeating run of small weights, which
-    are finite as BF16, F16 and F32 if the head's length is even. Its published hash is made up."""
+    are finite as FP8, BF16, F16 and F32 if the head's length is even. Its published hash is made up."""
 
     PERIOD = 4 * 262147
 
@@ -64,7 +64,7 @@ class MadeUp:
         self.head, self.size = head, size
         run = bytearray(random.Random(0).randbytes(self.PERIOD))
         run[1::2] = run[1::2].translate(bytes(byte & 0x81 | 0x3C for byte in range(256)))
-        self._run = memoryview(bytes(run))
+        self._run = memoryview(bytes(run).replace(b"\x7f", b"\x3e").replace(b"\xff", b"\xbe"))
 
     def read(self, offset, size):
         parts, end = [self.head[offset : offset + size]], offset + size

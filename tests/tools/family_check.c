@@ -1,9 +1,9 @@
 // family_check FILE.gguf: prints each misfit between a file and its family's tables.
 #include <stdio.h>
 
-#include "cli/open.h"
 #include "cli/program.h"
 #include "convert/families/check.h"
+#include "library/open.h"
 
 static void print_misfit(void *user, const struct misfit *misfit) {
     (void)user;

@@ -1,4 +1,4 @@
-#include "cli/open.h"
+#include "library/open.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -56,4 +56,12 @@ bool open_gguf_or_split(struct context *context, const char *name, struct model 
     return open_gguf_alone(context, name, model) &&
            (metadata_integer(&model->metadata, GGUF_SPLIT_NUMBER, 0) != 0 ||
             gguf_read_siblings(context, &siblings, model));
+}
+
+bool names_gguf(const char *name) {
+    struct stat status;
+    if (!is_remote_name(name) && stat(name, &status) == 0) {
+        return !S_ISDIR(status.st_mode);
+    }
+    return ends_with(name, ".gguf") || strstr(name, ".gguf?") != NULL;
 }

@@ -1,0 +1,58 @@
+// libingot: writes a GGUF file from a Hugging Face checkpoint or from another GGUF file.
+//
+//   cc program.c $(pkg-config --cflags --libs ingot)
+//
+// The bytes are those that `convert` and `quantize` write. Calls on different outputs may run side
+// by side. The library prints nothing and handles no signal. It aborts only if memory runs out for
+// a model's headers. It sets cJSON's allocation hooks, to functions that go to malloc and free.
+#ifndef INGOT_H
+#define INGOT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// The first four are the programs' exit codes.
+enum ingot_status {
+    INGOT_OK = 0,
+    INGOT_BAD_INPUT = 1,
+    INGOT_BAD_USAGE = 2,
+    INGOT_SYSTEM_FAILED = 3, // the network, disk or device; the same call will resume
+    INGOT_STOPPED = 4        // by `progress`; the same call will resume
+};
+
+// Zero it, and set `size`. Later releases add fields only at the end.
+struct ingot_request {
+    size_t size; // sizeof(struct ingot_request)
+
+    const char *source;     // a path, hf://org/model[@revision][/file], or a URL
+    const char *output;     // a path
+    const char *type;       // such as "Q4_K_M" or "bf16"
+    const char *importance; // optional: an importance or calibration file
+    const char *device;     // optional: as --device
+    int threads;            // optional
+    int validate;           // not zero: as --validate
+
+    // Optional, and called from any thread. Source bytes done and in all; not zero stops the run.
+    int (*progress)(void *user, uint64_t done, uint64_t total);
+    // Optional, and called from any thread. A notice or warning, safe to show on a terminal.
+    void (*notice)(void *user, const char *message);
+    void *user;
+};
+
+// "0.1.0".
+const char *ingot_version(void);
+
+// The output appears whole or not at all. On failure, `message` gets the reason, cut to fit and
+// safe to show on a terminal; it may be NULL.
+enum ingot_status ingot_write(const struct ingot_request *request, char *message,
+                              size_t message_size);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,38 @@
+# make install, uninstall, dist and deb.
+
+PREFIX ?= /usr/local
+PROGRAM_PREFIX ?= ingot-
+VERSION := $(shell sed -n 's/^\#define INGOT_VERSION "\(.*\)"/\1/p' core/version.h)
+PROGRAM_NAMES := $(notdir $(PROGRAMS))
+STAGE := $(BUILD)/stage
+OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
+
+.PHONY: install uninstall dist deb
+
+# Only the ingot_* names stay global, so that none of ours can collide with a user's.
+$(BUILD)/public/libingot.a: $(BUILD)/library/ingot.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) -r -nostdlib -o $(@D)/ingot.o $^
+	$(OBJCOPY) --wildcard --keep-global-symbol='ingot_*' $(@D)/ingot.o
+	rm -f $@ && $(AR) qcs $@ $(@D)/ingot.o
+
+# $(call install_under,DESTDIR,PREFIX,PROGRAM_PREFIX)
+install_under = PREFIX="$(2)" PROGRAM_PREFIX="$(3)" VERSION=$(VERSION) PACKAGES="$(PACKAGES)" \
+    scripts/install.sh "$(1)$(2)" $^
+
+install: $(BUILD)/public/libingot.a $(PROGRAMS)
+	$(call install_under,$(DESTDIR),$(PREFIX),$(PROGRAM_PREFIX))
+
+uninstall:
+	cd "$(DESTDIR)$(PREFIX)" && rm -rf share/doc/ingot share/ingot include/ingot.h lib/libingot.a \
+	    lib/pkgconfig/ingot.pc $(foreach name,$(PROGRAM_NAMES:%=$(PROGRAM_PREFIX)%), \
+	    bin/$(name) share/man/man1/$(name).1 share/bash-completion/completions/$(name))
+
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=ingot-$(VERSION)/ -o $(BUILD)/ingot-$(VERSION).tar.gz HEAD
+
+deb: $(BUILD)/public/libingot.a $(PROGRAMS)
+	rm -rf $(STAGE)
+	$(call install_under,$(STAGE),/usr,ingot-)
+	scripts/make-deb.sh $(STAGE) $(VERSION) $(BUILD)

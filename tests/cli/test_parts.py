@@ -1,0 +1,87 @@
+"""One split set made by several runs."""
+
+import math
+import re
+import signal
+from dataclasses import replace
+
+import pytest
+import yaml
+
+from tests.support.loopback_hub import LoopbackHub
+from tests.support.programs import BIN, ROOT, failing_disk, file_hash, ingot, run
+from tests.support.slurm import TASKS, slurm_cluster, wait_until
+from tests.support.synthetic_gguf import DENSE, perplexity, write_model
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    design = replace(DENSE, layers=8, width=512, hidden=1024)
+    return write_model(tmp_path_factory.mktemp("source") / "in.gguf", design)
+
+
+@pytest.fixture(scope="module")
+def one_machine(source, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("whole")
+    ingot("quantize", "--split-count", TASKS, source, folder / "m.gguf", "Q4_K_M")
+    return hashes_in(folder)
+
+
+def hashes_in(folder):
+    return {path.name: file_hash(path) for path in folder.glob("m-*.gguf")}
+
+
+def test_each_part_reads_an_even_share_and_only_that(source, one_machine, tmp_path):
+    with LoopbackHub() as hub:
+        hub.publish("org/model", source.parent)
+        for part in range(1, TASKS + 1):
+            before = hub.bytes_sent
+            words = ("hf://org/model/in.gguf", tmp_path / "m.gguf", "Q4_K_M")
+            ingot("quantize", "--part", f"{part}/{TASKS}", *words, env=hub.env)
+            share = (hub.bytes_sent - before) / source.stat().st_size
+            assert share == pytest.approx(1 / TASKS, rel=0.1)
+    assert hashes_in(tmp_path) == one_machine
+
+
+@pytest.mark.parametrize("count", [1, 74, 75])
+def test_any_count_up_to_the_tensors_gives_a_whole_set(source, tmp_path, count):
+    ingot("quantize", "--split-count", count, source, tmp_path / "m.gguf", "Q8_0")
+    assert len(list(tmp_path.iterdir())) == count
+    ingot("validate", tmp_path / f"m-00001-of-{count:05}.gguf", "--against", source)
+
+
+@pytest.mark.parametrize("part", ["0/4", "5/4", "-1/4", "3", "1/x", "1/76"])
+def test_an_impossible_part_is_refused(source, tmp_path, part):
+    ingot("quantize", "--part", part, source, tmp_path / "m.gguf", "Q8_0", expect=2)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_kubernetes_example_counts_parts_from_one():
+    page = (ROOT / "docs/clusters.md").read_text()
+    job = yaml.safe_load(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])["spec"]
+    (container,) = job["template"]["spec"]["containers"]
+    script = container["args"][0].replace("ingot-convert", "echo")
+    said = run(*container["command"], script, env={"JOB_COMPLETION_INDEX": "0"}).stdout
+    assert said.split()[-2:] == ["--part", f"1/{job['completions']}"]
+
+
+def test_slurm_tasks_make_the_same_splits_though_one_is_killed(source, one_machine, tmp_path):
+    fault = " ".join(
+        f"{name}={value}" for name, value in failing_disk("pwrite", 20, signal.SIGKILL).items()
+    )
+    (tmp_path / "validate").symlink_to(BIN / "validate")
+    (tmp_path / "quantize").write_text(f"""#!/bin/sh
+        if [ "$SLURM_ARRAY_TASK_ID" = 3 ] && [ -z "$SLURM_RESTART_COUNT" ]; then export {fault}; fi
+        exec {BIN}/quantize "$@"
+    """)
+    (tmp_path / "quantize").chmod(0o755)
+    with slurm_cluster() as env:
+        env["INGOT_PROGRAMS"] = f"{tmp_path}/"
+        words = (TASKS, source, tmp_path / "m.gguf", "Q4_K_M")
+        last = run(ROOT / "scripts/slurm/submit.sh", *words, env=env).stdout.split()[1]
+        wait_until(lambda: run("squeue", "-h", env=env).stdout == "")
+        assert "JobState=COMPLETED" in run("scontrol", "show", "job", last, env=env).stdout
+    assert "resuming" in (tmp_path / "m-3.log").read_text()
+    assert "passed" in (tmp_path / "m-validate.log").read_text()
+    assert hashes_in(tmp_path) == one_machine
+    assert math.isfinite(perplexity(tmp_path / f"m-00001-of-{TASKS:05}.gguf"))
