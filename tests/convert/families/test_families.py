@@ -1,18 +1,30 @@
 """Each family's tiny models, against transformers and against llama.cpp's converter."""
 
+import re
+
 import pytest
 
+from tests.convert.families import models_page
 from tests.convert.families.cases import all_cases
+from tests.convert.families.projector_cases import PROJECTORS
 from tests.support import llama_conversion, tiny_models
-from tests.support.programs import probe
+from tests.support.programs import ROOT, probe
+
+CASES = all_cases()
+family_names = {}  # of the cases that have been converted
 
 
-@pytest.mark.parametrize("case", all_cases(), ids=str)
+def convert(case, folder, output, *flags):
+    messages = tiny_models.convert(folder, output, "--verbose", *flags).stderr
+    family_names[id(case)] = re.search(r"converting \S+ as (.*)", messages)[1]
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
 def test_family(case, tmp_path):
     assert case.output or case.converter, "a case needs at least one oracle"
     folder, ours, theirs = tmp_path / "model", tmp_path / "ours.gguf", tmp_path / "theirs.gguf"
     model = tiny_models.save_model(case, folder)
-    tiny_models.convert(folder, ours, *case.flags)
+    convert(case, folder, ours, *case.flags)
     assert probe("tools/family_check", ours).stdout == ""
     if case.output:
         expected = tiny_models.transformers_output(
@@ -24,3 +36,20 @@ def test_family(case, tmp_path):
         llama_conversion.convert_without_vocabulary(folder, theirs, *case.flags)
         assert llama_conversion.differences(ours, theirs, case.differs) == {}
         assert probe("tools/family_check", theirs).stdout == ""
+
+
+def test_the_page_of_supported_models_is_current(tmp_path):
+    for case in CASES:
+        if id(case) not in family_names:
+            tiny_models.save_model(case, tmp_path / case.name)
+            convert(case, tmp_path / case.name, tmp_path / "out.gguf", "--dry-run", *case.flags)
+    for projector in PROJECTORS:
+        folder = tmp_path / f"projector-{projector}"
+        tiny_models.save_model(projector.case, folder)
+        projector.write_processor(folder)
+        convert(projector.case, folder, tmp_path / "out.gguf", "--dry-run", "--mmproj")
+    cases = [*CASES, *(projector.case for projector in PROJECTORS)]
+    current = tmp_path / "models.md"
+    current.write_text(models_page.render([(family_names[id(case)], case) for case in cases]))
+    page = ROOT / "docs/models.md"
+    assert page.read_text() == current.read_text(), f"run: cp {current} {page}"

@@ -17,6 +17,12 @@ LLAMA4 = {
     "num_experts_per_tok": 1,
     "rope_parameters": LLAMA3_ROPE,
 }
+GRANITE = {
+    "attention_multiplier": 0.2,
+    "embedding_multiplier": 3.0,
+    "residual_multiplier": 0.5,
+    "logits_scaling": 2.0,
+}
 DBRX = {
     "attn_config": {"kv_n_heads": 2, "clip_qkv": 1.5, "rope_theta": 1e4},
     "ffn_config": {"ffn_hidden_size": 96, "moe_num_experts": 4, "moe_top_k": 2},
@@ -86,6 +92,12 @@ CASES = [
         GROUPED,
         edit_config=with_settings(num_nextn_predict_layers=1),
         converter=False,
+    ),
+    Case("granite-moe", "GraniteMoeForCausalLM", GRANITE),
+    Case(
+        "granite-moe-shared",
+        "GraniteMoeSharedForCausalLM",
+        GRANITE | {"shared_intermediate_size": 48},
     ),
     Case("solar-open", "SolarOpenForCausalLM"),
     Case("olmoe", "OlmoeForCausalLM", {"num_key_value_heads": 4}),
