@@ -1,9 +1,7 @@
 // Without experts, the shared expert is the feed-forward network.
 #include "convert/families/parts/parts.h"
 
-extern const struct family granite_family;
-
-#define SHARED .when = "has_shared_experts"
+extern const struct family granite_moe_family;
 
 static const struct definition defaults[] = {
     {"state_size", "mamba_d_state ?? 256"},
@@ -20,7 +18,6 @@ static const struct definition terms[] = {
                      "'linear_attention']))) : 0"},
     {"has_attention", "kv_heads > 0"},
     {"has_experts", "experts > 0"},
-    {"shared_width", "@expert_shared_feed_forward_length ?? 0"},
     {0},
 };
 
@@ -43,11 +40,6 @@ static const struct tensor_rule tensors[] = {
     {"blk.#.ffn_up", "layers.#.shared_mlp.input_linear", "part(0, 1, ffn_width, ffn_width)",
      "has_dense_ffn"},
     {"blk.#.ffn_down", "layers.#.shared_mlp.output_linear", .when = "has_dense_ffn"},
-    {"blk.#.ffn_gate_shexp", "layers.#.shared_mlp.input_linear",
-     "part(0, 0, shared_width, shared_width)", SHARED},
-    {"blk.#.ffn_up_shexp", "layers.#.shared_mlp.input_linear",
-     "part(0, 1, shared_width, shared_width)", SHARED},
-    {"blk.#.ffn_down_shexp", "layers.#.shared_mlp.output_linear", SHARED},
     {0},
 };
 
@@ -58,23 +50,15 @@ static const struct limit limits[] = {
     {0},
 };
 
-static const struct rename renames[] = {
-    {".mlp.input_linear.", ".mlp.experts.gate_up_proj."},
-    {".mlp.output_linear.", ".mlp.experts.down_proj."},
-    {".mlp.router.layer.", ".mlp.router."},
-    {0},
-};
-
 const struct family granite_hybrid_family = {
     .title = "Granite 4 hybrid",
     .architecture = "granitehybrid",
     .classes = "GraniteMoeHybridForCausalLM",
     .model_types = "granitemoehybrid",
-    .extends = {&granite_family, &shared_experts_part, &mamba2_part},
+    .extends = {&granite_moe_family, &mamba2_part},
     .defaults = defaults,
     .terms = terms,
     .keys = keys,
     .tensors = tensors,
     .limits = limits,
-    .renames = renames,
 };
