@@ -107,7 +107,9 @@ static bool write_rows(int file, const struct ggml_tensor *tensor, uint64_t offs
     }
     offset += first * tensor->nb[1];
     draw(offset * 0x9E3779B97F4A7C15, tensor->ne[1] == 1, count, values);
-    values[0] = count == 1 ? 1.0F : values[0];
+    if (count == 1) { // an importance file's count of tokens
+        values[0] = 1.0F;
+    }
     cpu_encode(&(struct encode_task){type_of(TYPE_F32), values, 1, count,
                                      .type = type_of(tensor->type), .blocks = values + count});
     bool ok = pwrite(file, values + count, size, (off_t)offset) == (ssize_t)size;

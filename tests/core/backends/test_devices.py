@@ -48,7 +48,13 @@ def expected():
 def lavapipe(tmp_path_factory):
     """Every type under the validation layers, and the folder of the shaders that Mesa was given."""
     shaders = tmp_path_factory.mktemp("shaders")
-    env = {**LAVAPIPE, **VALIDATION, "MESA_SPIRV_DUMP_PATH": str(shaders), "VK_LOADER_DEBUG": "layer"}
+    env = {
+        **LAVAPIPE,
+        **VALIDATION,
+        "LD_LIBRARY_PATH": str(BUILD / "tests/core/backends/mocks"),
+        "MOCK_SHADER_FOLDER": str(shaders),
+        "VK_LOADER_DEBUG": "layer",
+    }
     return probe("tools/kernel_check", "vulkan", env=env), shaders
 
 
@@ -96,7 +102,7 @@ def test_neon_built_without_cuda_or_vulkan_gives_the_same_bytes(expected):
     build = BUILD / "aarch64"
     program = build / "kernel_check"
     settings = ["CC=aarch64-linux-gnu-gcc", "CFLAGS=-O1", "LDFLAGS=-static", "CUDA=0", "VULKAN=0"]
-    make(f"BUILD={build}", *settings, program)
+    make(f"BUILD={build}", "PACKAGES=libxxhash", *settings, program)
     assert hashes(run("qemu-aarch64", program, "all")) == {"cpu:neon": expected}
     for name in ["cuda", "vulkan"]:
         assert f"no {name} back end" in run("qemu-aarch64", program, name, expect=1).stderr
@@ -112,7 +118,17 @@ def test_a_file_is_the_same_from_the_cpu_and_from_vulkan(tmp_path):
     imatrix = synthetic_gguf.write_importance(tmp_path / "imatrix.gguf", means)
     for device, threads in [("cpu", 1), ("vulkan", 3)]:
         files = [source, tmp_path / f"{device}.gguf"]
-        ingot("quantize", "--device", device, "--imatrix", imatrix, *files, "Q4_0", threads, env=LAVAPIPE)
+        ingot(
+            "quantize",
+            "--device",
+            device,
+            "--imatrix",
+            imatrix,
+            *files,
+            "Q4_0",
+            threads,
+            env=LAVAPIPE,
+        )
     assert file_hash(tmp_path / "cpu.gguf") == file_hash(tmp_path / "vulkan.gguf")
 
 

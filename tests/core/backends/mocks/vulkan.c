@@ -1,5 +1,8 @@
 // A Vulkan loader that passes everything on to the real one, but for the faults that it adds.
+// It keeps a copy of each shader in $MOCK_SHADER_FOLDER, if that is set.
 #include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <vulkan/vulkan_core.h>
 
 #include "tests/core/backends/mocks/mocks.h"
@@ -7,6 +10,9 @@
 #ifndef REAL_LOADER
 #define REAL_LOADER "/usr/lib/libvulkan.so.1"
 #endif
+
+// For a program that has none of its own.
+__attribute__((weak)) struct mock mock;
 
 static void *real(const char *name) {
     return dlsym(dlopen(REAL_LOADER, RTLD_NOW | RTLD_LOCAL), name);
@@ -39,6 +45,23 @@ static VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInf
                                         : REAL(vkCreateDevice)(physical, info, callbacks, device);
 }
 
+static VkResult create_shader(VkDevice device, const VkShaderModuleCreateInfo *info,
+                              const VkAllocationCallbacks *callbacks, VkShaderModule *module) {
+    static atomic_int count;
+    const char *folder = getenv("MOCK_SHADER_FOLDER");
+    if (folder != NULL) {
+        char path[4096];
+        snprintf(path, sizeof path, "%s/%d.spv", folder, count++);
+        FILE *file = fopen(path, "wb");
+        if (file == NULL) {
+            return VK_ERROR_UNKNOWN;
+        }
+        fwrite(info->pCode, 1, info->codeSize, file);
+        fclose(file);
+    }
+    return REAL(vkCreateShaderModule)(device, info, callbacks, module);
+}
+
 static const struct {
     const char *name;
     PFN_vkVoidFunction function;
@@ -46,6 +69,7 @@ static const struct {
     {"vkGetPhysicalDeviceProperties", (PFN_vkVoidFunction)get_properties},
     {"vkQueueSubmit", (PFN_vkVoidFunction)submit},
     {"vkAllocateMemory", (PFN_vkVoidFunction)allocate},
+    {"vkCreateShaderModule", (PFN_vkVoidFunction)create_shader},
     {"vkCreateDevice", (PFN_vkVoidFunction)create_device},
 };
 
