@@ -5,6 +5,7 @@
 
 #include "core/backends/cpu/cpu.h"
 #include "core/support/numbers.h"
+#include "core/support/text.h"
 #include "validate/kernel_samples.h"
 
 // No count of blocks here is a multiple of a vector's lanes or of a GPU's group.
@@ -31,6 +32,7 @@ static const char *const effort_names[EFFORT_END] = {"quickest", "default", "bes
 struct trial {
     struct arena *arena;
     struct queue *queue;
+    bool is_reference; // the device is the one that others are compared with
     struct kernel_result *result;
     struct error error;
     float values[MOST_VALUES];
@@ -53,14 +55,16 @@ static const char *compare_encoding(struct trial *trial, struct encode_task task
     const struct type *type = task.type;
     int64_t count = task.rows * task.columns;
     size_t size = type_bytes(type, count);
-    task.blocks = trial->expected;
-    instruction_set_encode(instruction_set_at(0), &task);
     task.blocks = memset(trial->actual, 0xA5, size);
     if (!queue_encode(trial->queue, &task, &trial->error)) {
         return trial->error.message;
     }
     trial->result->hash = XXH64(trial->actual, size, trial->result->hash);
-    for (size_t at = 0; at < size; at += type->block_bytes) {
+    if (!trial->is_reference) {
+        task.blocks = trial->expected;
+        instruction_set_encode(instruction_set_at(0), &task);
+    }
+    for (size_t at = 0; !trial->is_reference && at < size; at += type->block_bytes) {
         if (memcmp((char *)trial->expected + at, (char *)trial->actual + at, type->block_bytes) !=
             0) {
             return arena_format(trial->arena, "block %zu differs", at / type->block_bytes);
@@ -142,6 +146,9 @@ static void try_type(struct trial *trial) {
 static bool try_device(struct context *context, struct trial *trial, struct device *device,
                        const struct type *only_type, struct kernel_report *report) {
     trial->queue = queue_open(device, context->error);
+    trial->is_reference =
+        equals(device_description(device),
+               arena_format(context->arena, "cpu:%s", instruction_set_at(0)->name));
     bool ok = trial->queue != NULL;
     for (uint32_t id = 0; ok && id < TYPE_ID_END; id++) {
         const struct type *type = type_of(id);
