@@ -77,7 +77,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const bool is_laid_out =
         gguf_lay_out(&context, &plan, OUTPUT, &(struct layout_options){0}, &output.layout);
     assert(is_laid_out);
-    const uint64_t start = output.layout.placements[0].offset;
+    const uint64_t start = output.layout.offsets[0];
 
     write_and_stop(&context, &model, &output);
     damage(context.arena, OUTPUT ".partial", start + data[0], data, 1);
