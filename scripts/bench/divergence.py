@@ -27,6 +27,7 @@ CACHE: Path = programs.ORACLES.parent / "divergence"
 MODELS = {
     "smollm": ("HuggingFaceTB/SmolLM2-135M-Instruct", "bf16"),
     "gpt2": ("openai-community/gpt2", "f32"),
+    "smollm-1.7b": ("HuggingFaceTB/SmolLM2-1.7B-Instruct", "bf16"),
 }
 RECIPES = [
     *("Q4_0", "Q4_K_M", "Q2_K", "Q3_K_M", "IQ4_XS", "IQ2_XXS", "IQ3_XXS", "Q5_K_M", "Q6_K"),
@@ -184,7 +185,7 @@ def print_table(options: argparse.Namespace, bench: Bench) -> None:
 def parse_options(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description="KL divergence, ours beside llama-quantize's.")
     parser.add_argument("--recipes", default=",".join(RECIPES), help="with commas")
-    parser.add_argument("--models", default=",".join(MODELS), help="with commas")
+    parser.add_argument("--models", default="smollm,gpt2", help=f"of {', '.join(MODELS)}")
     parser.add_argument("--text", choices=list(CHUNKS), default="reporting")
     parser.add_argument("--importance", choices=["with", "without", "both"], default="both")
     parser.add_argument("--quantize", type=Path, default=programs.BIN / "quantize")

@@ -281,6 +281,49 @@ static void test_a_named_gpu_that_fails_is_an_error(void **state) {
     }
 }
 
+static struct factor make_factor(struct arena *arena, int32_t columns) {
+    int32_t *order = arena_new(arena, int32_t, columns);
+    for (int32_t k = 0; k < columns; k++) {
+        order[k] = columns - 1 - k;
+    }
+    int64_t count = factor_share_count(columns);
+    uint16_t *shares = arena_new(arena, uint16_t, count);
+    uint64_t seed = 1;
+    for (int64_t index = 0; index < count; index++) {
+        shares[index] = 0x3D00 | (test_random(&seed) & 0x80FF); // from 1/32 to 1/8, of either sign
+    }
+    return (struct factor){order, bytes_from_memory(arena, "", shares, count * sizeof *shares), 0};
+}
+
+static void test_feedback_on_a_gpu_that_fails_or_errs_moves_to_the_cpu(void **state) {
+    const char *faults[] = {"cuMemAlloc_v2", "cuLaunchKernel", NULL};
+    for (size_t i = 0; i < 2 * COUNT_OF(faults); i++) {
+        struct context context = begin(state, 1);
+        bool is_automatic = i % 2 == 0;
+        struct factor factor = make_factor(context.arena, 96);
+        struct encode_task tasks[2];
+        struct queue *queues[] = {open_queue(&context, "cpu"),
+                                  open_queue(&context, is_automatic ? "auto" : "cuda")};
+        mock.failing = faults[i / 2];
+        mock.calls_until_failure = 1;
+        for (int side = 0; side < 2; side++) {
+            tasks[side] = make_task(context.arena, TYPE_Q4_0, 40, 96);
+            cpu_encode(&tasks[side]);
+            assert_int_equal(queue_feed_back(queues[side], &tasks[side], &factor, context.error),
+                             side == 0 || is_automatic);
+            queue_close(queues[side]);
+        }
+        if (is_automatic) {
+            assert_memory_equal(tasks[0].blocks, tasks[1].blocks,
+                                type_bytes(tasks[0].type, 40 * 96));
+        }
+        assert_int_equal(notices.count, is_automatic);
+        assert_non_null(strstr(is_automatic ? notices.last : context.error->message,
+                               mock.failing != NULL ? mock.failing : "differs from the CPU's"));
+        end(&context);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(test_malformed_names_are_usage_errors),
@@ -289,6 +332,7 @@ int main(void) {
         CONTEXT_TEST(test_auto_does_not_wait_for_a_gpu_to_start),
         CONTEXT_TEST(test_tasks_larger_than_a_buffer_are_cut),
         CONTEXT_TEST(test_gpus_share_the_queues),
+        CONTEXT_TEST(test_feedback_on_a_gpu_that_fails_or_errs_moves_to_the_cpu),
         CONTEXT_TEST(test_auto_hands_a_failed_gpus_work_to_the_cpu),
         CONTEXT_TEST(test_a_named_gpu_that_fails_is_an_error),
     };

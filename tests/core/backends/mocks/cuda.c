@@ -219,7 +219,8 @@ int cuLaunchKernel(cuda_handle function, unsigned groups_x, unsigned groups_y, u
                    unsigned shared_bytes, cuda_handle stream, void **arguments, void **extra) {
     const struct resource *kernel = function;
     int status = status_of(__func__, kernel);
-    if (status == CUDA_OK) {
+    // The sweep has no type. It is left undone, as by a driver that compiles it wrongly.
+    if (status == CUDA_OK && kernel->type != NULL) {
         (kernel->direction == ENCODING ? encode : decode)(kernel->type, arguments[0],
                                                           *(struct gpu_launch *)arguments[1]);
         mock.jobs[(char *)current - contexts]++;

@@ -1,0 +1,207 @@
+"""What `calibrate` measures, against llama-imatrix and NumPy, and how it fails."""
+
+import json
+from dataclasses import replace
+
+import gguf
+import numpy as np
+import pytest
+
+from tests.calibrate.conftest import CHUNK, ONE_LAYER, calibrate, write_text
+from tests.support import synthetic_gguf
+from tests.support.programs import BUILD, ROOT, file_hash, ingot, llama, run
+from tests.support.synthetic_calibration import exact_shares, read_factors, read_tensors, shares_of
+
+MIXED = replace(synthetic_gguf.EXPERTS, layers=1, tied=True)
+
+
+@pytest.fixture(scope="module")
+def experts(tmp_path_factory):
+    return calibrate(tmp_path_factory.mktemp("experts"), MIXED, "--probe-tokens", 32, chunks=2)
+
+
+def divergence(calibrated, *files):
+    text = write_text(files[0].with_suffix(".txt"), 8 * CHUNK, seed=1)
+    flags = ("--kld", text, "--kld-context", CHUNK, "--json", "-t", 1, "--device", "cpu")
+    report = json.loads(ingot("validate", *files, "--against", calibrated.model, *flags).stdout)
+    return [file["behaviour"]["mean_kld"]["value"] for file in report["files"]]
+
+
+@pytest.mark.parametrize("name", ["dense", "experts"])
+def test_the_importance_is_llama_imatrixs(name, request, tmp_path):
+    calibrated = request.getfixturevalue(name)
+    chunks = calibrated.report["tokens"] // CHUNK
+    flags = ("-c", CHUNK, "-b", CHUNK, "--chunks", chunks, "-t", 1, "--process-output")
+    path = tmp_path / "theirs.gguf"
+    llama(
+        "imatrix", "-m", calibrated.model, "-f", calibrated.text, *flags, "-o", path, "-fit", "off"
+    )
+    theirs = {name: data for name, data in read_tensors(path).items() if "gate_inp" not in name}
+    ours = read_tensors(calibrated.plain)
+    assert {name for name in ours if not name.startswith("token_embd")} == set(theirs)
+    for name, values in theirs.items():
+        np.testing.assert_allclose(ours[name].ravel(), values.ravel(), rtol=2e-3, err_msg=name)
+
+
+def test_llama_quantize_reads_the_plain_file(experts, tmp_path):
+    llama("quantize", "--imatrix", experts.plain, experts.model, tmp_path / "q.gguf", "Q2_K_S", 1)
+    keys = gguf.GGUFReader(tmp_path / "q.gguf").fields
+    assert keys["quantize.imatrix.entries_count"].contents() == len(read_tensors(experts.plain)) / 2
+    assert keys["quantize.imatrix.dataset"].contents() == "text.txt"
+
+
+def test_a_factor_is_that_of_the_shrunk_hessian(dense):
+    """The first layer's input follows from the embeddings alone."""
+    tokens = np.array([1, 259, *(3 + byte for byte in dense.text.read_bytes())])[: 8 * CHUNK]
+    tokens[::CHUNK] = 1
+    weights = synthetic_gguf.weights(ONE_LAYER)
+    rows = weights["token_embd.weight"][tokens].astype("f8")
+    rows *= weights["blk.0.attn_norm.weight"] / np.sqrt(np.mean(rows**2, 1, keepdims=True) + 1e-5)
+    hessian = rows.T @ rows
+    diagonal = np.diag(hessian)
+    shrinkage = 256 / (256 + 2 * len(tokens))
+    shrunk = (1 - shrinkage) * hessian + np.diag(shrinkage * diagonal + 1e-4 * diagonal.mean())
+
+    keys = gguf.GGUFReader(dense.file).fields
+    owners = {
+        keys[key].contents() for key in keys if key.startswith("calibration.input_of.blk.0.attn")
+    }
+    (owner,) = owners
+    factor = read_factors(dense.file, owner)[0]
+    np.testing.assert_allclose(diagonal[factor.order], np.sort(diagonal)[::-1], rtol=1e-4)
+    np.testing.assert_allclose(
+        shares_of(factor), exact_shares(shrunk, factor.order), rtol=0.005, atol=1e-4
+    )
+
+
+def test_the_report_counts_shared_inputs_once(dense):
+    expected = {"version": 1, "tokens": 8 * CHUNK, "passes": 1, "inputs": 5, "factors": 5}
+    expected |= {"sensitivities": 9, "bytes": dense.file.stat().st_size}
+    assert {key: dense.report[key] for key in expected} == expected
+    assert gguf.GGUFReader(dense.file).fields["general.type"].contents() == "calibration"
+    assert "too few" not in dense.said
+
+
+def test_less_memory_takes_more_passes_to_the_same_factors(dense, tmp_path):
+    tight = calibrate(tmp_path, ONE_LAYER, "--memory", "2MiB", "--no-sensitivity")
+    assert tight.report["passes"] == 3
+    roomy = {name: data for name, data in read_tensors(dense.file).items() if ".costs" not in name}
+    np.testing.assert_equal(read_tensors(tight.file), roomy)
+
+
+def test_each_expert_and_a_tied_head_have_their_own_factor(experts):
+    tensors = read_tensors(experts.file)
+    tokens = tensors["blk.0.ffn_down_exps.weight.counts"].ravel()
+    factors = read_factors(experts.file, "blk.0.ffn_down_exps.weight")
+    assert list(factors) == [number for number, count in enumerate(tokens) if count >= 256 / 8]
+    assert len({factor.panels.tobytes() for factor in factors.values()}) == len(factors) > 1
+    assert list(read_factors(experts.file, "token_embd.weight")) == [0]
+    assert tensors["blk.0.ffn_down_exps.weight.costs"].ravel()[gguf.GGMLQuantizationType.Q4_K] > 0
+
+
+def test_too_few_tokens_fall_back_toward_the_diagonal(dense, tmp_path):
+    few = calibrate(tmp_path, ONE_LAYER, "--no-sensitivity", "-c", 48, chunks=1)
+    assert (
+        "too few tokens reached 5 of 5 inputs (48 for the 512 columns of blk.0.ffn_down" in few.said
+    )
+    assert read_factors(few.file, "blk.0.ffn_down.weight") == {}
+    little, much = (shares_of(read_factors(c.file, "output.weight")[0]) for c in (few, dense))
+    assert np.linalg.norm(little) < np.linalg.norm(much) / 2
+    result = ingot(
+        "quantize", "--imatrix", few.file, few.model, tmp_path / "q.gguf", "Q4_0", "--json"
+    )
+    tensors = {
+        tensor["name"]: tensor for tensor in json.loads(result.stdout)["outputs"][0]["tensors"]
+    }
+    assert tensors["blk.0.ffn_up.weight"]["has_feedback"]
+    assert tensors["blk.0.ffn_down.weight"]["has_importance"]
+    assert not tensors["blk.0.ffn_down.weight"]["has_feedback"]
+
+
+def test_feedback_and_then_allocation_lower_the_divergence_as_predicted(dense, tmp_path):
+    plain, fed, allocated = (tmp_path / f"{name}.gguf" for name in ("plain", "fed", "allocated"))
+    ingot("quantize", "--imatrix", dense.plain, dense.model, plain, "Q3_K_M")
+    ingot("quantize", "--imatrix", dense.file, dense.model, fed, "Q3_K_M")
+    target = ("--target-size", fed.stat().st_size)
+    said = ingot("quantize", "--imatrix", dense.file, *target, dense.model, allocated).stderr
+    found = divergence(dense, plain, fed, allocated)
+    assert found[1] < 0.8 * found[0]
+    assert found[2] < 0.8 * found[1]
+    assert 0.6 < float(said.split()[-1]) / found[2] < 1.6
+
+
+def test_a_text_as_windows_saves_it_gives_the_same_file(dense, tmp_path):
+    lines = dense.text.read_text()[:60] + "\n" + dense.text.read_text()[60:120] + "\n"
+    hashes = set()
+    for content in (lines.encode(), lines.replace("\n", "\r\n").encode("utf-16")):
+        (tmp_path / "text.txt").write_bytes(content)
+        flags = ("-f", tmp_path / "text.txt", "-c", 96, "-t", 1, "--no-sensitivity")
+        ingot("calibrate", dense.model, *flags, "-o", tmp_path / "out")
+        hashes.add(file_hash(tmp_path / "out"))
+    assert len(hashes) == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "code", "words"),
+    [
+        ("MODEL -f short.txt -o out", 1, "short.txt: has 7 tokens, and one chunk takes 256"),
+        ("MODEL -f MODEL -o out", 1, "plain text"),
+        ("MODEL -f absent.txt -o out", 1, "absent.txt"),
+        ("TEXT -f TEXT -o out", 1, "GGUF"),
+        ("MODEL -f TEXT -o MODEL", 1, "never overwritten"),
+        ("MODEL -f TEXT -o out --save-imatrix TEXT", 1, "never overwritten"),
+        ("MODEL -f TEXT -o absent/out", 1, "cannot create"),
+        ("MODEL -f TEXT -o out --memory 1M", 2, "blk.0.ffn_down.weight needs --memory 3MiB"),
+        ("MODEL -f TEXT -o out -c 4", 2, "--ctx-size is from 16"),
+        ("MODEL -f TEXT", 2, "an output (-o)"),
+        ("hf://org/model/a.gguf -f TEXT -o out", 2, "download"),
+    ],
+)
+def test_bad_input_is_named_and_leaves_nothing(dense, tmp_path, flags, code, words):
+    (tmp_path / "short.txt").write_text("short")
+    paths = {"MODEL": dense.model, "TEXT": dense.text}
+    arguments = [paths.get(word, word) for word in flags.split()]
+    assert words in ingot("calibrate", *arguments, expect=code, cwd=tmp_path).stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["short.txt"]
+
+
+def test_a_model_that_overflows_is_refused(dense, tmp_path):
+    tensors = synthetic_gguf.weights(ONE_LAYER)
+    tensors["blk.0.ffn_norm.weight"] *= 1e30
+    model = synthetic_gguf.write_model(tmp_path / "m.gguf", ONE_LAYER, "F32", tensors)
+    flags = ("-f", dense.text, "--chunks", 1, "-t", 1, "-o", tmp_path / "out")
+    assert "overflow or are NaN" in ingot("calibrate", model, *flags, expect=1).stderr
+    assert list(tmp_path.iterdir()) == [model]
+
+
+@pytest.mark.parametrize(
+    ("variable", "words"), [("INGOT_LIBLLAMA", "llama.cpp"), ("INGOT_LAPACK", "OpenBLAS")]
+)
+@pytest.mark.parametrize("library", ["absent.so", "libm.so.6"])
+def test_a_missing_library_says_what_to_install(dense, tmp_path, variable, words, library):
+    flags = ("-f", dense.text, "-o", tmp_path / "out")
+    said = ingot("calibrate", dense.model, *flags, expect=3, env={variable: library}).stderr
+    assert "install" in said and words in said
+
+
+def test_nothing_else_loads_those_libraries(dense, tmp_path):
+    target = tmp_path / "q.gguf"
+    for command in [
+        ("quantize", "--imatrix", dense.file, "--target-bpw", 4, dense.model, target),
+        ("validate", target, "--against", dense.model),
+    ]:
+        loaded = ingot(*command, env={"LD_DEBUG": "files"}).stderr
+        assert "file=libc.so" in loaded
+        assert not [word for word in ("libllama", "libggml", "lapack", "blas") if word in loaded]
+
+
+def test_a_build_without_libllama_says_what_to_install(dense, tmp_path):
+    """Links the program as make would, with that build's one different file put first."""
+    make = ("make", "-sn", "LLAMA_PREFIX=none", f"BUILD={tmp_path}", f"BIN={tmp_path}/bin")
+    commands = run(*make, tmp_path / "bin/calibrate", env={"MAKEFLAGS": ""}, cwd=ROOT).stdout
+    assert "calibrate/no_runtime.c" in commands and "calibrate/runtime.c" not in commands
+    compiler, *flags = commands.splitlines()[-1].replace(str(tmp_path), str(BUILD)).split()
+    program = flags[flags.index("-o") + 1] = tmp_path / "calibrate"
+    run(compiler, "-I.", "calibrate/no_runtime.c", *flags, cwd=ROOT)
+    said = run(program, dense.model, "-f", dense.text, "-o", tmp_path / "out", expect=3).stderr
+    assert "install llama.cpp" in said and "LLAMA_PREFIX" in said
