@@ -6,6 +6,7 @@
 #include "cli/progress.h"
 #include "convert/convert.h"
 #include "library/open.h"
+#include "quantize/calibration.h"
 #include "remote/remote.h"
 
 #define DEFAULT_SAMPLE_SHARE 0.01
@@ -148,6 +149,7 @@ static bool check_contents(struct validation *validation, struct report *report)
         .threads = (int)program->common.threads,
         .progress = progress_update,
     };
+    numbers.limits.has_feedback = metadata_integer(&report->model->metadata, FEEDBACK_KEY, 0) != 0;
     struct model source = validation->source;
     struct convert_options conversion = options_like(report->model);
     if (validation->checkpoint != NULL &&

@@ -194,7 +194,7 @@ static bool meet_target(struct allocator *allocator, struct plan *plan) {
                     "%s: cannot be made smaller than %s; raise the target",
                     allocator->draft.model->name, size_words(allocator, size));
     }
-    // More bytes can mean more splits, each with a header; then the excess is given back.
+    // Finer types can bring more headers: splits, or feedback's key. Any excess is given back.
     uint64_t extra = limit - size;
     do {
         if (!try_budget(allocator, least + extra, plan, &size)) {

@@ -24,6 +24,9 @@
 #define FACTOR_SUFFIX ".factor"
 #define COSTS_SUFFIX ".costs"
 
+// In a model: true if any of its tensors was rounded with error feedback.
+#define FEEDBACK_KEY "quantize.feedback"
+
 #define UNKNOWN_COST (-1.0F)
 
 // Sets `*is_calibration`. Refuses a version that this program does not know.

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/backends/device.h"
+#include "quantize/calibration.h"
 #include "quantize/key_overrides.h"
 #include "quantize/rules.h"
 
@@ -275,6 +276,9 @@ static bool make_plan(struct chooser *chooser, struct plan *plan) {
         bool feeds_back =
             type_takes_feedback(choice.type) && choice.type != tensor_exact_type(tensor->source);
         tensor->factors = feeds_back ? tensor->factors : NULL;
+        if (tensor->factors != NULL) {
+            metadata_set_bool(context->arena, &plan->metadata, FEEDBACK_KEY, true);
+        }
     }
     const struct recipe *result = resulting_recipe(chooser, plan);
     if (result != NULL) {

@@ -16,8 +16,9 @@ void check_tokenizer(struct report *report);
 void check_source(struct report *report, const struct model *source, bool is_checkpoint);
 
 struct error_limits {
-    double ratio;    // to the type's typical error; 0 for the default
-    double absolute; // a cap for every type; 0 for none
+    double ratio;      // to the type's typical error; 0 for the default
+    double absolute;   // a cap for every type; 0 for none
+    bool has_feedback; // the file says that it was rounded with error feedback
 };
 
 struct numbers_options {

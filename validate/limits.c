@@ -6,6 +6,8 @@
 #include "validate/checks.h"
 
 #define DEFAULT_RATIO 4.0
+// Where a few inputs dwarf the rest, feedback moves the other weights far to make up for them.
+#define FEEDBACK_RATIO 12.0
 #define DEFAULT_CAP 0.95
 #define STRETCH_FACTOR 2.5
 #define STRETCH_CAP 1.2
@@ -14,7 +16,8 @@ static double type_limit(const struct type *type, struct error_limits limits) {
     if (limits.ratio > 0) {
         return limits.ratio * type->typical_error;
     }
-    return fmin(DEFAULT_RATIO * type->typical_error, DEFAULT_CAP);
+    bool is_fed = limits.has_feedback && type_takes_feedback(type);
+    return fmin((is_fed ? FEEDBACK_RATIO : DEFAULT_RATIO) * type->typical_error, DEFAULT_CAP);
 }
 
 double tensor_error_limit(const struct type *type, struct error_limits limits) {
@@ -24,6 +27,7 @@ double tensor_error_limit(const struct type *type, struct error_limits limits) {
 
 // A user's lower limits are for whole tensors: a few rows vary too much to be held to them.
 double stretch_error_limit(const struct type *type, struct error_limits limits) {
-    double limit = fmax(type_limit(type, limits), type_limit(type, (struct error_limits){0}));
+    struct error_limits defaults = {.has_feedback = limits.has_feedback};
+    double limit = fmax(type_limit(type, limits), type_limit(type, defaults));
     return fmax(fmin(STRETCH_FACTOR * limit, STRETCH_CAP), limit);
 }

@@ -149,6 +149,12 @@ def test_validate_raises_no_false_alarm(tmp_path):
     flags = ("--imatrix", write_calibration(tmp_path / "in.calib", factors), "--pure", "--validate")
     ingot("quantize", *flags, model, tmp_path / "out-{ftype}.gguf", ",".join(TYPES))
     ingot("validate", *tmp_path.glob("out-*"), "--against", model)
+    other = synthetic_gguf.write_model(
+        tmp_path / "other.gguf", design, tensors=synthetic_gguf.weights(design, 1)
+    )
+    said = ingot("validate", *tmp_path.glob("out-*"), "--against", other, "--json", expect=1).stdout
+    for file in json.loads(said)["files"]:
+        assert {finding["subject"] for finding in file["findings"]} >= set(factors)
 
 
 def repeated(factor):
