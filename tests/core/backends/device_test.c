@@ -296,15 +296,15 @@ static struct factor make_factor(struct arena *arena, int32_t columns) {
 }
 
 static void test_feedback_on_a_gpu_that_fails_or_errs_moves_to_the_cpu(void **state) {
-    const char *faults[] = {"cuMemAlloc_v2", "cuLaunchKernel", NULL};
-    for (size_t i = 0; i < 2 * COUNT_OF(faults); i++) {
+    const char *failing[] = {"cuMemAlloc_v2", "cuLaunchKernel", NULL};
+    for (size_t i = 0; i < 2 * COUNT_OF(failing); i++) {
         struct context context = begin(state, 1);
         bool is_automatic = i % 2 == 0;
         struct factor factor = make_factor(context.arena, 96);
         struct encode_task tasks[2];
         struct queue *queues[] = {open_queue(&context, "cpu"),
                                   open_queue(&context, is_automatic ? "auto" : "cuda")};
-        mock.failing = faults[i / 2];
+        mock.failing = failing[i / 2];
         mock.calls_until_failure = 1;
         for (int side = 0; side < 2; side++) {
             tasks[side] = make_task(context.arena, TYPE_Q4_0, 40, 96);
