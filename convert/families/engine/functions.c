@@ -128,14 +128,7 @@ static struct datum call_setting(struct scope *scope, const struct arguments *ar
 }
 
 static struct datum call_file(struct scope *scope, const struct arguments *arguments) {
-    scope->needed_checkpoint = true;
-    const cJSON *tree = NULL;
-    if (scope->folder != NULL &&
-        !folder_read_json(scope->context, scope->folder, fill_in(scope, arguments->at[0].string),
-                          &tree)) {
-        return scope_fail(scope, "%s", scope->context->error->message);
-    }
-    return datum_json(tree);
+    return datum_json(scope_file(scope, fill_in(scope, arguments->at[0].string)));
 }
 
 static struct datum call_option(struct scope *scope, const struct arguments *arguments) {

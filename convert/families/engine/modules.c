@@ -40,13 +40,7 @@ static struct folder *subfolder_of(struct folder *parent, const char *path) {
 }
 
 const char *modules_find(struct scope *scope, const char *kind, int64_t place) {
-    const cJSON *modules = NULL;
-    scope->needed_checkpoint = true;
-    if (scope->folder != NULL &&
-        !folder_read_json(scope->context, scope->folder, "modules.json", &modules)) {
-        scope_fail(scope, "%s", scope->context->error->message);
-        return NULL;
-    }
+    const cJSON *modules = scope_file(scope, "modules.json");
     const cJSON *module = NULL;
     cJSON_ArrayForEach(module, modules) {
         const char *type = json_get_string(module, "type");

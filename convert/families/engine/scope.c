@@ -60,6 +60,27 @@ struct datum scope_setting(struct scope *scope, const char *name) {
     return value;
 }
 
+const cJSON *scope_file(struct scope *scope, const char *name) {
+    scope->needed_checkpoint = true;
+    if (scope->folder == NULL || !folder_has(scope->folder, name)) {
+        return NULL;
+    }
+    for (size_t index = 0; index < scope->file_count; index++) {
+        if (equals(scope->files[index].name, name)) {
+            return scope->files[index].tree;
+        }
+    }
+    struct arena *arena = scope->context->arena;
+    const cJSON *tree = NULL;
+    if (!folder_read_json(scope->context, scope->folder, name, &tree)) {
+        scope_fail(scope, "%s", scope->context->error->message);
+        return NULL;
+    }
+    *arena_push(arena, scope->files, scope->file_count) =
+        (struct parsed_file){arena_string(arena, name), tree};
+    return tree;
+}
+
 const char *scope_key_name(const struct scope *scope, const char *name) {
     if (starts_with(name, "general.") || starts_with(name, "tokenizer.") ||
         starts_with(name, "xielu.")) {

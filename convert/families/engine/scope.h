@@ -10,6 +10,11 @@
 
 struct sources;
 
+struct parsed_file {
+    const char *name;
+    const cJSON *tree;
+};
+
 struct scope {
     struct context *context;
     const struct rules *rules;
@@ -21,6 +26,8 @@ struct scope {
     const cJSON *root;    // the whole config
     const cJSON *section; // its part for this model, which is searched first; may be NULL
     struct sources *sources;
+    struct parsed_file *files; // those that `scope_file` has read
+    size_t file_count;
 
     int64_t layer;        // -1 outside a layer
     int64_t index;        // of the expert, or of the item in `each`
@@ -48,6 +55,9 @@ const char *scope_excuse(const struct scope *scope);
 
 // The config's setting, or the family's default. An explicit null hides the default.
 struct datum scope_setting(struct scope *scope, const char *name);
+
+// One of the model's JSON files, read only once. NULL if it is absent, or with `trouble` set.
+const cJSON *scope_file(struct scope *scope, const char *name);
 
 // The full name of one of the model's keys.
 const char *scope_key_name(const struct scope *scope, const char *name);

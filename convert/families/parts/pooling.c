@@ -11,10 +11,7 @@ static struct datum module_config(struct scope *scope, const struct arguments *a
         return NULL_DATUM;
     }
     const char *name = arena_format(scope->context->arena, "%s/config.json", path);
-    const cJSON *config = NULL;
-    if (!folder_read_json(scope->context, scope->folder, name, &config)) {
-        return scope_fail(scope, "%s", scope->context->error->message);
-    }
+    const cJSON *config = scope_file(scope, name);
     if (config == NULL) {
         return scope_fail(scope, "modules.json needs %s, which is missing; download it too", name);
     }

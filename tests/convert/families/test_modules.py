@@ -58,6 +58,14 @@ def test_pooling_that_the_runtime_lacks(headless, pooling, expected):
     assert f"pooling is {expected}, but" in refusal(headless)
 
 
+def test_an_embedding_model_whose_card_speaks_of_the_reranker_stays_one(tmp_path):
+    folder = write(tmp_path / "model", CONFIG | {"architectures": ["Qwen3ForCausalLM"]})
+    (folder / "README.md").write_text("## Qwen3-Reranker goes well with this model")
+    write_modules(folder, "lasttoken")
+    convert(folder, tmp_path / "out.gguf", "--vocab-only")
+    assert read_keys(tmp_path / "out.gguf")["qwen3.pooling_type"] == 3
+
+
 def test_a_download_without_subfolders(headless):
     write_modules(headless, "mean_tokens")
     (headless / "1_Pooling/config.json").unlink()

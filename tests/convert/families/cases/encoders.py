@@ -248,6 +248,21 @@ CASES = [
         differs=("dec.output_norm.weight",),
     ),
     T5("mt5", "MT5ForConditionalGeneration", GATED | {"num_decoder_layers": 2}, tolerance=GELU),
+    # transformers 5 saves this as tied, with the factor turned off.
+    T5(
+        "t5-1.1",
+        "T5ForConditionalGeneration",
+        GATED | {"tie_word_embeddings": False},
+        tolerance=GELU,
+        converter=False,
+    ),
+    T5(
+        "umt5",
+        "UMT5ForConditionalGeneration",
+        GATED | {"num_decoder_layers": 2},
+        tolerance=GELU,
+        converter=False,
+    ),
     T5("t5-encoder", "T5EncoderModel", T5_SIZES, output="embeddings"),
     T5(
         "umt5-encoder",
