@@ -130,6 +130,7 @@ static struct convert_options options_like(const struct model *model) {
     return (struct convert_options){
         .vocabulary_only = model->tensor_count == 0,
         .projector = equals(metadata_string(&model->metadata, "general.architecture", ""), "clip"),
+        .prediction_only = has_tensor_like(model, ".nextn.") && !has_tensor_like(model, "blk.0."),
         .fuse_experts = has_tensor_like(model, ".ffn_gate_up_exps."),
         .dense_modules = model_tensor(model, "dense_2.weight") != NULL,
     };

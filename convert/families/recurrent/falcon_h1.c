@@ -4,7 +4,7 @@
 
 #define SECTION(place)                                                                             \
     "part(0, " #place ", inner_width, inner_width, group_rows, group_rows, mixer_heads) | "        \
-                      "scale(ssm_in_multiplier * (ssm_multipliers[" #place "] ?? 1))"
+    "scale(ssm_in_multiplier * (ssm_multipliers[" #place "] ?? 1))"
 
 static const struct definition defaults[] = {
     {"rms_norm_eps", "1e-5"},

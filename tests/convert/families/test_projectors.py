@@ -1,4 +1,4 @@
-"""--mmproj, against transformers through llama.cpp's multimodal library, and against its converter."""
+"""--mmproj: against transformers through libmtmd, and against llama.cpp's converter."""
 
 import json
 import shutil
@@ -11,8 +11,9 @@ from tests.convert.families import projector_cases
 from tests.support import llama_conversion, tiny_models
 from tests.support.programs import ingot, probe
 
+NOISE = np.random.default_rng(0).normal(0, 0.1, 16000).astype(np.float32)
 # The two spectrograms differ a little.
-SOUND = 5e-3
+SOUND_TOLERANCE = 5e-3
 
 
 @pytest.fixture(scope="module")
@@ -67,14 +68,13 @@ def test_sound_embeddings_match_transformers(converted):
     import transformers
 
     model, place = converted(projector_cases.GEMMA4_AUDIO)
-    sound = np.random.default_rng(0).normal(0, 0.1, 16000).astype(np.float32)
     # With eager attention, transformers reads this tower's mask the wrong way round.
     model.model.audio_tower.config._attn_implementation = "sdpa"
-    features = transformers.Gemma4AudioFeatureExtractor()([sound], return_tensors="pt")
+    features = transformers.Gemma4AudioFeatureExtractor()([NOISE], return_tensors="pt")
     with torch.no_grad():
         result = model.model.get_audio_features(**features)
     expected = result.pooler_output[result.attention_mask].numpy().ravel()
-    assert tiny_models.relative_error(encode(place, sound), expected) < SOUND
+    assert tiny_models.relative_error(encode(place, NOISE), expected) < SOUND_TOLERANCE
 
 
 @each_projector
@@ -102,6 +102,17 @@ def test_smaller_types_still_run(projector, outtype, converted):
     image = image_for(projector)
     actual = encode(place, image, f"{outtype}.gguf")
     assert 0 < tiny_models.relative_error(actual, encode(place, image)) < 0.05
+
+
+def test_quantize_leaves_what_the_library_needs_as_floats(converted):
+    for projector, data in (
+        (projector_cases.GEMMA3, image_for(projector_cases.GEMMA3)),
+        (projector_cases.GEMMA4_AUDIO, NOISE),
+    ):
+        _, place = converted(projector)
+        ingot("quantize", place / "mmproj.gguf", place / "small.gguf", "q8_0", "--device", "cpu")
+        actual = encode(place, data, "small.gguf")
+        assert 0 < tiny_models.relative_error(actual, encode(place, data)) < 0.05
 
 
 def test_mistral_format_gives_the_same_tensors(converted, tmp_path):
