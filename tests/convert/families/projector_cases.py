@@ -34,7 +34,7 @@ BREAK_TOKEN = 1
 with_break_token = functools.partial(
     tiny_tokenizers.write_bpe, specials=("<|endoftext|>", "[IMG_BREAK]")
 )
-# llama.cpp's converter needs these: SigLIP as released, and an embedding that it does not pass over.
+# llama.cpp's converter needs SigLIP's released names, and overlooks a wrapped embedding.
 with_released_names = renaming(("vision_tower.", "vision_tower.vision_model."))
 with_plain_text_names = renaming(("language_model.", ""))
 
