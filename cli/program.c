@@ -1,5 +1,6 @@
 #include "cli/program.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,6 +44,10 @@ static void prepare_process(void) {
             sigaction(stopping[index], &action, NULL);
         }
     }
+#ifdef __GLIBC__
+    // Large buffers go back to the system when freed, rather than to one thread's heap.
+    mallopt(M_MMAP_THRESHOLD, 512 << 10);
+#endif
     // A file-size limit should be an error from write, as a full disk is.
     signal(SIGXFSZ, SIG_IGN);
     // Every shard of the source and every split of the output stays open.

@@ -3,6 +3,7 @@
 // by the core that has it in cache. A remote source gets threads that only read.
 #include "core/stream/stream.h"
 
+#include <malloc.h>
 #include <omp.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -13,7 +14,7 @@
 
 #define REMOTE_READERS 16
 // Source bytes in memory at once, which is also what a killed run must read again.
-#define LEAST_BUDGET (96 * MEBIBYTE)
+#define LEAST_BUDGET (80 * MEBIBYTE)
 #define READ_AHEAD (64 * MEBIBYTE)
 #define SPAN_ALIGNMENT 64
 
@@ -44,6 +45,8 @@ struct flow {
     uint64_t announced_bytes;
     uint64_t opened_bytes;
     uint64_t closed_bytes;
+    uint64_t held_bytes;      // the buffers of open jobs, which may be larger than the jobs
+    uint64_t spare_bytes;     // those kept for later jobs
     struct open_job *filling; // has reads left to hand out
     struct open_job *ready;   // have chunks left to hand out
     struct open_job *spare;
@@ -64,6 +67,20 @@ static uint8_t **span_addresses(const struct open_job *open) {
     return open->buffer.data;
 }
 
+static void drop_buffer(struct open_job *open) {
+    free(open->buffer.data);
+    open->buffer = (struct scratch){0};
+}
+
+static void drop_spares_beyond_budget(struct flow *flow) {
+    for (struct open_job *spare = flow->spare;
+         spare != NULL && flow->held_bytes + flow->spare_bytes > flow->budget;
+         spare = spare->next) {
+        flow->spare_bytes -= spare->buffer.size;
+        drop_buffer(spare);
+    }
+}
+
 static struct open_job *open_next_job(struct flow *flow, struct error *error) {
     struct open_job *open = flow->spare;
     if (open == NULL) {
@@ -71,6 +88,7 @@ static struct open_job *open_next_job(struct flow *flow, struct error *error) {
         *arena_push(flow->arena, flow->all, flow->all_count) = open;
     }
     flow->spare = open->next;
+    flow->spare_bytes -= open->buffer.size;
     const struct job *job = &flow->list.jobs[flow->opened_count++];
     flow->opened_bytes += job->bytes;
     *open = (struct open_job){.job = job, .buffer = open->buffer};
@@ -81,6 +99,8 @@ static struct open_job *open_next_job(struct flow *flow, struct error *error) {
     if (memory == NULL) {
         return NULL;
     }
+    flow->held_bytes += open->buffer.size;
+    drop_spares_beyond_budget(flow);
     for (size_t index = 0; index < job->span_count; index++) {
         span_addresses(open)[index] = memory + used;
         used += round_up(job->spans[index].size, SPAN_ALIGNMENT);
@@ -91,10 +111,11 @@ static struct open_job *open_next_job(struct flow *flow, struct error *error) {
 static void close_job(struct flow *flow, struct open_job *open) {
     flow->closed_count++;
     flow->closed_bytes += open->job->bytes;
+    flow->held_bytes -= open->buffer.size;
     if (open->buffer.size > 3 * flow->list.usual_job_bytes) {
-        free(open->buffer.data);
-        open->buffer = (struct scratch){0};
+        drop_buffer(open);
     }
+    flow->spare_bytes += open->buffer.size;
     open->next = flow->spare;
     flow->spare = open;
     if (flow->stream->progress != NULL) {
@@ -107,7 +128,7 @@ static bool can_read(const struct flow *flow) {
     if (flow->filling != NULL || flow->opened_count == flow->list.count) {
         return flow->filling != NULL;
     }
-    uint64_t held = flow->opened_bytes - flow->closed_bytes;
+    uint64_t held = flow->held_bytes;
     const struct job *job = &flow->list.jobs[flow->opened_count];
     // A chunk that `least_rows` has made large may pass the budget, so that no thread is left idle.
     bool is_one_chunk = job->run_count == 1 && job->runs->count <= flow->stream->least_rows;
@@ -298,6 +319,9 @@ bool stream_run(struct context *context, const struct stream *stream) {
     };
     flow.list = jobs_plan(flow.arena, stream);
     flow.budget = GREATER(LEAST_BUDGET, (stream->threads + 2) * flow.list.usual_job_bytes);
+#ifdef __GLIBC__
+    malloc_trim(0); // planning a large model leaves many freed headers on the heap
+#endif
     if (flow.list.count > 0) {
         run_threads(&flow);
     }
