@@ -48,7 +48,8 @@ static const struct rewrite {
 };
 
 struct prepared {
-    char *out; // NULL to measure only
+    bool writes; // rather than only measuring
+    char *out;
     size_t size;
     size_t values;
     bool is_rewritten;
@@ -73,7 +74,7 @@ static bool is_malformed(const char *at) {
 }
 
 static void emit(struct prepared *prepared, const char *data, size_t size) {
-    if (prepared->out != NULL) {
+    if (prepared->writes) {
         memcpy(prepared->out + prepared->size, data, size);
     }
     prepared->size += size;
@@ -109,17 +110,35 @@ static void prepare(struct text text, struct prepared *prepared) {
     }
 }
 
+// cJSON stops at such a bracket in an array, and just after it in an object.
+static bool is_after_last_comma(const char *start, const char *at) {
+    at -= *at != ']' && at > start && at[-1] == '}';
+    if (*at != ']' && *at != '}') {
+        return false;
+    }
+    while (at > start && isspace((uint8_t)at[-1])) {
+        at--;
+    }
+    return at > start && at[-1] == ',';
+}
+
 static void set_syntax_error(struct error *error, const char *name, const char *start,
-                             const char *at) {
+                             size_t offset) {
+    const char *at = start + offset;
     size_t line = 1;
     int64_t depth = 0; // brackets in strings count too, which at worst changes the wording
-    for (const char *scan = start; scan < at; scan++) {
-        line += *scan == '\n';
-        depth += (*scan == '[' || *scan == '{') - (*scan == ']' || *scan == '}');
+    for (size_t index = 0; index < offset; index++) {
+        const char letter = start[index];
+        line += letter == '\n';
+        depth += (letter == '[' || letter == '{') - (letter == ']' || letter == '}');
     }
     if (depth == CJSON_NESTING_LIMIT) {
         error_set(error, FAULT_INPUT, "%s: the JSON nests deeper than the limit of %d, at line %zu",
                   name, CJSON_NESTING_LIMIT, line);
+    } else if (is_after_last_comma(start, at)) {
+        error_set(error, FAULT_INPUT,
+                  "%s: not valid JSON: a comma comes before the closing bracket at line %zu", name,
+                  line);
     } else if (*at == '\0') {
         error_set(error, FAULT_INPUT, "%s: the JSON ends too soon, at line %zu", name, line);
     } else {
@@ -139,7 +158,7 @@ static cJSON *parse(struct context *context, struct arena *scratch, const char *
     struct prepared measured = {0};
     prepare(text, &measured);
     if (measured.malformed != NULL) {
-        set_syntax_error(context->error, name, text.data, measured.malformed);
+        set_syntax_error(context->error, name, text.data, (size_t)(measured.malformed - text.data));
         return NULL;
     }
     if (measured.values > MOST_VALUES) {
@@ -148,9 +167,9 @@ static cJSON *parse(struct context *context, struct arena *scratch, const char *
         return NULL;
     }
     if (measured.is_rewritten) {
-        struct prepared rewritten = {.out = arena_new(scratch, char, measured.size + 1)};
-        prepare(text, &rewritten);
-        text = (struct text){rewritten.out, rewritten.size};
+        char *rewritten = arena_new(scratch, char, measured.size + 1);
+        prepare(text, &(struct prepared){.writes = true, .out = rewritten});
+        text = (struct text){rewritten, measured.size};
     }
     const char *end = text.data;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -159,7 +178,7 @@ static cJSON *parse(struct context *context, struct arena *scratch, const char *
     cJSON *tree = cJSON_ParseWithLengthOpts(text.data, text.size + 1, &end, true);
     parsing_arena = NULL;
     if (tree == NULL) {
-        set_syntax_error(context->error, name, text.data, end);
+        set_syntax_error(context->error, name, text.data, (size_t)(end - text.data));
     }
     return tree;
 }
@@ -173,7 +192,7 @@ cJSON *json_parse(struct context *context, const char *name, struct text text) {
 
 const cJSON *json_get(const cJSON *object, const char *key) {
     const cJSON *last = NULL;
-    if (cJSON_IsObject(object)) {
+    if (object != NULL && cJSON_IsObject(object)) {
         for (const cJSON *member = object->child; member != NULL; member = member->next) {
             if (equals(member->string, key)) {
                 last = member;

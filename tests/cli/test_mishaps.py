@@ -142,6 +142,8 @@ REFUSED = {
     "config missing": (without_files("config.json"), "config.json"),
     "config empty": (with_file("config.json", lambda _: b""), "config.json", "empty"),
     "config a page": (with_file("config.json", lambda _: PAGE), "config.json", "HTML"),
+    "comma in an object": (with_file("config.json", lambda _: b'{"a": 1,\n}\n'), "comma", "line 2"),
+    "comma in an array": (with_file("config.json", lambda _: b'{"a": [1,]}'), "comma", "line 1"),
     "config too deep": (with_file("config.json", lambda _: b"[" * 9999), "config.json", "nest"),
     "tokenizer a pointer": (
         with_file("tokenizer.json", lambda _: POINTER),
@@ -283,6 +285,14 @@ def test_a_header_of_odd_length(model, source, output, hub, right):
     end = 8 + int.from_bytes(data[:8], "little")
     (model / FIRST).write_bytes((end - 5).to_bytes(8, "little") + data[8:end] + b"   " + data[end:])
     assert converted(source(), output, env=hub.env) == right
+
+
+def test_saved_attention_masks_are_dropped(model, output, right):
+    masks = {
+        f"model.layers.0.attn.{name}": np.ones((4, 4), bool) for name in ("bias", "masked_bias")
+    }
+    write_shards(model, weights() | masks)
+    assert converted(model, output) == right
 
 
 def test_gemma_without_its_sentencepiece_file(model, output):
