@@ -66,14 +66,6 @@ static const char *error_text(struct arena *arena, const struct tally *tally) {
     return isnan(error) ? "-" : arena_format(arena, "%.2f%%", 100 * error);
 }
 
-static const char *shape_text(struct arena *arena, const struct tensor *tensor) {
-    const char *text = arena_format(arena, "%" PRId64, tensor->shape[0]);
-    for (int axis = 1; axis < tensor->rank; axis++) {
-        text = arena_format(arena, "%s x %" PRId64, text, tensor->shape[axis]);
-    }
-    return text;
-}
-
 static void print_tensors(struct arena *arena, const struct output *output) {
     const struct plan *plan = output->layout.plan;
     int width = (int)strlen("tensor");
@@ -89,8 +81,9 @@ static void print_tensors(struct arena *arena, const struct output *output) {
         const struct planned_tensor *tensor = &plan->tensors[index];
         struct tally tally = tally_of_tensor(output, index);
         printf("%-*s %19s  %-7s %-7s %10s %7s  %s\n", width,
-               text_printable(arena, text_of(tensor->name)), shape_text(arena, tensor->source),
-               tensor->source->type->name, tensor->type->name, size_text(tally.bytes).text,
+               text_printable(arena, text_of(tensor->name)),
+               tensor_shape_text(arena, tensor->source), tensor->source->type->name,
+               tensor->type->name, size_text(tally.bytes).text,
                output->errors == NULL ? "" : error_text(arena, &tally),
                text_printable(arena, text_of(tensor->reason)));
     }
@@ -137,18 +130,9 @@ static void print_tables(struct program *program, const struct outcome *outcome)
     }
 }
 
-static void add_text(struct arena *arena, cJSON *object, const char *key, const char *text) {
-    cJSON_AddItemToObject(object, key,
-                          text == NULL ? cJSON_CreateNull() : json_new_text(arena, text_of(text)));
-}
-
-static void add_integer(cJSON *object, const char *key, int64_t integer) {
-    cJSON_AddItemToObject(object, key, json_new_integer(integer));
-}
-
 // cJSON prints NaN as null.
 static void add_tally(cJSON *object, const struct tally *tally) {
-    add_integer(object, "weights", tally->weights);
+    json_add_integer(object, "weights", tally->weights);
     cJSON_AddNumberToObject(object, "bits_per_weight", bits_per_weight(tally));
     cJSON_AddNumberToObject(object, "relative_error", relative_error(tally));
 }
@@ -156,18 +140,18 @@ static void add_tally(cJSON *object, const struct tally *tally) {
 static cJSON *tensor_json(struct arena *arena, const struct output *output, size_t index) {
     const struct planned_tensor *tensor = &output->layout.plan->tensors[index];
     cJSON *object = cJSON_CreateObject();
-    add_text(arena, object, "name", tensor->name);
+    json_add_text(arena, object, "name", tensor->name);
     cJSON *shape = cJSON_AddArrayToObject(object, "shape");
     for (int axis = 0; axis < tensor->source->rank; axis++) {
         cJSON_AddItemToArray(shape, json_new_integer(tensor->source->shape[axis]));
     }
-    add_text(arena, object, "source_type", tensor->source->type->name);
-    add_text(arena, object, "type", tensor->type->name);
-    add_text(arena, object, "reason", tensor->reason);
+    json_add_text(arena, object, "source_type", tensor->source->type->name);
+    json_add_text(arena, object, "type", tensor->type->name);
+    json_add_text(arena, object, "reason", tensor->reason);
     cJSON_AddBoolToObject(object, "has_importance", tensor->importance != NULL);
     cJSON_AddBoolToObject(object, "has_feedback", tensor->factors != NULL);
     struct tally tally = tally_of_tensor(output, index);
-    add_integer(object, "bytes", (int64_t)tally.bytes);
+    json_add_integer(object, "bytes", (int64_t)tally.bytes);
     add_tally(object, &tally);
     return object;
 }
@@ -175,17 +159,17 @@ static cJSON *tensor_json(struct arena *arena, const struct output *output, size
 static cJSON *output_json(struct arena *arena, const struct output *output) {
     const struct layout *layout = &output->layout;
     cJSON *object = cJSON_CreateObject();
-    add_text(arena, object, "type", layout->plan->name);
-    add_integer(object, "file_type",
-                metadata_integer(&layout->plan->metadata, "general.file_type", 0));
-    add_integer(object, "bytes", (int64_t)layout->size);
+    json_add_text(arena, object, "type", layout->plan->name);
+    json_add_integer(object, "file_type",
+                     metadata_integer(&layout->plan->metadata, "general.file_type", 0));
+    json_add_integer(object, "bytes", (int64_t)layout->size);
     struct tally all = tally_of_type(output, NULL);
     add_tally(object, &all);
     cJSON *files = cJSON_AddArrayToObject(object, "files");
     for (size_t index = 0; index < layout->file_count; index++) {
         cJSON *file = cJSON_CreateObject();
-        add_text(arena, file, "path", layout->files[index].path);
-        add_integer(file, "bytes", (int64_t)layout->files[index].size);
+        json_add_text(arena, file, "path", layout->files[index].path);
+        json_add_integer(file, "bytes", (int64_t)layout->files[index].size);
         cJSON_AddItemToArray(files, file);
     }
     cJSON *tensors = cJSON_AddArrayToObject(object, "tensors");
@@ -197,10 +181,10 @@ static cJSON *output_json(struct arena *arena, const struct output *output) {
 
 static void print_json(struct arena *arena, const struct outcome *outcome) {
     cJSON *report = json_new_object(arena);
-    add_integer(report, "version", JSON_VERSION);
-    add_text(arena, report, "source", outcome->model->name);
+    json_add_integer(report, "version", JSON_VERSION);
+    json_add_text(arena, report, "source", outcome->model->name);
     cJSON_AddBoolToObject(report, "dry_run", outcome->is_dry_run);
-    add_text(arena, report, "device", outcome->device);
+    json_add_text(arena, report, "device", outcome->device);
     cJSON_AddNumberToObject(report, "seconds", outcome->is_dry_run ? NAN : outcome->seconds);
     cJSON *outputs = cJSON_AddArrayToObject(report, "outputs");
     for (size_t index = 0; index < outcome->output_count; index++) {

@@ -39,11 +39,9 @@ static void add_change(struct comparison *comparison, const char *kind, const ch
     }
     cJSON *change = json_add_object(comparison->changes);
     cJSON_AddStringToObject(change, "kind", kind);
-    cJSON_AddItemToObject(change, "name", json_new_text(arena, text_of(name)));
-    cJSON_AddItemToObject(change, "first",
-                          first == NULL ? cJSON_CreateNull() : cJSON_CreateString(first));
-    cJSON_AddItemToObject(change, "second",
-                          second == NULL ? cJSON_CreateNull() : cJSON_CreateString(second));
+    json_add_text(arena, change, "name", name);
+    json_add_text(arena, change, "first", first);
+    json_add_text(arena, change, "second", second);
     if (!(error < 0)) {
         cJSON_AddNumberToObject(change, "error", error);
     }

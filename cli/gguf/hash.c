@@ -105,10 +105,8 @@ static void report_digest(void *user, enum hash_kind kind, const char *digest,
     cJSON *result = json_add_object(hashing->results);
     cJSON_AddStringToObject(result, "kind", hash_kind_name(kind));
     cJSON_AddStringToObject(result, "digest", digest);
-    cJSON_AddItemToObject(result, "file", json_new_text(arena, text_of(hashing->file)));
-    cJSON_AddItemToObject(result, "tensor",
-                          tensor == NULL ? cJSON_CreateNull()
-                                         : json_new_text(arena, text_of(tensor->name)));
+    json_add_text(arena, result, "file", hashing->file);
+    json_add_text(arena, result, "tensor", tensor == NULL ? NULL : tensor->name);
     if (verdict != NULL) {
         cJSON_AddBoolToObject(result, "matches", equals(verdict, "Ok"));
     }

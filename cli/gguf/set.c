@@ -129,7 +129,7 @@ static bool run(struct program *program, void *user) {
     }
     if (program->common.json) {
         cJSON *document = document_start(context->arena);
-        cJSON_AddItemToObject(document, "path", json_new_text(context->arena, text_of(edit.path)));
+        json_add_text(context->arena, document, "path", edit.path);
         cJSON_AddBoolToObject(document, "shares_data", is_shared);
         document_print(context->arena, document);
     } else {

@@ -58,25 +58,25 @@ static void print_model(struct arena *arena, const struct model *model,
 
 static void describe_key(struct arena *arena, cJSON *object, const char *key,
                          const struct value *value, bool is_full) {
-    cJSON_AddItemToObject(object, "name", json_new_text(arena, text_of(key)));
+    json_add_text(arena, object, "name", key);
     cJSON_AddStringToObject(object, "type", value_type_text(arena, value));
-    cJSON_AddItemToObject(object, "count", json_new_integer((int64_t)value->count));
+    json_add_integer(object, "count", (int64_t)value->count);
     if (is_full || value->count <= LONGEST_JSON_ARRAY) {
         cJSON_AddItemToObject(object, "value", value_json(arena, value));
     }
 }
 
 static void describe_tensor(struct arena *arena, cJSON *object, const struct tensor *tensor) {
-    cJSON_AddItemToObject(object, "name", json_new_text(arena, text_of(tensor->name)));
+    json_add_text(arena, object, "name", tensor->name);
     cJSON_AddStringToObject(object, "type", tensor->type->name);
     cJSON *shape = cJSON_AddArrayToObject(object, "shape");
     for (int axis = 0; axis < tensor->rank; axis++) {
         cJSON_AddItemToArray(shape, json_new_integer(tensor->shape[axis]));
     }
     uint64_t offset = tensor->pieces[0].view.stored->offset;
-    cJSON_AddItemToObject(object, "split", json_new_integer(tensor->split));
-    cJSON_AddItemToObject(object, "offset", json_new_integer((int64_t)offset));
-    cJSON_AddItemToObject(object, "bytes", json_new_integer((int64_t)tensor_bytes(tensor)));
+    json_add_integer(object, "split", tensor->split);
+    json_add_integer(object, "offset", (int64_t)offset);
+    json_add_integer(object, "bytes", (int64_t)tensor_bytes(tensor));
 }
 
 static void print_model_json(struct arena *arena, const struct model *model,

@@ -69,9 +69,9 @@ static void list_files(const struct program *program, const struct layout *layou
     for (const struct file_layout *file = layout->files; file < layout->files + layout->file_count;
          file++) {
         cJSON *item = json_add_object(files);
-        cJSON_AddItemToObject(item, "path", json_new_text(arena, text_of(file->path)));
-        cJSON_AddItemToObject(item, "tensors", json_new_integer((int64_t)file->tensor_count));
-        cJSON_AddItemToObject(item, "bytes", json_new_integer((int64_t)file->size));
+        json_add_text(arena, item, "path", file->path);
+        json_add_integer(item, "tensors", (int64_t)file->tensor_count);
+        json_add_integer(item, "bytes", (int64_t)file->size);
         if (!program->common.json) {
             printf("%s: %zu tensors, %s\n", text_printable(arena, text_of(file->path)),
                    file->tensor_count, size_text(file->size).text);

@@ -112,7 +112,7 @@ static void print_outcome(struct program *program, const char *path,
     for (size_t index = 0; index < COUNT_OF(integers); index++) {
         cJSON_AddItemToObject(report, integers[index].key, json_new_integer(integers[index].value));
     }
-    cJSON_AddItemToObject(report, "path", json_new_text(arena, text_of(path)));
+    json_add_text(arena, report, "path", path);
     cJSON_AddNumberToObject(report, "seconds", seconds);
     puts(json_print(arena, report));
 }

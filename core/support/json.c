@@ -299,3 +299,12 @@ cJSON *json_add_object(cJSON *array) {
     cJSON_AddItemToArray(array, item);
     return item;
 }
+
+void json_add_text(struct arena *arena, cJSON *object, const char *key, const char *string) {
+    cJSON_AddItemToObject(
+        object, key, string == NULL ? cJSON_CreateNull() : json_new_text(arena, text_of(string)));
+}
+
+void json_add_integer(cJSON *object, const char *key, int64_t value) {
+    cJSON_AddItemToObject(object, key, json_new_integer(value));
+}

@@ -32,5 +32,8 @@ cJSON *json_add_object(cJSON *array);
 cJSON *json_new_text(struct arena *arena, struct text text);
 // An integer with all of its digits.
 cJSON *json_new_integer(int64_t value);
+// Those two as members of an object. A NULL string becomes null.
+void json_add_text(struct arena *arena, cJSON *object, const char *key, const char *string);
+void json_add_integer(cJSON *object, const char *key, int64_t value);
 // The tree as indented text, with no control character left raw.
 char *json_print(struct arena *arena, const cJSON *tree);

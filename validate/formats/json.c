@@ -4,15 +4,6 @@
 #include "core/support/json.h"
 #include "validate/formats/formats.h"
 
-static void add_text(struct arena *arena, cJSON *object, const char *key, const char *text) {
-    cJSON_AddItemToObject(object, key,
-                          text == NULL ? cJSON_CreateNull() : json_new_text(arena, text_of(text)));
-}
-
-static void add_integer(cJSON *object, const char *key, int64_t value) {
-    cJSON_AddItemToObject(object, key, json_new_integer(value));
-}
-
 static void add_estimate(cJSON *object, const char *key, struct estimate estimate) {
     cJSON *item = cJSON_AddObjectToObject(object, key);
     cJSON_AddNumberToObject(item, "value", estimate.value);
@@ -20,7 +11,7 @@ static void add_estimate(cJSON *object, const char *key, struct estimate estimat
 }
 
 static void add_behaviour(cJSON *object, const struct behaviour *behaviour) {
-    add_integer(object, "tokens", behaviour->tokens);
+    json_add_integer(object, "tokens", behaviour->tokens);
     add_estimate(object, "mean_kld", behaviour->mean_divergence);
     cJSON_AddNumberToObject(object, "kld_p99", behaviour->divergence_p99);
     cJSON_AddNumberToObject(object, "kld_p999", behaviour->divergence_p999);
@@ -32,9 +23,9 @@ static void add_behaviour(cJSON *object, const struct behaviour *behaviour) {
 
 static void add_model(cJSON *file, const struct report *report) {
     const struct model *model = report->model;
-    add_text(report->arena, file, "architecture",
-             metadata_string(&model->metadata, "general.architecture", NULL));
-    add_integer(file, "bytes", (int64_t)report->bytes);
+    json_add_text(report->arena, file, "architecture",
+                  metadata_string(&model->metadata, "general.architecture", NULL));
+    json_add_integer(file, "bytes", (int64_t)report->bytes);
     cJSON_AddNumberToObject(file, "bits_per_weight", report_bits_per_weight(report));
     cJSON_AddNumberToObject(file, "checked_share", report_checked_share(report));
     if (report_overall_error(report) >= 0) {
@@ -43,8 +34,8 @@ static void add_model(cJSON *file, const struct report *report) {
     cJSON *tensors = cJSON_AddArrayToObject(file, "tensors");
     for (size_t index = 0; index < model->tensor_count; index++) {
         cJSON *item = json_add_object(tensors);
-        add_text(report->arena, item, "name", model->tensors[index].name);
-        add_text(report->arena, item, "type", model->tensors[index].type->name);
+        json_add_text(report->arena, item, "name", model->tensors[index].name);
+        json_add_text(report->arena, item, "type", model->tensors[index].type->name);
         if (report->tensors != NULL && report->tensors[index].is_compared) {
             cJSON_AddNumberToObject(item, "error", report->tensors[index].error);
             cJSON_AddNumberToObject(item, "limit", report->tensors[index].limit);
@@ -53,8 +44,8 @@ static void add_model(cJSON *file, const struct report *report) {
 }
 
 static void add_report(cJSON *file, const struct report *report) {
-    add_text(report->arena, file, "path", report->name);
-    add_text(report->arena, file, "source", report->source_name);
+    json_add_text(report->arena, file, "path", report->name);
+    json_add_text(report->arena, file, "source", report->source_name);
     cJSON_AddBoolToObject(file, "passed", report_passed(report));
     cJSON *checks = cJSON_AddArrayToObject(file, "checks");
     for (enum check check = 0; check < CHECK_END; check++) {
@@ -66,11 +57,11 @@ static void add_report(cJSON *file, const struct report *report) {
     for (size_t index = 0; index < report->finding_count; index++) {
         const struct finding *finding = &report->findings[index];
         cJSON *item = json_add_object(findings);
-        add_text(report->arena, item, "check", check_name(finding->check));
-        add_text(report->arena, item, "severity", severity_name(finding->severity));
-        add_text(report->arena, item, "code", finding->code);
-        add_text(report->arena, item, "subject", finding->subject);
-        add_text(report->arena, item, "message", finding->message);
+        json_add_text(report->arena, item, "check", check_name(finding->check));
+        json_add_text(report->arena, item, "severity", severity_name(finding->severity));
+        json_add_text(report->arena, item, "code", finding->code);
+        json_add_text(report->arena, item, "subject", finding->subject);
+        json_add_text(report->arena, item, "message", finding->message);
     }
     if (report->behaviour != NULL) {
         add_behaviour(cJSON_AddObjectToObject(file, "behaviour"), report->behaviour);
@@ -82,7 +73,7 @@ static void add_report(cJSON *file, const struct report *report) {
 
 static cJSON *start_document(struct arena *arena, bool passed) {
     cJSON *root = json_new_object(arena);
-    add_integer(root, "version", REPORT_JSON_VERSION);
+    json_add_integer(root, "version", REPORT_JSON_VERSION);
     cJSON_AddBoolToObject(root, "passed", passed);
     return root;
 }
@@ -102,12 +93,12 @@ void kernel_report_write_json(FILE *out, struct arena *arena, const struct kerne
     for (size_t index = 0; index < report->result_count; index++) {
         const struct kernel_result *result = &report->results[index];
         cJSON *item = json_add_object(kernels);
-        add_text(arena, item, "device", result->device);
-        add_text(arena, item, "type", result->type->name);
-        add_text(arena, item, "hash", arena_format(arena, "%016" PRIx64, result->hash));
-        add_integer(item, "cases", result->cases);
-        add_integer(item, "failures", result->failures);
-        add_text(arena, item, "problem", result->problem);
+        json_add_text(arena, item, "device", result->device);
+        json_add_text(arena, item, "type", result->type->name);
+        json_add_text(arena, item, "hash", arena_format(arena, "%016" PRIx64, result->hash));
+        json_add_integer(item, "cases", result->cases);
+        json_add_integer(item, "failures", result->failures);
+        json_add_text(arena, item, "problem", result->problem);
     }
     fprintf(out, "%s\n", json_print(arena, root));
 }

@@ -43,7 +43,8 @@ static const struct limit limits[] = {
 };
 
 #define TOWER                                                                                      \
-    "this model also has a vision or audio tower, which --mmproj converts to a second file"
+    "this model also has a vision or audio tower, which is left out; where its family is "         \
+    "supported, --mmproj converts it to a second file"
 
 static const struct drop drops[] = {
     {"vision*", .notice = TOWER},       {"visual.*", .notice = TOWER},
