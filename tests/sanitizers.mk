@@ -20,6 +20,9 @@ ASAN_KERNELS := $(filter $(KERNEL_BUILD)/$(ASAN_SET)/%,$(TYPE_OBJECTS))
 ASAN_FLAGS := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 ASAN_BUILD := CC=$(CLANG) BUILD=$(ASAN) BIN=$(ASAN)/bin CUDA=0 VULKAN=0 INSTRUCTION_SETS=$(ASAN_SET) \
     TYPE_OBJECTS='$(ASAN_KERNELS)' CFLAGS='$(SANITIZED_FLAGS) $(ASAN_FLAGS)'
+# LeakSanitizer can misjudge where glibc keeps a library's thread-local data, and then crashes.
+LEAK_OPTIONS := intercept_tls_get_addr=0
+RUN_FUZZERS := ASAN_OPTIONS=$(LEAK_OPTIONS) UBSAN_OPTIONS=print_stacktrace=1 $(PYTHON) -m tests.fuzz
 in_asan = $(patsubst $(BUILD)/%,$(ASAN)/%,$(1))
 
 FUZZERS := $(FUZZ:%=$(BUILD)/tests/fuzz/%_fuzz)
@@ -61,7 +64,8 @@ define sanitized
 	@rm -rf $(1)/reports && mkdir $(1)/reports
 	@export INGOT_BUILD=$(1) INGOT_BIN=$(1)/bin OMP_WAIT_POLICY=passive \
 	    OMP_TOOL_LIBRARIES=$$($(CLANG) -print-resource-dir)/../../libarcher.so \
-	    ASAN_OPTIONS=$(report_options) UBSAN_OPTIONS=$(report_options):print_stacktrace=1 \
+	    ASAN_OPTIONS=$(LEAK_OPTIONS):$(report_options) \
+	    UBSAN_OPTIONS=$(report_options):print_stacktrace=1 \
 	    TSAN_OPTIONS=$(report_options):ignore_noninstrumented_modules=1; \
 	    ($(2)); status=$$?; ! grep -rh '' $(1)/reports && exit $$status
 endef
@@ -70,15 +74,15 @@ PYTEST = $(PYTHON) -m pytest -q
 
 sanitize-threads: $(THREADED_PROGRAMS)
 	$(call sanitized,$(TSAN),$(TSAN)/tests/core/stream/stream_test && \
-	    INGOT_BIN=$(TSAN)/cli/programs $(PYTEST) tests/remote/test_programs.py \
+	    OMP_NUM_THREADS=4 INGOT_BIN=$(TSAN)/cli/programs $(PYTEST) tests/remote/test_programs.py \
 	    tests/remote/test_ranges.py -k 'quantized or threads or one_request_in_five')
 
 fuzz: fuzzers
-	@$(PYTHON) -m tests.fuzz --seconds $(FUZZ_SECONDS) $(FUZZ_JOBS:%=--jobs %) \
+	@$(RUN_FUZZERS) --seconds $(FUZZ_SECONDS) $(FUZZ_JOBS:%=--jobs %) \
 	    $(call in_asan,$(FUZZERS))
 
 sanitize-quick: asan-quick sanitize-threads
-	@$(PYTHON) -m tests.fuzz $(call in_asan,$(FUZZERS))
+	@$(RUN_FUZZERS) $(call in_asan,$(FUZZERS))
 	$(call sanitized,$(ASAN),$(call run_each,$(QUICK_UNIT_TESTS)); \
 	    $(PYTEST) -n auto $(QUICK_TESTS))
 
