@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from tests.calibrate.conftest import CHUNK, ONE_LAYER, calibrate, write_text
+from tests.convert.families import plain_llama
 from tests.support import synthetic_gguf
 from tests.support.programs import BUILD, ROOT, file_hash, ingot, llama, run
 from tests.support.synthetic_calibration import exact_shares, read_factors, read_tensors, shares_of
@@ -130,6 +131,23 @@ def test_feedback_and_then_allocation_lower_the_divergence_as_predicted(dense, t
     assert 0.6 < float(said.split()[-1]) / found[2] < 1.6
 
 
+@pytest.mark.parametrize("choice", [["Q4_0"], ["--target-bpw", 7]])
+def test_convert_gives_what_quantize_gives(dense, tmp_path, choice):
+    folder, source = plain_llama.write(tmp_path / "model"), tmp_path / "f32.gguf"
+    ingot("convert", folder, "--outtype", "f32", "--outfile", source)
+    sizes = ("-c", 64, "--chunks", 2, "--probe-tokens", 16, "-t", 1)
+    ingot("calibrate", source, "-f", dense.text, *sizes, "-o", tmp_path / "calib")
+    one, two, flags = (
+        tmp_path / "one.gguf",
+        tmp_path / "two.gguf",
+        ("--imatrix", tmp_path / "calib"),
+    )
+    ingot("convert", folder, *flags, "--outfile", one, *["--outtype"] * (len(choice) == 1), *choice)
+    ingot("quantize", *flags, source, two, *choice)
+    assert gguf.GGUFReader(one).fields["quantize.feedback"].contents()
+    assert file_hash(one) == file_hash(two)
+
+
 def test_a_text_as_windows_saves_it_gives_the_same_file(dense, tmp_path):
     lines = dense.text.read_text()[:60] + "\n" + dense.text.read_text()[60:120] + "\n"
     hashes = set()
@@ -189,6 +207,7 @@ def test_nothing_else_loads_those_libraries(dense, tmp_path):
     for command in [
         ("quantize", "--imatrix", dense.file, "--target-bpw", 4, dense.model, target),
         ("validate", target, "--against", dense.model),
+        ("convert", "--help"),
     ]:
         loaded = ingot(*command, env={"LD_DEBUG": "files"}).stderr
         assert "file=libc.so" in loaded
