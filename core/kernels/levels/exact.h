@@ -142,7 +142,8 @@ FUNCTION mask fit_step(block_ref block, int group, bounds range, mask wanted, la
 FUNCTION mask fit_group(block_ref block, int group, lattice values, mask wanted) {
     mask fitted = nowhere();
     for (int i = 0; any_lane(wanted); i++) {
-        float parts = as_float(i / 2 + 1);
+        int part_count = i / 2 + 1;
+        float parts = as_float(part_count);
         lane spare_codes = as_float(LONGEST_SPAN) - values.span * parts;
         lane step = divide(values.pitch, i % 2 == 0 ? parts : -parts);
         wanted = both(wanted, spare_codes >= 0.0F);
