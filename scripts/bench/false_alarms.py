@@ -34,10 +34,17 @@ def measure(bench: Bench, model: str) -> None:
     ]
     runs += [(name, []) for name in recipes if not divergence.NEED_IMPORTANCE.fullmatch(name)]
     alarms, nearest = [], (0.0, "")
+    file_count = 0
     for recipe, flags in runs:
         # The embedding would take most of the time, so only one recipe quantizes it.
         embedding = [] if recipe == "Q4_K_M" else ["--token-embedding-type", "bf16"]
-        llama("quantize", *flags, *embedding, source, output, recipe, bench.threads)
+        made = llama(
+            "quantize", *flags, *embedding, source, output, recipe, bench.threads, expect=None
+        )
+        if made.returncode != 0:
+            print(f"  llama-quantize cannot make {recipe} of {model}")
+            continue
+        file_count += 1
         result = ingot("validate", "--json", "--strict", output, "--against", source, expect=None)
         report = json.loads(result.stdout)["files"][0]
         alarms += [
@@ -48,7 +55,7 @@ def measure(bench: Bench, model: str) -> None:
         for tensor in report["tensors"]:
             share = tensor.get("error", 0) / tensor.get("limit", 1)
             nearest = max(nearest, (share, f"{tensor['name']} as {tensor['type']}"))
-    bench.report(f"{model}: false alarms in {len(runs)} files", len(alarms), at_most=0)
+    bench.report(f"{model}: false alarms in {file_count} files", len(alarms), at_most=0)
     bench.report(f"{model}: the largest error, as a share of its limit", *nearest)
     for alarm in alarms:
         print(f"  {alarm}")
