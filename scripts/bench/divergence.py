@@ -31,7 +31,6 @@ MODELS = {
 }
 RECIPES = [
     *("Q4_0", "Q4_K_M", "Q2_K", "Q3_K_M", "IQ4_XS", "IQ2_XXS", "IQ3_XXS", "Q5_K_M", "Q6_K"),
-    *("IQ3_S", "IQ2_XS", "IQ1_M", "Q8_0", "Q4_1", "Q5_0", "IQ4_NL", "IQ2_M", "IQ1_S"),
 ]
 NEED_IMPORTANCE = re.compile(r"IQ1_.*|IQ2_.*|IQ3_XX?S|Q2_K_S")
 # The geometric mean of ours over theirs, with importance and without.
