@@ -121,7 +121,7 @@ int64_t metadata_integer(const struct metadata *metadata, const char *key, int64
 void metadata_set(struct arena *arena, struct metadata *metadata, const char *key,
                   struct value value) {
     size_t index = map_get(&metadata->index, text_of(key));
-    if (index != MAP_ABSENT) {
+    if (index < metadata->count) {
         metadata->entries[index].value = value;
         return;
     }

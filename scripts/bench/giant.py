@@ -95,7 +95,8 @@ def write_repo(folder: Path) -> dict[str, MadeUp]:
     folder.mkdir()
     write_bpe(folder, 1000)
     tensors = list(all_tensors())
-    shards, weight_map = {}, {}
+    shards = {}
+    weight_map: dict[str, str] = {}
     for index in range(SHARDS):
         name = f"model-{index + 1:05}-of-{SHARDS:06}.safetensors"
         own = tensors[len(tensors) * index // SHARDS : len(tensors) * (index + 1) // SHARDS]

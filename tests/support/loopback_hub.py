@@ -56,7 +56,7 @@ def isolated_env(home):
 
 class MadeUp:
     """A file of any size that takes no disk: `head`, then a repeating run of small weights, which
-    are finite as FP8, BF16, F16 and F32 if the head's length is even. Its published hash is made up."""
+    are finite as FP8, BF16, F16 and F32 if the head's length is even. Its hash is made up."""
 
     PERIOD = 4 * 262147
 

@@ -80,7 +80,7 @@ void reports_write_text(FILE *out, const struct report *reports, size_t count, b
         if (report->model != NULL) {
             write_summary(out, report);
         }
-        if (report->tensors != NULL && lists_tensors) {
+        if (report->model != NULL && report->tensors != NULL && lists_tensors) {
             write_tensors(out, report);
         }
         if (report->behaviour != NULL) {
