@@ -10,13 +10,14 @@ import subprocess
 import time
 from pathlib import Path
 
+import xxhash
 from gguf import GGUFReader
 
 from scripts.bench.harness import Bench
 from tests.convert.families.plain_llama import CONFIG, weights
 from tests.support.checkpoints import safetensors_bytes
 from tests.support.loopback_hub import LoopbackHub, MadeUp
-from tests.support.programs import BIN, file_hash
+from tests.support.programs import BIN
 from tests.support.tiny_tokenizers import write_bpe
 
 REPO = "org/model"
@@ -45,6 +46,15 @@ def made_up_llama(folder: Path) -> MadeUp:
     return MadeUp(head, len(head) + size)
 
 
+def file_hash(path: Path) -> str:
+    """SHA-256 would take longer than the conversions."""
+    digest = xxhash.xxh3_128()
+    with path.open("rb", buffering=0) as file:
+        while block := file.read(MEBIBYTE):
+            digest.update(block)
+    return digest.hexdigest()
+
+
 def run_until(command: list[str], hub: LoopbackHub, sent: float, delay: float) -> bool:
     """Kills the run `delay` seconds after it has been sent so much. Says whether it had to."""
     end = hub.bytes_sent + sent
@@ -62,7 +72,7 @@ def run_until(command: list[str], hub: LoopbackHub, sent: float, delay: float) -
 
 
 def kept_bytes(output: Path, row_bytes: list[int]) -> int:
-    """How much of the source the output or its journal accounts for."""
+    """How much of the source the output's journal accounts for."""
     journal = output.with_name(f"{output.name}.journal")
     data = journal.read_bytes() if journal.exists() else b""
     records = struct.iter_unpack("<4Q", data[32 : len(data) // 32 * 32])
@@ -83,6 +93,7 @@ def run(bench: Bench) -> None:
         right_hash, needed = file_hash(output), hub.bytes_sent
         row_bytes = [2 * int(tensor.shape[0]) for tensor in GGUFReader(output).tensors]
         hub.spoil(seed=1)
+        hub.env["INGOT_HTTP_TIMEOUT"] = "2"  # on a busy machine, sound replies are slow too
         while len(lost) < KILLS:
             output.unlink()
             while not output.exists():
