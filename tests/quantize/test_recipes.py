@@ -109,11 +109,11 @@ def test_the_file_has_llama_quantizes_size_keys_and_shapes(
 
 @pytest.mark.parametrize("design", [synthetic.DENSE, synthetic.EXPERTS, synthetic.HYBRID])
 def test_llama_cpp_runs_the_result(tmp_path, design):
-    """The dense model takes every recipe; the others, one of each family of types."""
+    """The hybrid model takes one recipe of each family of types; the others, every one."""
     source = synthetic.write_model(tmp_path / "in.gguf", design)
     imatrix = synthetic.write_importance(tmp_path / "i.gguf", synthetic.importance(design))
     recipes = ["Q4_0", "Q4_K_M", "IQ2_M", "MXFP4_MOE"]
-    if design == synthetic.DENSE:
+    if design != synthetic.HYBRID:
         recipes = [*map(str, set(their_recipes().values())), "MXFP4", "NVFP4"]
     target = tmp_path / "{ftype}.gguf"
     _, expected = synthetic.predictions(source)
