@@ -121,14 +121,18 @@ static bool has_mark(struct text text, const char *mark) {
     return text.size >= strlen(mark) && memcmp(text.data, mark, strlen(mark)) == 0;
 }
 
+// A lone carriage return ends a line only in a file that has no line feed; elsewhere it is content.
 static struct text without_carriage_returns(struct arena *arena, struct text text) {
-    if (memmem(text.data, text.size, "\r\n", 2) == NULL) {
+    if (text.size == 0 || memchr(text.data, '\r', text.size) == NULL) {
         return text;
     }
+    bool has_line_feed = memchr(text.data, '\n', text.size) != NULL;
     char *out = arena_new(arena, char, text.size + 1);
     size_t size = 0;
     for (size_t at = 0; at < text.size; at++) {
-        if (text.data[at] != '\r' || at + 1 == text.size || text.data[at + 1] != '\n') {
+        if (text.data[at] == '\r' && !has_line_feed) {
+            out[size++] = '\n';
+        } else if (text.data[at] != '\r' || at + 1 == text.size || text.data[at + 1] != '\n') {
             out[size++] = text.data[at];
         }
     }

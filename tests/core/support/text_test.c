@@ -8,6 +8,7 @@
 static void a_file_reads_the_same_however_it_was_saved(void **state) {
     static const struct text saved[] = {
         LITERAL("\xC3\xA9\n\xF0\x9F\x98\x80"),
+        LITERAL("\xC3\xA9\r\xF0\x9F\x98\x80"),
         LITERAL("\xEF\xBB\xBF\xC3\xA9\r\n\xF0\x9F\x98\x80"),
         LITERAL("\xFF\xFE\xE9\0\r\0\n\0\x3D\xD8\0\xDE"),
         LITERAL("\xFE\xFF\0\xE9\0\r\0\n\xD8\x3D\xDE\0"),
