@@ -120,7 +120,8 @@ def test_llama_cpp_runs_the_result(tmp_path, design):
     for output in report("--imatrix", imatrix, source, target, ",".join(recipes))["outputs"]:
         _, values = synthetic.predictions(output["files"][0]["path"])
         # Two layers make the weights' error about five times larger; a scrambled model gives 1.4.
-        drift = np.std(values - expected) / np.std(expected)
+        # The median, because the least error can send a few tokens to another expert.
+        drift = np.median(np.std(values - expected, axis=-1)) / np.std(expected)
         assert drift < 0.02 + 8 * (output["relative_error"] or 0), output["type"]
 
 
