@@ -3,35 +3,12 @@
 #include <math.h>
 #include <stddef.h>
 
+#include "core/backends/device.h"
 #include "core/support/numbers.h"
 
 // Single precision is quick, and good enough over so few values when their squares are in range.
 #define BATCH 2048
 #define LEAST_SAFE_SUM 1e-24
-
-static struct difference sum_quickly(const float *values, const float *source, const float *weights,
-                                     int64_t count) {
-    float error = 0;
-    float size = 0;
-    float weight = 0;
-    if (weights == NULL) {
-        weight = (float)count;
-#pragma omp simd reduction(+ : error, size) simdlen(16)
-        for (int64_t index = 0; index < count; index++) {
-            error += (values[index] - source[index]) * (values[index] - source[index]);
-            size += source[index] * source[index];
-        }
-    } else {
-#pragma omp simd reduction(+ : error, size, weight) simdlen(16)
-        for (int64_t index = 0; index < count; index++) {
-            weight += weights[index];
-            error +=
-                weights[index] * (values[index] - source[index]) * (values[index] - source[index]);
-            size += weights[index] * source[index] * source[index];
-        }
-    }
-    return (struct difference){error, size, weight};
-}
 
 static struct difference sum_carefully(const float *values, const float *source,
                                        const float *weights, int64_t count) {
@@ -46,18 +23,29 @@ static struct difference sum_carefully(const float *values, const float *source,
     return sums;
 }
 
-void difference_add(struct difference *sums, const float *values, const float *source,
-                    const float *weights, int64_t count) {
+void difference_add_stored(struct difference *sums, const float *values,
+                           const struct type *source_type, const void *source, const float *weights,
+                           int64_t count) {
     for (int64_t first = 0; first < count; first += BATCH) {
         int64_t taken = LESSER((int64_t)BATCH, count - first);
         const float *own_weights = weights == NULL ? NULL : weights + first;
-        struct difference batch = sum_quickly(values + first, source + first, own_weights, taken);
+        const char *own_source = (const char *)source + first * source_type->block_bytes;
+        struct squares quick =
+            cpu_sum_squares(values + first, source_type, own_source, own_weights, taken);
+        struct difference batch = {quick.error, quick.source, quick.weight};
         if (!isfinite(batch.squared_error + batch.squared_source + batch.weight) ||
             batch.squared_source < LEAST_SAFE_SUM) {
-            batch = sum_carefully(values + first, source + first, own_weights, taken);
+            float floats[BATCH];
+            cpu_decode(&(struct decode_task){source_type, own_source, taken, floats});
+            batch = sum_carefully(values + first, floats, own_weights, taken);
         }
         difference_merge(sums, batch);
     }
+}
+
+void difference_add(struct difference *sums, const float *values, const float *source,
+                    const float *weights, int64_t count) {
+    difference_add_stored(sums, values, type_of(TYPE_F32), source, weights, count);
 }
 
 double difference_ratio(struct difference sums) {

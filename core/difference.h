@@ -13,6 +13,11 @@ struct difference {
 void difference_add(struct difference *sums, const float *values, const float *source,
                     const float *weights, int64_t count);
 
+// The same, for a source of any KIND_FLOAT type.
+void difference_add_stored(struct difference *sums, const float *values,
+                           const struct type *source_type, const void *source, const float *weights,
+                           int64_t count);
+
 // The root of the squared error over the squared source: 0 is exact, 1 is no better than zeros.
 // An error beside a source of zeros counts as 1.
 double difference_ratio(struct difference sums);

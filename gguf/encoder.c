@@ -77,19 +77,19 @@ void tensor_error_merge(struct tensor_error *sums, struct tensor_error more) {
 static bool measure_rows(struct worker *worker, const struct encode_task *task, int64_t first,
                          int64_t rows, struct tensor_error *measured) {
     int64_t columns = task->columns;
-    float *values = worker_scratch(worker, SLOT_MEASURED, 2 * rows * columns * sizeof *values);
+    float *values = worker_scratch(worker, SLOT_MEASURED, rows * columns * sizeof *values);
     if (values == NULL) {
         return false;
     }
-    float *source = values + rows * columns;
     const char *blocks = (char *)task->blocks + type_bytes(task->type, first * columns);
     const char *floats =
         (const char *)task->source + type_bytes(task->source_type, first * columns);
     cpu_decode(&(struct decode_task){task->type, blocks, rows * columns, values});
-    cpu_decode(&(struct decode_task){task->source_type, floats, rows * columns, source});
     struct difference sums = {0};
     for (int64_t start = 0; start < rows * columns; start += columns) {
-        difference_add(&sums, values + start, source + start, task->importance, columns);
+        difference_add_stored(&sums, values + start, task->source_type,
+                              floats + start * task->source_type->block_bytes, task->importance,
+                              columns);
     }
     tensor_error_merge(measured,
                        (struct tensor_error){sums.squared_error, sums.squared_source, sums.weight,

@@ -9,6 +9,7 @@
 
 // The error is also judged over stretches of about this many values, to find local damage.
 #define STRETCH_VALUES 8192
+#define SLICES_A_TASK 8
 #define SAMPLE_CHUNK_VALUES (64 << 10)
 // When workers read a remote file for themselves, they need to be many and their reads long.
 #define REMOTE_THREADS 12
@@ -112,31 +113,59 @@ static const float *decode(struct worker *worker, int slot, const struct chunk *
     return values != NULL && queue_decode(worker->queue, &task, worker->error) ? values : NULL;
 }
 
-static void compare_values(struct visit *visit, const float *values, const float *source) {
-    const struct chunk *chunk = &visit->chunk;
+static struct chunk rows_of(const struct chunk *chunk, int64_t first, int64_t most) {
+    const char *data =
+        (const char *)chunk->data + type_bytes(chunk->type, first * chunk->tensor->shape[0]);
+    return (struct chunk){chunk->tensor, chunk->first_row + first,
+                          LESSER(most, chunk->rows - first), chunk->type, data};
+}
+
+static int64_t stretch_rows(const struct tensor *tensor) {
+    return (STRETCH_VALUES + tensor->shape[0] - 1) / tensor->shape[0];
+}
+
+// `source` is of a KIND_FLOAT type.
+static void compare_values(struct visit *visit, const float *values, const struct chunk *source) {
+    const struct type *type = visit->chunk.type;
     struct evidence *found = &visit->found;
-    int64_t columns = chunk->tensor->shape[0];
-    int64_t step = (STRETCH_VALUES + columns - 1) / columns;
-    double limit = stretch_error_limit(chunk->type, visit->survey->options->limits);
-    for (int64_t row = 0; row < chunk->rows; row += step) {
-        int64_t rows = LESSER(step, chunk->rows - row);
+    int64_t columns = source->tensor->shape[0];
+    double limit = stretch_error_limit(type, visit->survey->options->limits);
+    for (int64_t row = 0; row < source->rows; row += stretch_rows(source->tensor)) {
+        struct chunk stretch = rows_of(source, row, stretch_rows(source->tensor));
         struct difference sums = {0};
-        difference_add(&sums, values + row * columns, source + row * columns, NULL, rows * columns);
+        difference_add_stored(&sums, values + row * columns, source->type, stretch.data, NULL,
+                              stretch.rows * columns);
         found->source_is_not_finite = found->source_is_not_finite || !isfinite(sums.squared_source);
         difference_merge(&found->difference, sums);
-        double error = difference_ratio_above_floor(sums, chunk->type);
+        double error = difference_ratio_above_floor(sums, type);
         found->worst_stretch = fmax(found->worst_stretch, error);
         if (error > limit) {
-            int64_t first = chunk->first_row + row;
-            row_range_widen(&found->bad_stretches, (struct row_range){first, first + rows});
+            row_range_widen(
+                &found->bad_stretches,
+                (struct row_range){stretch.first_row, stretch.first_row + stretch.rows});
         }
     }
-    if (chunk->first_row == 0) {
-        size_t size = LESSER(chunk->rows * columns, (int64_t)HEAD_VALUES) * sizeof *values;
-        memcpy(visit->total->head, values, size);
-        memcpy(visit->total->source_head, source, size);
-        visit->total->rows_are_shuffled = rows_look_shuffled(values, source, chunk->rows, columns);
+}
+
+static bool compare_rows(struct visit *visit, const struct chunk *own, struct chunk source) {
+    const float *values = decode(visit->worker, SLOT_VALUES, own);
+    if (values != NULL && (source.type->kind != KIND_FLOAT || own->first_row == 0)) {
+        source.data = decode(visit->worker, SLOT_SOURCE, &source);
+        source.type = type_of(TYPE_F32);
     }
+    if (values == NULL || source.data == NULL) {
+        return false;
+    }
+    compare_values(visit, values, &source);
+    if (own->first_row == 0) {
+        int64_t columns = own->tensor->shape[0];
+        size_t size = LESSER(own->rows * columns, (int64_t)HEAD_VALUES) * sizeof *values;
+        memcpy(visit->total->head, values, size);
+        memcpy(visit->total->source_head, source.data, size);
+        visit->total->rows_are_shuffled =
+            rows_look_shuffled(values, source.data, own->rows, columns);
+    }
+    return true;
 }
 
 static bool compare(struct visit *visit, const struct chunk *source) {
@@ -149,12 +178,19 @@ static bool compare(struct visit *visit, const struct chunk *source) {
         }
         return true;
     }
-    const float *values = decode(visit->worker, SLOT_VALUES, chunk);
-    const float *wanted = values == NULL ? NULL : decode(visit->worker, SLOT_SOURCE, source);
-    if (wanted != NULL) {
-        compare_values(visit, values, wanted);
+    // In slices that stay in a processor's cache; but shuffled rows are sought in a whole chunk.
+    int64_t stretches =
+        device_task_values(visit->survey->options->device) / SLICES_A_TASK / STRETCH_VALUES;
+    int64_t step = chunk->first_row == 0
+                       ? chunk->rows
+                       : GREATER(stretches, (int64_t)1) * stretch_rows(chunk->tensor);
+    for (int64_t row = 0; row < chunk->rows; row += step) {
+        struct chunk own = rows_of(chunk, row, step);
+        if (!compare_rows(visit, &own, rows_of(source, row, step))) {
+            return false;
+        }
     }
-    return wanted != NULL;
+    return true;
 }
 
 static bool read_own_rows(struct worker *worker, struct chunk *chunk) {

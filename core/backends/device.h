@@ -84,5 +84,15 @@ void cpu_decode(const struct decode_task *task);
 // The largest magnitude among values of a KIND_FLOAT type; NaN if any is NaN.
 float cpu_largest_magnitude(const struct type *type, const void *values, int64_t count);
 
+// Sums in single precision, whose last bits differ between processors. `source_type` is
+// KIND_FLOAT. Without `weights`, each is 1.
+struct squares {
+    float error; // of values - source
+    float source;
+    float weight;
+};
+struct squares cpu_sum_squares(const float *values, const struct type *source_type,
+                               const void *source, const float *weights, int64_t count);
+
 // Whether every value that the blocks of a KIND_QUANTIZED type decode to is finite.
 bool cpu_blocks_are_finite(const struct type *type, const void *blocks, int64_t count);

@@ -33,4 +33,6 @@ struct cpu_floats {
                     int64_t count);
     // The largest of the values' bits, without their signs.
     uint32_t (*largest_bits)(int value_bytes, const void *values, int64_t count);
+    struct squares (*sum_squares)(const float *values, enum type_id source_type, const void *source,
+                                  const float *weights, int64_t count);
 };

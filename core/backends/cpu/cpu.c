@@ -110,3 +110,9 @@ float cpu_largest_magnitude(const struct type *type, const void *values, int64_t
     floats->convert(type->id, &little_endian_bits, TYPE_F32, &largest, 1);
     return largest;
 }
+
+struct squares cpu_sum_squares(const float *values, const struct type *source_type,
+                               const void *source, const float *weights, int64_t count) {
+    return instruction_set_best()->floats->sum_squares(values, source_type->id, source, weights,
+                                                       count);
+}

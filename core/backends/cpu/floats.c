@@ -97,4 +97,44 @@ static uint32_t largest_bits(int value_bytes, const void *values, int64_t count)
     return largest;
 }
 
-const struct cpu_floats IN_THIS_SET(floats) = {convert, largest_bits};
+OPERATION struct squares sum_squares_of(const float *values, enum type_id type,
+                                        const uint8_t *source, const float *weights,
+                                        int64_t count) {
+    lane errors = splat(0.0F);
+    lane sizes = splat(0.0F);
+    lane shares = splat(0.0F);
+    int64_t done = 0;
+    for (; done + LANES <= count; done += LANES) {
+        lane wanted = load_floats(type, source + done * size_of(type));
+        lane error = load_floats(TYPE_F32, (const uint8_t *)(values + done)) - wanted;
+        lane weight = weights == NULL ? splat(1.0F)
+                                      : load_floats(TYPE_F32, (const uint8_t *)(weights + done));
+        errors += weight * error * error;
+        sizes += weight * wanted * wanted;
+        shares += weight;
+    }
+    float rest[LANES];
+    convert_between(type, source + done * size_of(type), TYPE_F32, (uint8_t *)rest, count - done);
+    struct squares sums = {0};
+    for (int i = 0; done + i < count; i++) {
+        float weight = weights == NULL ? 1 : weights[done + i];
+        sums.error += weight * (values[done + i] - rest[i]) * (values[done + i] - rest[i]);
+        sums.source += weight * rest[i] * rest[i];
+        sums.weight += weight;
+    }
+    for (int i = 0; i < LANES; i++) {
+        sums.error += errors[i];
+        sums.source += sizes[i];
+        sums.weight += shares[i];
+    }
+    return sums;
+}
+
+static struct squares sum_squares(const float *values, enum type_id type, const void *source,
+                                  const float *weights, int64_t count) {
+    return type == TYPE_F32   ? sum_squares_of(values, TYPE_F32, source, weights, count)
+           : type == TYPE_F16 ? sum_squares_of(values, TYPE_F16, source, weights, count)
+                              : sum_squares_of(values, TYPE_BF16, source, weights, count);
+}
+
+const struct cpu_floats IN_THIS_SET(floats) = {convert, largest_bits, sum_squares};
