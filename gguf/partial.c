@@ -12,6 +12,9 @@
 #include "core/support/numbers.h"
 
 #define WRITE_BACK_STEP (8 * MEBIBYTE)
+// A larger output gives its pages back once they are on the disk. Reusing those costs the kernel
+// less than finding fresh ones, and leaves the source in the cache.
+#define LARGEST_CACHED_OUTPUT (1024 * MEBIBYTE)
 #define STAT_BLOCK_BYTES 512
 
 bool output_path_check(const struct model *model, const char *path, struct error *error) {
@@ -163,6 +166,9 @@ bool partial_write(struct partial_file *file, uint64_t offset, const void *data,
     uint64_t before = atomic_fetch_add(&file->written, size);
     if (before / WRITE_BACK_STEP != (before + size) / WRITE_BACK_STEP) {
         sync_file_range(file->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+        if (file->size > LARGEST_CACHED_OUTPUT) {
+            posix_fadvise(file->descriptor, 0, 0, POSIX_FADV_DONTNEED);
+        }
     }
     return true;
 }
