@@ -4,6 +4,7 @@ import argparse
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -30,13 +31,30 @@ def seeded_corpus(program, is_fresh):
     return corpus
 
 
-def fuzz(program, corpus, flags):
+def processor_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def stop_after(pid, seconds):
+    """libFuzzer's own limit is on the clock, which would shorten the search on a busy machine."""
+    while not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+        if processor_seconds(pid) >= seconds:
+            os.kill(pid, signal.SIGUSR1)
+            return
+        time.sleep(1)
+
+
+def fuzz(program, corpus, seconds):
     """Whether nothing was found."""
     log = program.with_suffix(".log")
+    flags = [] if seconds else QUICK
     command = [program, corpus, *LIMITS, *flags, f"-artifact_prefix={program}."]
     start = time.monotonic()
     with log.open("w") as out, tempfile.TemporaryDirectory() as scratch:
         process = subprocess.Popen([*command, "-print_final_stats=1"], stderr=out, cwd=scratch)
+        if seconds:
+            stop_after(process.pid, seconds)
         _, status, usage = os.wait4(process.pid, 0)
     said = log.read_text(errors="replace")
     figures = [
@@ -52,14 +70,13 @@ def fuzz(program, corpus, flags):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", nargs="+", type=lambda path: Path(path).resolve())
-    parser.add_argument("--seconds", type=int, help="for each; without it, a short seeded run")
+    parser.add_argument("--seconds", type=int, help="of CPU time each; else a short seeded run")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_args()
-    flags = [f"-max_total_time={options.seconds}"] if options.seconds else QUICK
     corpora = {path: seeded_corpus(path, not options.seconds) for path in options.programs}
     print(ROW.format("target", "wall s", "CPU s", "executions", "edges", "findings"), flush=True)
     with ThreadPoolExecutor(options.jobs) as pool:
-        passed = list(pool.map(lambda path: fuzz(path, corpora[path], flags), corpora))
+        passed = list(pool.map(lambda path: fuzz(path, corpora[path], options.seconds), corpora))
     return 0 if all(passed) else 1
 
 
