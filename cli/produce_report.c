@@ -26,10 +26,10 @@ static void tally_add(struct tally *tally, const struct output *output, size_t i
     tally->tensors++;
     tally->weights += weights;
     tally->bytes += type_bytes(tensor->type, weights);
-    const struct tensor_error *error = output->errors == NULL ? NULL : &output->errors[index];
-    if (error != NULL && error->squared_source > 0) {
+    const struct difference *sums = output->errors == NULL ? NULL : &output->errors[index].sums;
+    if (sums != NULL && sums->squared_source > 0) {
         tally->measured_weights += (double)weights;
-        tally->squared_error += (double)weights * error->squared_error / error->squared_source;
+        tally->squared_error += (double)weights * sums->squared_error / sums->squared_source;
     }
 }
 

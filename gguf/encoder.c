@@ -66,12 +66,10 @@ static bool check_copy(struct chunk_encoder *encoder) {
            fail_not_finite(chunk, encoder->worker->error);
 }
 
-void tensor_error_merge(struct tensor_error *sums, struct tensor_error more) {
-    sums->squared_error += more.squared_error;
-    sums->squared_source += more.squared_source;
-    sums->weight += more.weight;
-    sums->rows += more.rows;
-    sums->worst_stretch = fmax(sums->worst_stretch, more.worst_stretch);
+void tensor_error_merge(struct tensor_error *total, struct tensor_error more) {
+    difference_merge(&total->sums, more.sums);
+    total->rows += more.rows;
+    total->worst_stretch = fmax(total->worst_stretch, more.worst_stretch);
 }
 
 static bool measure_rows(struct worker *worker, const struct encode_task *task, int64_t first,
@@ -91,9 +89,8 @@ static bool measure_rows(struct worker *worker, const struct encode_task *task, 
                               floats + start * task->source_type->block_bytes, task->importance,
                               columns);
     }
-    tensor_error_merge(measured,
-                       (struct tensor_error){sums.squared_error, sums.squared_source, sums.weight,
-                                             rows, difference_ratio_above_floor(sums, task->type)});
+    double stretch = difference_ratio_above_floor(sums, task->type);
+    tensor_error_merge(measured, (struct tensor_error){sums, rows, stretch});
     return true;
 }
 

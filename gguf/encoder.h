@@ -19,4 +19,4 @@ struct chunk_encoder {
 const void *chunk_encode(struct chunk_encoder *encoder, const struct planned_tensor *planned,
                          bool big_endian, struct tensor_error *measured);
 
-void tensor_error_merge(struct tensor_error *sums, struct tensor_error more);
+void tensor_error_merge(struct tensor_error *total, struct tensor_error more);

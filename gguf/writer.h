@@ -2,14 +2,13 @@
 // under their final names, complete and synced, or none does; an interrupted run is resumed.
 #pragma once
 
+#include "core/difference.h"
 #include "core/stream/stream.h"
 #include "gguf/layout.h"
 
 // Sums over the rows whose error was measured, each term weighted by its column's importance.
 struct tensor_error {
-    double squared_error;
-    double squared_source;
-    double weight;
+    struct difference sums;
     int64_t rows;
     double worst_stretch; // the largest difference_ratio_above_floor of a few rows together
 };

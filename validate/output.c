@@ -23,8 +23,7 @@ static void check_errors(struct report *report, const struct tensor_error *error
     for (size_t index = 0; index < report->model->tensor_count; index++) {
         const struct tensor *tensor = &report->model->tensors[index];
         const struct tensor_error *measured = &errors[index];
-        struct difference sums = {measured->squared_error, measured->squared_source,
-                                  measured->weight};
+        struct difference sums = measured->sums;
         // Written so that NaN fails.
         if (!(sums.squared_error >= 0 &&
               difference_ratio_above_floor(sums, tensor->type) <=
