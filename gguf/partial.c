@@ -11,10 +11,6 @@
 
 #include "core/support/numbers.h"
 
-#define WRITE_BACK_STEP (8 * MEBIBYTE)
-// A larger output gives its pages back once they are on the disk. Reusing those costs the kernel
-// less than finding fresh ones, and leaves the source in the cache.
-#define LARGEST_CACHED_OUTPUT (1024 * MEBIBYTE)
 #define STAT_BLOCK_BYTES 512
 
 bool output_path_check(const struct model *model, const char *path, struct error *error) {
@@ -37,8 +33,10 @@ bool output_path_check(const struct model *model, const char *path, struct error
     return true;
 }
 
-static void close_partial(void *file) {
-    close(((struct partial_file *)file)->descriptor);
+static void close_partial(void *user) {
+    struct partial_file *file = user;
+    write_back_stop(&file->write_back);
+    close(file->descriptor);
 }
 
 static const char *replaced_path(struct arena *arena, const char *final_path) {
@@ -84,6 +82,7 @@ bool partial_open(struct context *context, const struct model *model, const char
         return false;
     }
     file->descriptor = descriptor;
+    write_back_start(&file->write_back, descriptor);
     arena_defer(context->arena, close_partial, file);
     return true;
 }
@@ -163,14 +162,7 @@ bool partial_write(struct partial_file *file, uint64_t offset, const void *data,
         }
         done += count > 0 ? (size_t)count : 0;
     }
-    uint64_t before = atomic_fetch_add(&file->written, size);
-    if (before / WRITE_BACK_STEP != (before + size) / WRITE_BACK_STEP) {
-        sync_file_range(file->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
-        if (file->size > LARGEST_CACHED_OUTPUT) {
-            posix_fadvise(file->descriptor, 0, 0, POSIX_FADV_DONTNEED);
-        }
-    }
-    return true;
+    return write_back_add(&file->write_back, size, file->size) || fail_to_write(file, error);
 }
 
 bool partial_sync(struct partial_file *file, struct error *error) {
@@ -179,7 +171,7 @@ bool partial_sync(struct partial_file *file, struct error *error) {
     if (stat(file->final_path, &earlier) == 0) {
         fchmod(file->descriptor, (earlier.st_mode & 0777) | S_IRUSR | S_IWUSR);
     }
-    return fsync(file->descriptor) == 0 || errno == EINVAL || fail_to_write(file, error);
+    return write_back_sync(&file->write_back) || fail_to_write(file, error);
 }
 
 static void sync_folder(struct arena *arena, const char *path) {

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "core/model.h"
+#include "gguf/write_back.h"
 
 struct partial_file {
     const char *final_path;
     const char *path;
     int descriptor; // -1 until it is opened
     uint64_t size;
-    _Atomic uint64_t written; // by this run
+    struct write_back write_back;
 };
 
 // Refuses a path that is a source of the model, by any name, or that is no ordinary file.

@@ -45,7 +45,8 @@ asan-whole: asan-quick
 # ThreadSanitizer, on the code that threads share; the rest comes from the ordinary archives.
 THREADED_SOURCES := $(wildcard core/stream/*.c remote/*.c) core/bytes.c core/file.c core/stored.c \
     $(patsubst %,core/support/%.c,arena context error) core/backends/device.c core/backends/queue.c \
-    $(patsubst %,gguf/%.c,destination encoder journal partial writer) cli/program.c cli/progress.c
+    $(patsubst %,gguf/%.c,destination encoder journal partial write_back writer) \
+    cli/program.c cli/progress.c
 THREADED_PROGRAMS := $(addprefix $(TSAN)/,cli/programs/quantize tests/tools/remote_read \
     tests/core/stream/stream_test)
 

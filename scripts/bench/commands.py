@@ -10,6 +10,7 @@ from tests.support.programs import BIN, LLAMA_CPP_SOURCE, ORACLES
 RUNS = 3
 # The recipe, whether it has an importance matrix, and the least speed-up.
 ROWS = [("Q4_K_M", True, 10), ("Q4_K_M", False, 5), ("Q4_0", False, 1.5), ("Q8_0", False, 1.5)]
+MOST_OVER_FLOOR = {"Q4_0": 1.5, "Q8_0": 1.5}
 
 
 def synced_copy(bench: Bench, source: Path, size: int) -> Cost:
@@ -34,9 +35,8 @@ def measure_quantize(bench: Bench) -> None:
         name = f"quantize {recipe}{' with importance' if has_importance else ''}"
         bench.report_speed(name, ours, peer, at_least=target)
         floor = synced_copy(bench, source, output.stat().st_size)
-        bench.report(
-            f"{name}: time over the floor", ours.seconds / floor.seconds, f"{floor.seconds:.2f} s"
-        )
+        ratio, most = ours.seconds / floor.seconds, MOST_OVER_FLOOR.get(recipe)
+        bench.report(f"{name}: time over the floor", ratio, f"{floor.seconds:.2f} s", at_most=most)
 
 
 def measure_convert(bench: Bench) -> None:

@@ -81,6 +81,17 @@ def test_a_stopped_run_keeps_the_old_output_and_resumes(
     assert names_in(output.parent) == ["out.gguf"]
 
 
+def test_a_sync_that_fails_on_the_way_fails_the_run_though_the_last_one_passes(source, output):
+    right = output.with_name("right.gguf")
+    ingot("quantize", source, right, "F32")
+    assert right.stat().st_size > 32 << 20, "too small to be synced on the way"
+    result = ingot("quantize", source, output, "F32", env=failing_disk("fdatasync", 0), expect=3)
+    assert "out.gguf.partial: cannot write: Input/output error" in result.stderr
+    assert output.read_bytes() == EARLIER
+    assert "resuming" in ingot("quantize", source, output, "F32").stderr
+    assert file_hash(output) == file_hash(right)
+
+
 def test_a_partial_file_is_not_taken_for_a_model(source, output):
     interrupt(source, output)
     assert "not a GGUF file" in ingot("validate", f"{output}.partial", expect=1).stdout

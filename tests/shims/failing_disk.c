@@ -1,8 +1,8 @@
 // Preloaded into a program, makes its disk fail.
 //
-//   FAIL_CALL=pwrite|fsync|rename   which call
-//   FAIL_AFTER=N                    how many of them succeed first
-//   FAIL_SIGNAL=S                   raise this signal there, rather than fail
+//   FAIL_CALL=pwrite|fsync|fdatasync|rename   which call
+//   FAIL_AFTER=N                              how many of them succeed first
+//   FAIL_SIGNAL=S                             raise this signal there, rather than fail
 //
 // Writes go on failing, as on a full disk. The others fail once.
 #include <errno.h>
@@ -45,6 +45,10 @@ ssize_t pwrite64(int descriptor, const void *data, size_t size, off64_t offset) 
 
 int fsync(int descriptor) {
     return should_fail("fsync", EIO) ? -1 : (int)syscall(SYS_fsync, descriptor);
+}
+
+int fdatasync(int descriptor) {
+    return should_fail("fdatasync", EIO) ? -1 : (int)syscall(SYS_fdatasync, descriptor);
 }
 
 int rename(const char *from, const char *to) {

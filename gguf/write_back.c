@@ -1,0 +1,78 @@
+#include "gguf/write_back.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+#include "core/support/numbers.h"
+
+#define SEND_STEP (8 * MEBIBYTE)
+// What was sent may still wait in the cache of a drive, a hypervisor or a file server.
+#define SYNC_STEP (32 * MEBIBYTE)
+// A larger output gives its pages back once they are on the disk. Reusing those costs the kernel
+// less than finding fresh ones, and leaves the source in the cache.
+#define LARGEST_CACHED_OUTPUT (1024 * MEBIBYTE)
+
+void write_back_start(struct write_back *back, int descriptor) {
+    *back = (struct write_back){.descriptor = descriptor, .lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+static void release_pages(const struct write_back *back) {
+    posix_fadvise(back->descriptor, 0, 0, POSIX_FADV_DONTNEED);
+}
+
+// Pages that failed to reach the disk stay in the cache, where a rerun would find them sound.
+static void check_sync(struct write_back *back, int result) {
+    if (result != 0 && errno != EINVAL) {
+        back->failure = errno;
+        release_pages(back);
+    }
+}
+
+static void *run_syncer(void *user) {
+    struct write_back *back = user;
+    check_sync(back, fdatasync(back->descriptor));
+    return NULL;
+}
+
+static void sync_unless_busy(struct write_back *back) {
+    pthread_mutex_lock(&back->lock);
+    if (!back->has_syncer || pthread_tryjoin_np(back->syncer, NULL) == 0) {
+        back->has_syncer = pthread_create(&back->syncer, NULL, run_syncer, back) == 0;
+    }
+    pthread_mutex_unlock(&back->lock);
+}
+
+static bool is_sound(const struct write_back *back) {
+    errno = back->failure;
+    return errno == 0;
+}
+
+bool write_back_add(struct write_back *back, uint64_t size, uint64_t file_size) {
+    uint64_t before = atomic_fetch_add(&back->written, size);
+    uint64_t after = before + size;
+    if (before / SEND_STEP != after / SEND_STEP) {
+        sync_file_range(back->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+        if (file_size > LARGEST_CACHED_OUTPUT) {
+            release_pages(back);
+        }
+    }
+    if (before / SYNC_STEP != after / SYNC_STEP) {
+        sync_unless_busy(back);
+    }
+    return is_sound(back);
+}
+
+bool write_back_sync(struct write_back *back) {
+    check_sync(back, fsync(back->descriptor));
+    write_back_stop(back);
+    return is_sound(back);
+}
+
+void write_back_stop(struct write_back *back) {
+    if (back->has_syncer) {
+        pthread_join(back->syncer, NULL);
+        back->has_syncer = false;
+    }
+}
