@@ -90,7 +90,7 @@ bool factor_hessian(struct arena *like, const struct blas *blas, const struct mo
     qsort_r(order, columns, sizeof *order, compare_columns, moments->squares);
     struct arena *scratch = arena_create_scratch(like);
     double *sizes = arena_new(scratch, double, columns);
-    float *lower = arena_new(scratch, float, columns *columns);
+    float *lower = arena_new(scratch, float, (size_t)columns *columns);
     find_sizes(moments, columns, order, sizes);
     fill_correlations(moments, columns, order, sizes, lower);
     bool ok = blas_cholesky(blas, lower, (int)columns);
@@ -110,10 +110,10 @@ static bool add_factored_losses(struct context *context, const struct blas *blas
                                 int64_t rows, double *losses) {
     const struct factor *factor = &input->factors[matrix];
     int64_t columns = input->columns;
-    float *ordered = arena_new(context->arena, float, rows *columns);
+    float *ordered = arena_new(context->arena, float, (size_t)rows *columns);
     uint16_t *shares = arena_new(context->arena, uint16_t, columns * FACTOR_PANEL);
-    float *wide = arena_new(context->arena, float, columns *FACTOR_PANEL);
-    float *fed = arena_new(context->arena, float, rows *FACTOR_PANEL);
+    float *wide = arena_new(context->arena, float, (size_t)columns *FACTOR_PANEL);
+    float *fed = arena_new(context->arena, float, (size_t)rows *FACTOR_PANEL);
     for (int64_t start = 0; start < rows * columns; start += columns) {
         for (int64_t k = 0; k < columns; k++) {
             ordered[start + k] = errors[start + factor->order[k]];

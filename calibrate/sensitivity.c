@@ -178,7 +178,7 @@ static bool add_matrix_losses(struct context *context, const struct probe *probe
     const struct tensor *tensor = probe->planned.source;
     int64_t columns = tensor->shape[0];
     int64_t rows = LESSER(tensor->shape[1], (int64_t)SAMPLED_ROWS);
-    float *sample = arena_new(context->arena, float, rows *columns);
+    float *sample = arena_new(context->arena, float, (size_t)rows *columns);
     for (int64_t index = 0; index < rows; index++) {
         // Not evenly spaced, which would take the same row of every attention head.
         int64_t stride = tensor->shape[1] / rows;
@@ -196,7 +196,7 @@ static bool add_matrix_losses(struct context *context, const struct probe *probe
                                importance == NULL ? NULL : importance + matrix * columns,
                                EFFORT_DEFAULT,
                                NULL,
-                               arena_new(context->arena, float, rows *columns)};
+                               arena_new(context->arena, float, (size_t)rows *columns)};
     for (size_t index = 0; index < COUNT_OF(measured_types); index++) {
         task.type = type_of(measured_types[index]);
         if (columns % task.type->block_values == 0 &&

@@ -23,7 +23,7 @@ const struct option recipe_option_table[] = {
     {"--save-tensor-types", 0, OPTION_STRING, FIELD(save_tensor_types), "FILE",
      "Write each matrix's type as a --tensor-type-file."},
     {"--include-weights", 0, OPTION_LIST, FIELD(include_weights), "TEXT",
-     "Use it only for tensors whose names contain TEXT."},
+     "Use importance only for tensors whose names contain TEXT."},
     {"--exclude-weights", 0, OPTION_LIST, FIELD(exclude_weights), "TEXT",
      "Use no importance for tensors whose names contain TEXT."},
     {"--effort", 0, OPTION_STRING, FIELD(effort), "LEVEL",

@@ -92,7 +92,7 @@ static float opaque_value(const struct type *type, const uint8_t *data, int64_t 
     }
 }
 
-void stored_decode_through_blocks(const struct stored *stored, const struct fetched *fetched,
+static void decode_through_blocks(const struct stored *stored, const struct fetched *fetched,
                                   int64_t first, int64_t count, float *values) {
     enum {
         BATCH = 4096
@@ -125,7 +125,7 @@ void stored_decode_through_blocks(const struct stored *stored, const struct fetc
 const struct encoding plain_encoding = {
     .name = "plain",
     .needs = plain_needs,
-    .decode = stored_decode_through_blocks,
+    .decode = decode_through_blocks,
     .copy_blocks = plain_copy_blocks,
 };
 

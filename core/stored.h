@@ -70,10 +70,6 @@ struct stored {
 // Consecutive blocks of `stored->type`, starting at `offset`.
 extern const struct encoding plain_encoding;
 
-// A `decode` for any encoding that has `copy_blocks`, through the kernels.
-void stored_decode_through_blocks(const struct stored *stored, const struct fetched *fetched,
-                                  int64_t first, int64_t count, float *values);
-
 int64_t stored_count(const struct stored *stored);
 
 // Reads and decodes elements now, for the small reads that planning makes.

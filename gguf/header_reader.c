@@ -9,7 +9,7 @@
 // The header's length is not stored. Reads grow with it, so that a remote one takes few requests
 // and little is fetched beyond its end.
 #define FIRST_READ (64 << 10)
-#define LARGEST_READ (2 * MEBIBYTE)
+#define WINDOW_BYTES (2 * MEBIBYTE)
 #define MOST_VALUES ((int64_t)1 << 56)
 
 struct reader {
@@ -37,7 +37,7 @@ static bool has_room(struct reader *reader, uint64_t count, uint64_t size) {
 }
 
 static bool slide_window(struct reader *reader) {
-    uint64_t size = LESSER(GREATER(reader->position / 2, (uint64_t)FIRST_READ), LARGEST_READ);
+    uint64_t size = LESSER(GREATER(reader->position / 2, (uint64_t)FIRST_READ), WINDOW_BYTES);
     size = LESSER(size, reader->bytes->size - reader->position);
     reader->window_start = reader->position;
     reader->window_end = reader->position + size;
@@ -300,7 +300,7 @@ bool gguf_read_header(struct context *context, struct bytes *bytes, int split,
                       struct metadata *metadata, struct model *model) {
     struct arena *scratch = arena_create_scratch(context->arena);
     struct reader reader = {.arena = context->arena, .error = context->error, .bytes = bytes};
-    reader.window = arena_new(scratch, uint8_t, LESSER(bytes->size, LARGEST_READ));
+    reader.window = arena_new(scratch, uint8_t, LESSER(bytes->size, WINDOW_BYTES));
     char magic[GGUF_MAGIC_BYTES] = {0};
     bool ok = bytes->size < sizeof magic || take_field(&reader, magic);
     if (ok && memcmp(magic, GGUF_MAGIC, sizeof magic) != 0) {

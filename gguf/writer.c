@@ -79,25 +79,16 @@ static bool open_destinations(struct context *context, struct writer *writer,
     return partials_reserve(writer->files, writer->file_count, context->error);
 }
 
-static bool uses_feedback(const struct writer *writer) {
-    for (size_t output = 0; output < writer->destination_count; output++) {
-        const struct plan *plan = writer->destinations[output].output->layout.plan;
-        for (size_t index = 0; index < plan->tensor_count; index++) {
-            if (plan->tensors[index].factors != NULL) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
-static bool fill_destinations(struct context *context, struct writer *writer) {
+static bool fill_destinations(struct context *context, struct writer *writer,
+                              const struct output *outputs) {
     const struct write_options *options = writer->options;
+    struct workload workload =
+        outputs_workload(outputs, writer->destination_count, options->threads);
     struct stream stream = {
         .model = writer->model,
         .device = options->device,
         .threads = options->threads,
-        .least_rows = uses_feedback(writer) ? FEEDBACK_TASK_ROWS : 0,
+        .least_rows = workload.feedback_products > 0 ? FEEDBACK_TASK_ROWS : 0,
         .user = writer,
         .wants = wants_rows,
         .consume = write_chunk,
@@ -172,7 +163,8 @@ bool gguf_write(struct context *context, const struct model *model, struct outpu
     writer.errors_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     // Its own arena, so that the files close and unlock when this returns.
     struct context own = {arena_create_scratch(context->arena), context->error, context->listener};
-    bool ok = open_destinations(&own, &writer, outputs) && fill_destinations(context, &writer) &&
+    bool ok = open_destinations(&own, &writer, outputs) &&
+              fill_destinations(context, &writer, outputs) &&
               partials_publish(&own, writer.files, writer.file_count);
     if (ok) {
         for (size_t index = 0; index < output_count; index++) {

@@ -66,8 +66,8 @@ bool gpu_is_prepared(struct gpu *gpu, const struct type *type, enum direction di
     return gpu->has_failed || gpu->kernels[type->id][direction].kernel != NULL;
 }
 
-bool gpu_prepare(struct gpu *gpu, const struct type *type, enum direction direction,
-                 struct error *error) {
+static bool prepare(struct gpu *gpu, const struct type *type, enum direction direction,
+                    struct error *error) {
     struct kernel_slot *slot = &gpu->kernels[type->id][direction];
     pthread_mutex_lock(&slot->lock);
     if (slot->kernel == NULL && start(gpu, error)) {
@@ -88,7 +88,7 @@ struct preparation {
 static void *run_preparation(void *user) {
     const struct preparation *preparation = user;
     struct error error;
-    gpu_prepare(preparation->gpu, preparation->type, ENCODING, &error);
+    prepare(preparation->gpu, preparation->type, ENCODING, &error);
     return NULL;
 }
 
@@ -134,7 +134,7 @@ static void copy_blocks(uint8_t *target, size_t target_stride, const uint8_t *so
 
 void *gpu_begin(struct gpu *gpu, struct gpu_queue **queue, const struct type *type,
                 enum direction direction, struct error *error) {
-    if (!gpu_prepare(gpu, type, direction, error)) {
+    if (!prepare(gpu, type, direction, error)) {
         return NULL;
     }
     if (*queue == NULL) {

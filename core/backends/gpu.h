@@ -115,12 +115,10 @@ void gpu_add(struct arena *arena, struct gpu_list *list, struct gpu *gpu);
 // For drivers: a library that stays loaded, since drivers leave threads running; NULL if absent.
 void *gpu_open_library(struct context *context, const char *file_name);
 
-// Starts the GPU and compiles a kernel, unless that is done. This can take seconds.
-bool gpu_prepare(struct gpu *gpu, const struct type *type, enum direction direction,
-                 struct error *error);
-// Prepares an encoder on a thread of its own, which the arena waits for when it is destroyed.
+// Starts the GPU and compiles an encoder, which can take seconds, on a thread that the arena waits
+// for when it is destroyed.
 void gpu_prepare_in_background(struct arena *arena, struct gpu *gpu, const struct type *type);
-// Whether `gpu_prepare` would return at once, with success or not.
+// Whether the kernel is compiled, or the GPU has failed.
 bool gpu_is_prepared(struct gpu *gpu, const struct type *type, enum direction direction);
 
 // Prepares a kernel and returns it, and opens `*queue` if it is NULL. NULL on failure.

@@ -229,17 +229,3 @@ struct job_list jobs_plan(struct arena *arena, const struct stream *stream) {
     arena_destroy(planner.scratch);
     return planner.list;
 }
-
-struct stream_cost stream_estimate(struct context *context, const struct stream *stream) {
-    struct arena *scratch = arena_create_scratch(context->arena);
-    struct job_list list = jobs_plan(scratch, stream);
-    struct stream_cost cost = {.source_bytes = list.bytes};
-    for (const struct job *job = list.jobs; job != list.jobs + list.count; job++) {
-        cost.largest_job_bytes = GREATER(cost.largest_job_bytes, job->bytes);
-        for (size_t index = 0; index < job->span_count; index++) {
-            cost.requests += round_up(job->spans[index].size, LARGEST_READ) / LARGEST_READ;
-        }
-    }
-    arena_destroy(scratch);
-    return cost;
-}

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/stream/stream.h"
-#include "core/support/numbers.h"
 
 struct rows {
     const struct tensor *tensor;
@@ -26,11 +25,5 @@ struct job_list {
     uint64_t usual_job_bytes;
     bool is_remote;
 };
-
-// The most that one read asks for. A larger span is read in slices, side by side.
-#define LARGEST_READ (8 * MEBIBYTE)
-
-// About how many values a chunk of the tensor holds.
-int64_t stream_chunk_values(const struct stream *stream, const struct tensor *tensor);
 
 struct job_list jobs_plan(struct arena *arena, const struct stream *stream);

@@ -16,6 +16,8 @@
 // Source bytes in memory at once, which is also what a killed run must read again.
 #define LEAST_BUDGET (80 * MEBIBYTE)
 #define READ_AHEAD (64 * MEBIBYTE)
+// A larger span is read in slices, side by side.
+#define LARGEST_READ (8 * MEBIBYTE)
 #define SPAN_ALIGNMENT 64
 
 struct open_job {

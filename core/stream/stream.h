@@ -53,14 +53,6 @@ struct stream {
 // Returns when every chunk is consumed, or at the first error. Fails if a source changed meanwhile.
 bool stream_run(struct context *context, const struct stream *stream);
 
-// What a run would cost, found without reading anything.
-struct stream_cost {
-    uint64_t source_bytes;
-    uint64_t requests;
-    uint64_t largest_job_bytes;
-};
-struct stream_cost stream_estimate(struct context *context, const struct stream *stream);
-
 #define MOST_THREADS 1024
 
 // One thread for each processor that this process may use.

@@ -57,7 +57,7 @@ static struct queue *open_queue(struct context *context, const char *name) {
 static struct encode_task make_task(struct arena *arena, enum type_id id, int64_t rows,
                                     int64_t columns) {
     const struct type *type = type_of(id);
-    float *values = arena_new(arena, float, rows *columns);
+    float *values = arena_new(arena, float, (size_t)rows *columns);
     float *importance = arena_new(arena, float, columns);
     sample_values(1, type->largest_value, rows * columns, values);
     sample_importance(0, columns, importance);

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "core/stream/jobs.h"
+#include "core/support/numbers.h"
 #include "tests/support/test_context.h"
 
 // A source whose values are their own indexes, and which counts what is read of it.
@@ -116,8 +118,17 @@ static void assert_streams_rightly(struct trial *trial, int64_t chunk_values) {
     }
     assert_int_equal(trial->wrong_values, 0);
     assert_int_equal(trial->right_values, count);
-    assert_int_equal(trial->source.read_bytes,
-                     stream_estimate(trial->context, &stream).source_bytes);
+    assert_int_equal(trial->source.read_bytes, jobs_plan(trial->context->arena, &stream).bytes);
+}
+
+static uint64_t largest_job_bytes(struct trial *trial, int64_t chunk_values) {
+    struct stream stream = stream_of(trial, chunk_values);
+    struct job_list list = jobs_plan(trial->context->arena, &stream);
+    uint64_t largest = 0;
+    for (size_t index = 0; index < list.count; index++) {
+        largest = GREATER(largest, list.jobs[index].bytes);
+    }
+    return largest;
 }
 
 static int64_t below(uint64_t *seed, int64_t limit) {
@@ -175,9 +186,7 @@ static void fused_and_transposed_experts_are_fetched_once(void **state) {
         }
         assert_streams_rightly(&trial, 10000);
         assert_int_equal(trial.source.read_bytes, trial.source.bytes.size);
-        struct stream stream = stream_of(&trial, 10000);
-        assert_true(stream_estimate(*state, &stream).largest_job_bytes <=
-                    trial.source.bytes.size / 2);
+        assert_true(largest_job_bytes(&trial, 10000) <= trial.source.bytes.size / 2);
     }
 }
 
@@ -188,9 +197,7 @@ static void a_rotary_permutation_is_fetched_once_head_by_head(void **state) {
     add_tensor(&trial, &piece, 1, 256);
     assert_streams_rightly(&trial, 5000);
     assert_int_equal(trial.source.read_bytes, trial.source.bytes.size);
-    struct stream stream = stream_of(&trial, 5000);
-    assert_int_equal(stream_estimate(*state, &stream).largest_job_bytes,
-                     trial.source.bytes.size / 8);
+    assert_int_equal(largest_job_bytes(&trial, 5000), trial.source.bytes.size / 8);
 }
 
 static void a_failed_read_ends_the_stream_with_its_error(void **state) {
