@@ -168,17 +168,12 @@ static bool check_contents(struct validation *validation, struct report *report)
     return ok;
 }
 
-// A URL's query may hold a secret.
-static const char *shown_name(struct arena *arena, const char *name) {
-    return is_remote_name(name) ? arena_copy(arena, name, strcspn(name, "?")) : name;
-}
-
 bool validation_check(struct validation *validation, const char *name, struct report *report) {
     struct context *context = validation->program->context;
     const struct validation_options *options = &validation->options;
     *report = (struct report){
         .arena = context->arena,
-        .name = shown_name(context->arena, name),
+        .name = remote_shown_name(context->arena, name),
         .source_name =
             validation->checkpoint != NULL ? validation->checkpoint->name : validation->source.name,
         .has_run = {[CHECK_STRUCTURE] = true},

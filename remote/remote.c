@@ -16,8 +16,11 @@ struct hub_folder {
 };
 
 bool is_remote_name(const char *name) {
-    return strncasecmp(name, "hf://", 5) == 0 || strncasecmp(name, "http://", 7) == 0 ||
-           url_is_https(name);
+    return strncasecmp(name, "hf://", 5) == 0 || is_url(name);
+}
+
+const char *remote_shown_name(struct arena *arena, const char *name) {
+    return is_url(name) ? arena_string(arena, url_without_secrets(name).text) : name;
 }
 
 // The settings, with `name` parsed under them; NULL on an error.
@@ -69,7 +72,7 @@ static void report_missing_file(struct context *context, const struct repo *repo
 struct bytes *remote_open_bytes(struct context *context, const char *name) {
     const char *endpoint = hub_endpoint(context->arena);
     // A mirror's host may serve other files too; huggingface.co's other pages are of no use.
-    if (strncasecmp(name, "http", 4) == 0 && !is_hub_file_link(name, endpoint) &&
+    if (is_url(name) && !is_hub_file_link(name, endpoint) &&
         !hub_link_path(name, HUB_DEFAULT_ENDPOINT)) {
         return file_open_url(context, name);
     }

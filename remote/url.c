@@ -9,6 +9,10 @@ bool url_is_https(const char *url) {
     return strncasecmp(url, "https://", 8) == 0;
 }
 
+bool is_url(const char *text) {
+    return strncasecmp(text, "http://", 7) == 0 || url_is_https(text);
+}
+
 static bool get_part(CURLU *parsed, CURLUPart part, unsigned flags, struct url *out) {
     char *text = NULL;
     bool ok = curl_url_get(parsed, part, &text, flags) == CURLUE_OK &&
@@ -23,7 +27,7 @@ bool url_join(const char *base, const char *reference, struct url *out) {
               curl_url_set(parsed, CURLUPART_URL, reference, 0) == CURLUE_OK &&
               get_part(parsed, CURLUPART_URL, 0, out);
     curl_url_cleanup(parsed);
-    return ok && (url_is_https(out->text) || starts_with(out->text, "http://"));
+    return ok && is_url(out->text);
 }
 
 // libcurl parses both, so that the host compared is the host that it will connect to.

@@ -11,6 +11,8 @@ struct url {
 // result is a well-formed http or https URL that fits.
 bool url_join(const char *base, const char *reference, struct url *out);
 
+// Whether the text starts with http:// or https://.
+bool is_url(const char *text);
 bool url_is_https(const char *url);
 // Whether scheme, host and port are all the same.
 bool url_same_origin(const char *a, const char *b);

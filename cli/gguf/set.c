@@ -8,6 +8,7 @@
 #include "gguf/format.h"
 #include "gguf/partial.h"
 #include "library/open.h"
+#include "remote/remote.h"
 
 struct edit_options {
     const char *type;
@@ -102,16 +103,18 @@ static bool open_for_editing(struct program *program, const struct edit_options 
         return fail(context->error, FAULT_USAGE, "name a GGUF file, then %s",
                     options->removes ? "keys" : "a value after each key");
     }
-    if (!open_gguf_alone(context, program->arguments.items[0], model)) {
+    const char *name = program->arguments.items[0];
+    if (!open_gguf_alone(context, name, model)) {
         return false;
     }
     if (metadata_integer(&model->metadata, GGUF_SPLIT_NUMBER, 0) != 0) {
         return fail(context->error, FAULT_INPUT,
                     "%s: a split set keeps its keys in its first file; edit that", model->name);
     }
-    return !model->sources[0]->is_remote || options->output != NULL ||
+    // By the name, since a file of the Hub may have been opened in the user's cache.
+    return !is_remote_name(name) || options->output != NULL ||
            fail(context->error, FAULT_USAGE, "%s: is remote; name a local copy with --output",
-                model->name);
+                remote_shown_name(context->arena, name));
 }
 
 static bool run(struct program *program, void *user) {

@@ -64,6 +64,22 @@ def test_a_remote_file_costs_only_its_header(original):
         assert hub.bytes_sent <= 64 << 10
 
 
+@pytest.mark.parametrize("offline", ["0", "1"])
+def test_a_hub_name_is_not_edited_in_the_cache(original, tmp_path, offline):
+    with LoopbackHub() as hub:
+        commit = hub.publish("org/model", original.parent)
+        snapshot = tmp_path / "models--org--model/snapshots" / commit
+        snapshot.mkdir(parents=True)
+        cached = shutil.copy(original, snapshot)
+        env = hub.env | {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": offline}
+        name = f"hf://org/model@{commit}/model.gguf"
+        command = ("gguf", "set", name, "general.name", "edited")
+        assert f"{name}: is remote" in ingot(*command, env=env, expect=2).stderr
+        ingot(*command, "-o", tmp_path / "copy.gguf", env=env)
+    assert file_hash(cached) == file_hash(original)
+    assert read_contents(tmp_path / "copy.gguf").get("general.name") == "edited"
+
+
 def test_get_prints_a_value_or_suggests_a_key(original):
     assert ingot("gguf", "get", original, "llama.block_count").stdout == "2\n"
     assert len(ingot("gguf", "get", original, "tokenizer.ggml.tokens").stdout.splitlines()) == 260

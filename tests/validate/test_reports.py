@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.support.gguf_edits import read_contents, write_contents
+from tests.support.loopback_hub import LoopbackHub, Reply
 from tests.support.programs import file_hash, ingot
 
 HOSTILE = "<img src=x onerror=alert(1)>]]>\"'&\x1b[2J\uffff"
@@ -85,6 +86,17 @@ def test_the_page_stands_alone_and_draws_its_charts_in_a_browser(reports):
         page.set_viewport_size({"width": 380, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") <= 380
         browser.close()
+
+
+def test_no_report_holds_the_secrets_of_a_url_that_does_not_open(tmp_path):
+    saved = ("--junit", tmp_path / "report.xml", "--html", tmp_path / "report.html")
+    with LoopbackHub() as hub:
+        hub.on_request = lambda request: Reply(404)
+        url = hub.url.replace("://", "://user:sesame@") + "/absent.gguf?key=sesame"
+        result = ingot("validate", "--json", url, *saved, env=hub.env, expect=1)
+    assert json.loads(result.stdout)["files"][0]["path"] == f"{hub.url}/absent.gguf"
+    for text in (result.stdout, result.stderr, saved[1].read_text(), saved[3].read_text()):
+        assert "sesame" not in text
 
 
 def test_a_report_never_replaces_a_model(source, sound):
