@@ -30,9 +30,10 @@ static void add_misfit(void *user, const struct misfit *misfit) {
     if (misfit->kind == MISFIT_MISSING_TENSOR && report->model->tensor_count == 0) {
         return;
     }
-    report_add(report, CHECK_MODEL,
-               misfit->kind == MISFIT_UNKNOWN_ARCHITECTURE ? SEVERITY_NOTICE : SEVERITY_ERROR,
-               codes[misfit->kind], misfit->name, "%s", misfit->message);
+    enum severity severity =
+        misfit->kind == MISFIT_UNKNOWN_ARCHITECTURE ? SEVERITY_NOTICE : SEVERITY_ERROR;
+    report_add_finding(report, (struct finding){CHECK_MODEL, severity, codes[misfit->kind],
+                                                misfit->name, misfit->message});
 }
 
 static void check_float_keys(struct report *report) {

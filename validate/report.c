@@ -2,9 +2,6 @@
 
 #include <fnmatch.h>
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
 
 const char *check_name(enum check check) {
     static const char *const names[CHECK_END] = {"structure", "model",  "tokenizer",
@@ -17,29 +14,25 @@ const char *severity_name(enum severity severity) {
     return names[severity];
 }
 
-void report_add(struct report *report, enum check check, enum severity severity, const char *code,
-                const char *subject, const char *format, ...) {
+void report_add_finding(struct report *report, struct finding finding) {
     // Nothing else can be checked in a file that does not open, so that is never passed over.
     for (size_t index = 0; report->model != NULL && index < report->ignored_count; index++) {
         const char *pattern = report->ignored[index];
-        if (fnmatch(pattern, code, 0) == 0 || fnmatch(pattern, subject, 0) == 0) {
+        if (fnmatch(pattern, finding.code, 0) == 0 || fnmatch(pattern, finding.subject, 0) == 0) {
             return;
         }
     }
-    char message[2048];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    if (report->is_strict && severity == SEVERITY_WARNING) {
-        severity = SEVERITY_ERROR;
+    if (report->is_strict && finding.severity == SEVERITY_WARNING) {
+        finding.severity = SEVERITY_ERROR;
     }
-    struct arena *arena = report->arena;
-    const char *statement = strstr(message, subject) != NULL
-                                ? arena_string(arena, message)
-                                : arena_format(arena, "%s %s", subject, message);
-    *arena_push(arena, report->findings, report->finding_count) =
-        (struct finding){check, severity, code, arena_string(arena, subject), statement};
+    *arena_push(report->arena, report->findings, report->finding_count) = finding;
+}
+
+void report_add_about(struct report *report, struct finding finding) {
+    if (finding.subject[0] != '\0') {
+        finding.message = arena_format(report->arena, "%s %s", finding.subject, finding.message);
+    }
+    report_add_finding(report, finding);
 }
 
 size_t report_count(const struct report *report, enum severity severity) {

@@ -64,8 +64,8 @@ struct report {
     const struct model *model; // NULL if the file could not be opened
     uint64_t bytes;            // of all its splits
     bool has_run[CHECK_END];
-    const char *const
-        *ignored; // shell patterns: a finding whose code or subject matches is dropped
+    // Shell patterns: a finding whose code or subject matches one is dropped.
+    const char *const *ignored;
     size_t ignored_count;
     bool is_strict; // warnings count as errors
 
@@ -75,9 +75,13 @@ struct report {
     const struct behaviour *behaviour; // or NULL
 };
 
-// The message goes on from the subject ("is missing"), unless it names the subject itself.
-void report_add(struct report *report, enum check check, enum severity severity, const char *code,
-                const char *subject, const char *format, ...) PRINTF_LIKE(6);
+// Keeps pointers to the finding's strings.
+void report_add_finding(struct report *report, struct finding finding);
+// The same, for a message that goes on from its subject ("is missing"), if there is one.
+void report_add_about(struct report *report, struct finding finding);
+#define report_add(report, check, severity, code, subject, ...)                                    \
+    report_add_about(report, (struct finding){check, severity, code, subject,                      \
+                                              arena_format((report)->arena, __VA_ARGS__)})
 
 size_t report_count(const struct report *report, enum severity severity);
 bool report_passed(const struct report *report);

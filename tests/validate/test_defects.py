@@ -43,6 +43,11 @@ def swap(model):
     model.tensors[UP], model.tensors[GATE] = model.tensors[GATE], model.tensors[UP]
 
 
+def head_from_attention(model):
+    data, kind = model.tensors["blk.0.attn_output.weight"]
+    model.tensors["output.weight"] = [data[: len(model.data("output.weight"))], kind]
+
+
 def unpermute(rows):
     return rows.reshape(4, -1, 2, rows.shape[-1]).swapaxes(1, 2).reshape(rows.shape)
 
@@ -193,6 +198,12 @@ ALONE = {
 }
 AGAINST_SOURCE = {
     "swapped tensors": (swap, "swapped-tensor", UP, f"values of {GATE}"),
+    "swapped with a longer name": (
+        head_from_attention,
+        "swapped-tensor",
+        "output.weight",
+        "output.weight is swapped: it holds the values of blk.0.attn_output.weight",
+    ),
     "missing permutation": (change(QUERY, unpermute), "shuffled-rows", QUERY, "Q/K permutation"),
     "permuted twice": (change(QUERY, permute_again), "shuffled-rows", QUERY, "Q/K permutation"),
     "transposed": (
