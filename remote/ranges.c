@@ -6,6 +6,9 @@
 #include "remote/names.h"
 #include "remote/refusal.h"
 
+// A cache may ignore a range while it fills, so the whole file is fetched only after so many.
+#define IGNORED_RANGE_LIMIT 3
+
 // One range, over as many replies as it takes.
 struct fetch {
     struct origin *origin;
@@ -13,13 +16,13 @@ struct fetch {
     size_t size;
     char *out;
     size_t done;
-    unsigned ignored_ranges;
     unsigned expired_links;
     unsigned wrong_hashes;
     struct retry retry;
 
     // Of the current reply.
     bool is_judged;
+    bool was_range_ignored;
     enum outcome verdict;
     size_t start; // its body belongs at out[start] to out[end]
     size_t end;
@@ -63,7 +66,7 @@ static enum outcome judge(struct fetch *fetch, const struct reply *reply) {
         return fail_changed(cause);
     }
     if (!is_partial && !is_whole(fetch)) {
-        fetch->ignored_ranges++;
+        fetch->was_range_ignored = true;
         return fail_as(OUTCOME_RETRY_SOON, cause, FAULT_INPUT,
                        "the server ignores range requests. Download the file and give its path");
     }
@@ -220,22 +223,25 @@ enum fetch_result origin_fetch(struct origin *origin, uint64_t offset, size_t si
     struct fetch fetch = {
         .origin = origin, .offset = offset, .size = size, .out = out, .retry.name = origin->name};
     size_t furthest = 0;
+    unsigned ignored_ranges = 0;
     while (fetch.done < size) {
         struct response response;
+        fetch.was_range_ignored = false;
         enum outcome outcome = request_rest(&fetch, &response);
         if (fetch.done > furthest) {
             furthest = fetch.done;
-            fetch.retry.failures = fetch.ignored_ranges = fetch.expired_links = 0;
+            fetch.retry.failures = ignored_ranges = fetch.expired_links = 0;
         }
         if (fetch.done == size) {
             outcome = check_hash(&fetch);
             furthest = 0;
         }
-        if (fetch.ignored_ranges >= 3 && origin->size <= UNRANGED_FILE_LIMIT) {
-            return FETCH_NEEDS_WHOLE;
-        }
-        if (outcome != OUTCOME_DONE &&
-            !client_retry(origin->client, &fetch.retry, outcome, &response.reply, error)) {
+        if (fetch.was_range_ignored && origin->size <= UNRANGED_FILE_LIMIT) {
+            if (++ignored_ranges == IGNORED_RANGE_LIMIT) {
+                return FETCH_NEEDS_WHOLE;
+            }
+        } else if (outcome != OUTCOME_DONE &&
+                   !client_retry(origin->client, &fetch.retry, outcome, &response.reply, error)) {
             return FETCH_FAILED;
         }
     }

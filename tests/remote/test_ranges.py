@@ -143,9 +143,10 @@ def test_a_lasting_fault_ends_in_a_clear_error(huge, way, code, words):
     assert words in said
 
 
-def test_a_small_file_is_fetched_whole_if_ranges_are_ignored(hub, weights):
+@pytest.mark.parametrize("retries", ["0", "10"])
+def test_a_small_file_is_fetched_whole_if_ranges_are_ignored(hub, weights, retries):
     hub.on_request = lambda request: "unranged"
-    assert copy(WEIGHTS_NAME, hub.env).content == weights
+    assert copy(WEIGHTS_NAME, hub.env | {"INGOT_HTTP_RETRIES": retries}).content == weights
 
 
 @pytest.mark.parametrize("name", [WEIGHTS, "config.json"])
