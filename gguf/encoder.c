@@ -68,7 +68,6 @@ static bool check_copy(struct chunk_encoder *encoder) {
 
 void tensor_error_merge(struct tensor_error *total, struct tensor_error more) {
     difference_merge(&total->sums, more.sums);
-    total->rows += more.rows;
     total->worst_stretch = fmax(total->worst_stretch, more.worst_stretch);
 }
 
@@ -90,7 +89,7 @@ static bool measure_rows(struct worker *worker, const struct encode_task *task, 
                               columns);
     }
     double stretch = difference_ratio_above_floor(sums, task->type);
-    tensor_error_merge(measured, (struct tensor_error){sums, rows, stretch});
+    tensor_error_merge(measured, (struct tensor_error){sums, stretch});
     return true;
 }
 

@@ -9,7 +9,6 @@
 // Sums over the rows whose error was measured, each term weighted by its column's importance.
 struct tensor_error {
     struct difference sums;
-    int64_t rows;
     double worst_stretch; // the largest difference_ratio_above_floor of a few rows together
 };
 

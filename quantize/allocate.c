@@ -1,15 +1,12 @@
 #include "quantize/allocate.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "gguf/format.h"
 #include "quantize/calibration.h"
 #include "quantize/choose.h"
 #include "quantize/knapsack.h"
-#include "quantize/roles.h"
 #include "quantize/rules.h"
 
 // A result further below its target than this is worth a notice.
@@ -230,27 +227,4 @@ bool allocate_types(struct context *context, const struct draft *draft, struct s
     note(context->listener, NOTE_NOTICE,
          "the chosen types are predicted to cause a KL divergence of %.2g", total);
     return true;
-}
-
-struct text plan_as_type_overrides(struct arena *arena, const struct plan *plan) {
-    // Each character may become \xNN.
-    char *text = arena_array(arena, plan->tensor_count + 1, 4 * TENSOR_MAX_NAME_BYTES + 16);
-    char *end = text;
-    for (const struct planned_tensor *tensor = plan->tensors;
-         tensor < plan->tensors + plan->tensor_count; tensor++) {
-        if (reason_never_quantized(tensor->source) != NULL) {
-            continue;
-        }
-        *end++ = '^';
-        for (const unsigned char *letter = (const unsigned char *)tensor->name; *letter != '\0';
-             letter++) {
-            if (isalnum(*letter) || *letter == '_') {
-                *end++ = (char)*letter;
-            } else {
-                end = stpcpy(end, *letter == '.' ? "\\." : arena_format(arena, "\\x%02x", *letter));
-            }
-        }
-        end = stpcpy(stpcpy(stpcpy(end, "$="), tensor->type->name), "\n");
-    }
-    return (struct text){text, (size_t)(end - text)};
 }

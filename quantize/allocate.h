@@ -15,6 +15,3 @@ struct size_target {
 // that it is named after, with the words of `plan_as_type_overrides`. Fails if nothing fits.
 bool allocate_types(struct context *context, const struct draft *draft, struct size_target target,
                     const struct layout_options *options, struct plan *plan);
-
-// A --tensor-type-file, which llama-quantize reads too, that names each matrix's type.
-struct text plan_as_type_overrides(struct arena *arena, const struct plan *plan);

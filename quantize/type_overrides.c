@@ -1,6 +1,7 @@
 #include "quantize/type_overrides.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
+#include <ctype.h>
 #include <pcre2.h>
 #include <string.h>
 
@@ -130,4 +131,27 @@ bool type_overrides_match(struct context *context, const struct type_overrides *
         }
     }
     return true;
+}
+
+struct text plan_as_type_overrides(struct arena *arena, const struct plan *plan) {
+    // Each character may become \xNN.
+    char *text = arena_array(arena, plan->tensor_count + 1, 4 * TENSOR_MAX_NAME_BYTES + 16);
+    char *end = text;
+    for (const struct planned_tensor *tensor = plan->tensors;
+         tensor < plan->tensors + plan->tensor_count; tensor++) {
+        if (reason_never_quantized(tensor->source) != NULL) {
+            continue;
+        }
+        *end++ = '^';
+        for (const unsigned char *letter = (const unsigned char *)tensor->name; *letter != '\0';
+             letter++) {
+            if (isalnum(*letter) || *letter == '_') {
+                *end++ = (char)*letter;
+            } else {
+                end = stpcpy(end, *letter == '.' ? "\\." : arena_format(arena, "\\x%02x", *letter));
+            }
+        }
+        end = stpcpy(stpcpy(stpcpy(end, "$="), tensor->type->name), "\n");
+    }
+    return (struct text){text, (size_t)(end - text)};
 }

@@ -25,3 +25,6 @@ bool type_overrides_add_file(struct context *context, struct type_overrides *ove
 bool type_overrides_match(struct context *context, const struct type_overrides *overrides,
                           const struct model *model, const struct planned_tensor *tensors,
                           size_t tensor_count, const struct type_override **chosen);
+
+// A --tensor-type-file, which llama-quantize reads too, that names each matrix's type.
+struct text plan_as_type_overrides(struct arena *arena, const struct plan *plan);

@@ -4,21 +4,21 @@
 #include <inttypes.h>
 #include <math.h>
 #include <pthread.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "core/support/clock.h"
+#include "core/support/numbers.h"
 #include "remote/connection.h"
 #include "remote/trust.h"
 
+#define REDIRECT_LIMIT 10
 // Each wait is twice the last, up to this many times the first.
 #define BACKOFF_GROWTH_LIMIT 30
 // The longest wait that a server may ask for, in seconds. The Hub's quotas last five minutes.
 #define SERVER_WAIT_LIMIT 900
 // Until some server has answered, a failure is more likely a wrong address than a passing fault.
-#define FIRST_CONTACT_RETRIES 2
+#define FIRST_CONTACT_RETRIES 2U
 
 // The seconds between two notices on a topic.
 static const double notice_intervals[TOPIC_COUNT] = {
@@ -160,13 +160,7 @@ static bool pause_for(const struct client *client, double seconds, struct error 
     return false;
 }
 
-void client_note(struct client *client, enum topic topic, const char *format, ...) {
-    char message[sizeof((struct error){0}.message)];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-
+void client_note(struct client *client, enum topic topic, const char *name, const char *message) {
     double now = clock_seconds();
     pthread_mutex_lock(&client->lock);
     bool is_due = now >= client->next_notice[topic];
@@ -174,13 +168,12 @@ void client_note(struct client *client, enum topic topic, const char *format, ..
         client->next_notice[topic] = now + notice_intervals[topic];
     }
     pthread_mutex_unlock(&client->lock);
-    note(client->listener, is_due ? NOTE_NOTICE : NOTE_DETAIL, "%s", message);
+    note(client->listener, is_due ? NOTE_NOTICE : NOTE_DETAIL, "%s: %s", name, message);
 }
 
 static unsigned retries_allowed(const struct client *client) {
     unsigned retries = client->settings.retries;
-    return client->has_been_answered || retries < FIRST_CONTACT_RETRIES ? retries
-                                                                        : FIRST_CONTACT_RETRIES;
+    return client->has_been_answered ? retries : LESSER(retries, FIRST_CONTACT_RETRIES);
 }
 
 bool client_retry(struct client *client, struct retry *retry, enum outcome outcome,
@@ -191,11 +184,12 @@ bool client_retry(struct client *client, struct retry *retry, enum outcome outco
         error_append(cause, "; it asks for a wait of %" PRIu64 " s. Try again later", asked);
         outcome = OUTCOME_FAILED;
     }
-    if (outcome == OUTCOME_RETRY && retry->failures >= retries_allowed(client)) {
+    bool is_last_try = retry->failures >= retries_allowed(client);
+    if (outcome == OUTCOME_RETRY && is_last_try) {
         error_append(cause, "; gave up after %u %s. Run the command again to go on",
                      retry->failures + 1, retry->failures == 0 ? "try" : "tries");
     }
-    if (outcome == OUTCOME_FAILED || retry->failures >= retries_allowed(client)) {
+    if (outcome == OUTCOME_FAILED || is_last_try) {
         *error = *cause;
         return cause->fault == FAULT_INTERRUPTED ? false : fail_within(error, "%s", retry->name);
     }
@@ -205,8 +199,8 @@ bool client_retry(struct client *client, struct retry *retry, enum outcome outco
         return keep_going(client->listener, error);
     }
     double seconds = fmax(client->settings.backoff * growth, (double)asked);
-    client_note(client, TOPIC_WAIT, "%s: %s; trying again in %g s", retry->name, cause->message,
-                seconds);
+    error_append(cause, "; trying again in %g s", seconds);
+    client_note(client, TOPIC_WAIT, retry->name, cause->message);
     return pause_for(client, seconds, error);
 }
 

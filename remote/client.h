@@ -4,8 +4,6 @@
 #include "remote/reply.h"
 #include "remote/settings.h"
 
-#define REDIRECT_LIMIT 10
-
 struct client;
 
 struct request {
@@ -46,7 +44,7 @@ enum topic {
 };
 
 // A notice, or a detail if the user has lately heard of the topic.
-void client_note(struct client *client, enum topic topic, const char *format, ...) PRINTF_LIKE(3);
+void client_note(struct client *client, enum topic topic, const char *name, const char *message);
 
 // Sends a request once and follows its redirects, except the one by which the Hub answers a HEAD
 // with a file's place in storage. Any final reply but a transient error is OUTCOME_DONE.

@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "core/support/numbers.h"
 #include "remote/digest.h"
 #include "remote/names.h"
 #include "remote/refusal.h"
@@ -13,8 +14,8 @@
 // Headers are read in small steps from the start of a file. Those steps slide a window forward,
 // which doubles in size up to a small part of the file. It stops for good at the first read that
 // jumps, since it would then fetch what other threads fetch too. Other reads fetch what they ask.
-#define WINDOW_FIRST (32 << 10)
-#define WINDOW_LIMIT (1 << 20)
+#define WINDOW_FIRST ((size_t)32 << 10)
+#define WINDOW_LIMIT MEBIBYTE
 #define WINDOW_PART_OF_FILE 256
 
 struct file {
@@ -34,14 +35,10 @@ struct wanted {
     char *out;
 };
 
-static uint64_t smaller(uint64_t a, uint64_t b) {
-    return a < b ? a : b;
-}
-
 static void take_from_window(const struct file *file, struct wanted *wanted) {
     uint64_t end = file->window_offset + file->window_size;
     if (wanted->offset >= file->window_offset && wanted->offset < end) {
-        size_t size = smaller(wanted->size, end - wanted->offset);
+        size_t size = LESSER(wanted->size, end - wanted->offset);
         memcpy(wanted->out, file->window + (wanted->offset - file->window_offset), size);
         *wanted = (struct wanted){wanted->offset + size, wanted->size - size, wanted->out + size};
     }
@@ -67,9 +64,9 @@ static enum fetch_result move_window(struct file *file, uint64_t offset, size_t 
 }
 
 static size_t next_window_size(const struct file *file) {
-    size_t size = smaller(smaller(2 * file->window_size, WINDOW_LIMIT),
-                          file->bytes.size / WINDOW_PART_OF_FILE);
-    return size > WINDOW_FIRST ? size : WINDOW_FIRST;
+    size_t most = LESSER(file->bytes.size / WINDOW_PART_OF_FILE, WINDOW_LIMIT);
+    size_t size = LESSER(2 * file->window_size, most);
+    return GREATER(size, WINDOW_FIRST);
 }
 
 // Serves what it can from the window, and slides it if this is a small step past its end.
@@ -82,7 +79,7 @@ static enum fetch_result read_through_window(struct file *file, struct wanted *w
         uint64_t end = file->window_offset + file->window_size;
         file->has_jumped |= wanted->offset < file->window_offset || wanted->offset > end;
         take_from_window(file, wanted);
-        size_t size = smaller(next_window_size(file), file->bytes.size - wanted->offset);
+        size_t size = LESSER(next_window_size(file), file->bytes.size - wanted->offset);
         if (wanted->size > 0 && wanted->size < size && !file->has_jumped) {
             fetched = move_window(file, wanted->offset, size, error);
             take_from_window(file, wanted);

@@ -213,8 +213,8 @@ static void count_unchecked(struct origin *origin, size_t size) {
     uint64_t before = atomic_fetch_add(&origin->unchecked_bytes, size);
     uint64_t half = origin->size / 2;
     if (origin->hash && before <= half && before + size > half) {
-        client_note(origin->client, TOPIC_UNCHECKED,
-                    "%s: is read in ranges, so its published hash is not checked", origin->name);
+        client_note(origin->client, TOPIC_UNCHECKED, origin->name,
+                    "is read in ranges, so its published hash is not checked");
     }
 }
 

@@ -1,20 +1,22 @@
 // Whether the keys and tensors are those that the architecture needs.
 #include <math.h>
-#include <string.h>
 
 #include "convert/families/check.h"
+#include "quantize/calibration.h"
+#include "quantize/roles.h"
 #include "validate/checks.h"
 
 #define ARCHITECTURE "general.architecture"
 
 static bool is_model(const struct model *model) {
     const char *kind = metadata_string(&model->metadata, "general.type", "model");
-    return !equals(kind, "adapter") && !equals(kind, "imatrix") && !equals(kind, "calibration") &&
+    return !equals(kind, "adapter") && !equals(kind, "imatrix") &&
+           !equals(kind, CALIBRATION_TYPE) &&
            !equals(metadata_string(&model->metadata, ARCHITECTURE, ""), "controlvector");
 }
 
 bool is_text_model(const struct model *model) {
-    return is_model(model) && model_tensor(model, "token_embd.weight") != NULL;
+    return is_model(model) && model_tensor(model, EMBEDDING_NAME) != NULL;
 }
 
 static void add_misfit(void *user, const struct misfit *misfit) {

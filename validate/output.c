@@ -1,6 +1,5 @@
 #include "validate/output.h"
 
-#include "core/difference.h"
 #include "validate/checks.h"
 
 #define MOST_LISTED 20
@@ -19,6 +18,7 @@ static struct model model_of_plan(struct arena *arena, const struct plan *plan, 
 }
 
 static void check_errors(struct report *report, const struct tensor_error *errors) {
+    // These errors are weighted by importance, so the wider limits for feedback do not apply.
     struct error_limits defaults = {0};
     for (size_t index = 0; index < report->model->tensor_count; index++) {
         const struct tensor *tensor = &report->model->tensors[index];

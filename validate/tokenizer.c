@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "quantize/roles.h"
 #include "validate/checks.h"
 
 #define TOKENS "tokenizer.ggml.tokens"
@@ -74,10 +75,10 @@ static void check_sizes(struct report *report, size_t count) {
             break;
         }
     }
-    const struct tensor *embedding = model_tensor(report->model, "token_embd.weight");
+    const struct tensor *embedding = model_tensor(report->model, EMBEDDING_NAME);
     if (embedding != NULL && embedding->shape[1] != (int64_t)count) {
         problem(report, ERROR, "vocabulary-size", TOKENS,
-                "has %zu tokens, but token_embd.weight has %" PRId64 " rows", count,
+                "has %zu tokens, but " EMBEDDING_NAME " has %" PRId64 " rows", count,
                 embedding->shape[1]);
     }
 }
@@ -173,7 +174,7 @@ void check_tokenizer(struct report *report) {
         return;
     }
     report->has_run[CHECK_TOKENIZER] = true;
-    if (kind != NULL && (equals(kind, "none") || equals(kind, "no_vocab"))) {
+    if (equals(kind, "none") || equals(kind, "no_vocab")) {
         return;
     }
     const struct value *tokens = metadata_get(metadata, TOKENS);

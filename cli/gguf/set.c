@@ -74,6 +74,11 @@ static bool set_key(struct context *context, const struct edit_options *options,
     return true;
 }
 
+static bool unset_key(struct context *context, struct edit *edit, const char *key) {
+    return find_key(context, edit->model->name, &edit->metadata, key) != NULL &&
+           metadata_remove(context->arena, &edit->metadata, key);
+}
+
 static bool change_keys(struct program *program, const struct edit_options *options,
                         struct edit *edit) {
     struct context *context = program->context;
@@ -84,12 +89,9 @@ static bool change_keys(struct program *program, const struct edit_options *opti
             return fail(context->error, FAULT_USAGE,
                         "the key '%s' cannot be changed: the file's layout depends on it", key);
         }
-        if (options->removes ? find_key(context, edit->model->name, &edit->metadata, key) == NULL
-                             : !set_key(context, options, edit, key, words->items[index + 1])) {
+        if (!(options->removes ? unset_key(context, edit, key)
+                               : set_key(context, options, edit, key, words->items[index + 1]))) {
             return false;
-        }
-        if (options->removes) {
-            metadata_remove(context->arena, &edit->metadata, key);
         }
     }
     return true;

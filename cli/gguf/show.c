@@ -132,16 +132,19 @@ static bool run_get(struct program *program, void *user) {
         return false;
     }
     const struct value *value = find_key(context, model.name, &model.metadata, key);
-    if (value != NULL && program->common.json) {
+    if (value == NULL) {
+        return false;
+    }
+    if (program->common.json) {
         cJSON *document = document_start(context->arena);
         describe_key(context->arena, document, key, value, true);
         document_print(context->arena, document);
+        return true;
     }
-    for (size_t index = 0; value != NULL && !program->common.json && index < value->count;
-         index++) {
+    for (size_t index = 0; index < value->count; index++) {
         print_item(context->arena, value, index, options->raw);
     }
-    return value != NULL;
+    return true;
 }
 
 int show_main(int argc, char **argv) {

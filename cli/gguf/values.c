@@ -11,6 +11,7 @@
 
 #include "core/support/numbers.h"
 
+#define GGUF_JSON_VERSION 1
 #define SHOWN_ITEMS 6
 #define SHOWN_BYTES 72
 

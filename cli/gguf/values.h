@@ -4,8 +4,6 @@
 #include "core/metadata.h"
 #include "core/support/json.h"
 
-#define GGUF_JSON_VERSION 1
-
 // A JSON result with its version, and printing it.
 cJSON *document_start(struct arena *arena);
 void document_print(struct arena *arena, const cJSON *document);

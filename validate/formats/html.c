@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "validate/checks.h"
 #include "validate/formats/chart.h"
 #include "validate/formats/formats.h"
 
@@ -44,7 +43,7 @@ static const char *short_name(const struct report *reports, size_t count, size_t
     return name;
 }
 
-static void write_overview_row(FILE *out, const struct report *report, bool has_behaviour) {
+static void write_overview_row(FILE *out, const struct report *report) {
     fprintf(out, "<td>%s</td>", verdict(report_passed(report)));
     if (report->model == NULL) {
         return;
@@ -56,7 +55,7 @@ static void write_overview_row(FILE *out, const struct report *report, bool has_
     }
     fputs("</td>", out);
     const struct behaviour *behaviour = report->behaviour;
-    if (has_behaviour && behaviour != NULL) {
+    if (behaviour != NULL) {
         fprintf(out, "<td>%.4f &plusmn; %.4f</td><td>%.3f</td><td>%.1f%% &plusmn; %.1f</td>",
                 behaviour->mean_divergence.value, behaviour->mean_divergence.error,
                 behaviour->divergence_p99, 100 * behaviour->top_agreement.value,
@@ -78,7 +77,7 @@ static void write_overview(FILE *out, const struct report *reports, size_t count
     for (size_t index = 0; index < count; index++) {
         fprintf(out, "<tr><td><a href=\"#file-%zu\">%s</a></td>", index,
                 markup_escape(reports->arena, short_name(reports, count, index)));
-        write_overview_row(out, &reports[index], has_behaviour);
+        write_overview_row(out, &reports[index]);
         fputs("</tr>\n", out);
     }
     fputs("</table></div>\n", out);
