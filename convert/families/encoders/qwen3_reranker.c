@@ -30,8 +30,14 @@ static struct datum is_named_reranker(struct scope *scope, const struct argument
         return NULL_DATUM;
     }
     struct text card = {0};
-    bool has_card = folder_has(folder, "README.md") &&
-                    folder_read_text(scope->context, folder, "README.md", &card);
+    // A card that is no text names nothing.
+    bool has_card = folder_has(folder, "README.md");
+    if (has_card && !folder_read_text(scope->context, folder, "README.md", &card)) {
+        if (scope->context->error->fault != FAULT_INPUT) {
+            return scope_fail_to_read(scope);
+        }
+        has_card = false;
+    }
     return datum_number(mentions(folder->base_name, NAME) ||
                         mentions(json_get_string(scope->root, "_name_or_path"), NAME) ||
                         (has_card && mentions(card.data, "# " NAME)));
@@ -55,7 +61,7 @@ static struct datum answer_rows(struct scope *scope, const struct arguments *arg
     const int64_t ids[] = {id_of(vocabulary, "yes"), id_of(vocabulary, "no")};
     arena_destroy(scratch.arena);
     if (!ok) {
-        return scope_fail(scope, "%s", scratch.error->message);
+        return scope_fail_to_read(scope);
     }
     const struct draft *head = scope->subject.tensor;
     const struct draft *rows[COUNT_OF(ids)];

@@ -38,7 +38,7 @@ static bool argument_fits(struct scope *scope, char letter, struct datum argumen
 struct datum function_call(struct scope *scope, const struct function *function,
                            const struct arguments *arguments) {
     const char *letter = function->signature;
-    if (*letter == '|' && !argument_fits(scope, 't', scope->subject)) {
+    if (scope->failure != NULL || (*letter == '|' && !argument_fits(scope, 't', scope->subject))) {
         return NULL_DATUM;
     }
     letter += *letter == '|';

@@ -31,6 +31,14 @@ struct datum scope_fail(struct scope *scope, const char *format, ...) {
     return NULL_DATUM;
 }
 
+struct datum scope_fail_to_read(struct scope *scope) {
+    const struct error *error = scope->context->error;
+    if (error->fault != FAULT_INPUT && scope->failure == NULL) {
+        scope->failure = arena_copy(scope->context->arena, error, sizeof *error);
+    }
+    return scope_fail(scope, "%s", error->message);
+}
+
 const char *scope_excuse(const struct scope *scope) {
     if (scope->trouble != NULL) {
         return scope->trouble;
@@ -73,7 +81,7 @@ const cJSON *scope_file(struct scope *scope, const char *name) {
     struct arena *arena = scope->context->arena;
     const cJSON *tree = NULL;
     if (!folder_read_json(scope->context, scope->folder, name, &tree)) {
-        scope_fail(scope, "%s", scope->context->error->message);
+        scope_fail_to_read(scope);
         return NULL;
     }
     *arena_push(arena, scope->files, scope->file_count) =
@@ -140,11 +148,15 @@ static struct text without_digits(struct arena *arena, const char *line) {
 }
 
 bool scope_report_problems(const struct scope *scope) {
+    struct context *context = scope->context;
+    struct error *error = context->error;
+    if (scope->failure != NULL) {
+        *error = *scope->failure;
+        return false;
+    }
     if (scope->problem_count == 0) {
         return true;
     }
-    struct context *context = scope->context;
-    struct error *error = context->error;
     error_set(error, FAULT_INPUT, "cannot be converted as %s:", scope->rules->family->title);
     struct map alike = {0};
     size_t hidden = 0;

@@ -43,12 +43,17 @@ struct scope {
 
     const char **problems; // each stops the conversion
     size_t problem_count;
+    const struct error *failure; // a read that failed through no fault of the model's
 };
 
 void scope_reset(struct scope *scope);
 
 // Sets `trouble`, unless it is set, and returns null.
 struct datum scope_fail(struct scope *scope, const char *format, ...) PRINTF_LIKE(2);
+
+// The same for a read that has set the context's error. If the model is not at fault, as when the
+// network fails, that error becomes `failure`, and no more functions are called.
+struct datum scope_fail_to_read(struct scope *scope);
 
 // Why an expression gave null: the trouble, or the absent setting.
 const char *scope_excuse(const struct scope *scope);
@@ -65,5 +70,5 @@ const char *scope_key_name(const struct scope *scope, const char *name);
 struct datum scope_key(struct scope *scope, const char *name);
 
 void scope_add_problem(struct scope *scope, const char *format, ...) PRINTF_LIKE(2);
-// Fails, with a list of the problems, if there are any.
+// Fails with `failure`, or else with a list of the problems, if there are any.
 bool scope_report_problems(const struct scope *scope);

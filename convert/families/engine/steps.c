@@ -93,7 +93,7 @@ static struct datum step_values(struct scope *scope, const struct arguments *arg
     }
     const float *values = draft_read(scope->context, draft);
     if (values == NULL) {
-        return scope_fail(scope, "%s", scope->context->error->message);
+        return scope_fail_to_read(scope);
     }
     struct datum *items = arena_new(scope->context->arena, struct datum, (size_t)count);
     for (int64_t index = 0; index < count; index++) {

@@ -37,7 +37,7 @@ static struct datum are_equal(struct scope *scope, const struct arguments *argum
         }
     }
     arena_destroy(scratch);
-    return ok ? datum_number(agree) : scope_fail(scope, "%s", context->error->message);
+    return ok ? datum_number(agree) : scope_fail_to_read(scope);
 }
 
 static const struct function tied_functions[] = {
