@@ -14,7 +14,7 @@ static const struct definition terms[] = {
     {"is_local", "layer_types ? layer_types[layer] == 'sliding_attention' : layer % "
                  "global_attn_every_n_layers != 0"},
     {"period", "find(each_layer(layer > 0 && !is_local), true) ?? max(layers, 3)"},
-    {"runs_local", "layer % period != 0"},
+    {"runs_local", "layer % written_period != 0"},
     {"has_window", "true"},
     {"layer_norm_eps", "norm_eps"},
     {0},

@@ -72,8 +72,8 @@ bool datum_equals(struct datum a, struct datum b) {
     if (a.kind == DATUM_STRING) {
         return equals(a.string, b.string);
     }
-    if (a.kind == DATUM_OBJECT) {
-        return cJSON_Compare(a.json, b.json, true);
+    if (a.kind == DATUM_OBJECT || a.count > LIST_LIMIT) {
+        return a.json == b.json;
     }
     for (size_t index = 0; index < a.count; index++) {
         if (!datum_equals(datum_item(a, (int64_t)index), datum_item(b, (int64_t)index))) {

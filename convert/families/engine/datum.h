@@ -3,6 +3,9 @@
 
 #include "core/support/json.h"
 
+// The most layers, experts, or items of any other list that an expression walks.
+#define LIST_LIMIT 4096
+
 struct draft;
 
 // Zeroed, it is null. True and false are the numbers 1 and 0.
@@ -40,6 +43,7 @@ struct datum datum_item(struct datum list, int64_t index);
 bool datum_is_true(struct datum datum);
 // Whether it is a whole number within 2^53 of zero.
 bool datum_is_whole(struct datum datum);
+// An object, or a list beyond LIST_LIMIT, equals only itself.
 bool datum_equals(struct datum a, struct datum b);
 
 // For messages; long lists are cut short.

@@ -125,6 +125,9 @@ struct datum scope_key(struct scope *scope, const char *name) {
 }
 
 void scope_add_problem(struct scope *scope, const char *format, ...) {
+    if (scope->problem_count == PROBLEM_LIMIT) {
+        return;
+    }
     char line[LINE_BYTES];
     va_list arguments;
     va_start(arguments, format);

@@ -5,8 +5,8 @@
 #include "convert/families/engine/datum.h"
 #include "convert/families/engine/rules.h"
 
-// The most layers, experts, or items of any other list that an expression walks.
-#define LIST_LIMIT 4096
+// Beyond this many problems, no more are looked for.
+#define PROBLEM_LIMIT 100000
 
 struct sources;
 

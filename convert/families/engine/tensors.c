@@ -181,7 +181,7 @@ void tensors_add(struct scope *scope, struct model *model) {
     }
     size_t count = 0;
     const struct slot *slots = slots_list(scope, &count);
-    for (size_t index = 0; index < count; index++) {
+    for (size_t index = 0; index < count && scope->problem_count < PROBLEM_LIMIT; index++) {
         scope->layer = slots[index].layer;
         const struct tensor_rule *rule = choose_rule(scope, &slots[index]);
         if (rule == NULL) {

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 
 import numpy as np
 import pytest
@@ -129,3 +130,28 @@ def test_any_value_for_any_setting_gives_a_file_or_a_message(tmp_path):
             result.returncode == 1 and str(folder) in result.stderr
         ), (name, value)
         assert "family's table" not in result.stderr
+
+
+def nested(depth):
+    return {"inner": nested(depth - 1)} if depth else {}
+
+
+@pytest.mark.parametrize(
+    ("model_class", "config", "expected"),
+    [
+        ("MixtralForCausalLM", {"num_local_experts": 4096}, "from 1 to 512 layers"),
+        ("ModernBertModel", {}, "from 1 to 512 layers"),
+        ("Gemma4ForCausalLM", {"global_head_dim": 8192}, "from 1 to 512 layers"),
+        (
+            "NemotronHForCausalLM",
+            {"layers_block_type": nested(50), "hybrid_override_pattern": nested(50)},
+            "the config gives no mamba_num_heads",
+        ),
+    ],
+    ids=["experts", "windows", "frequencies", "nested objects"],
+)
+def test_a_small_config_cannot_ask_for_endless_work(tmp_path, model_class, config, expected):
+    config = CONFIG | config | {"architectures": [model_class], "num_hidden_layers": 4096}
+    started = os.times()
+    assert expected in refusal(tmp_path, config)
+    assert os.times().children_user - started.children_user < 10
