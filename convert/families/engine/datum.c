@@ -83,6 +83,15 @@ bool datum_equals(struct datum a, struct datum b) {
     return a.number == b.number && a.tensor == b.tensor;
 }
 
+struct datum datum_find(struct datum list, struct datum item) {
+    for (size_t index = 0; list.kind == DATUM_LIST && index < list.count; index++) {
+        if (datum_equals(datum_item(list, (int64_t)index), item)) {
+            return datum_number((double)index);
+        }
+    }
+    return NULL_DATUM;
+}
+
 static const char *list_text(struct arena *arena, struct datum list) {
     const char *text = "";
     for (size_t index = 0; index < list.count && index < SHOWN_ITEMS; index++) {

@@ -45,6 +45,8 @@ bool datum_is_true(struct datum datum);
 bool datum_is_whole(struct datum datum);
 // An object, or a list beyond LIST_LIMIT, equals only itself.
 bool datum_equals(struct datum a, struct datum b);
+// The place of the first equal item; null if there is none, or if `list` is no list.
+struct datum datum_find(struct datum list, struct datum item);
 
 // For messages; long lists are cut short.
 const char *datum_text(struct arena *arena, struct datum datum);

@@ -4,12 +4,12 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "convert/families/engine/functions.h"
+#include "convert/families/engine/operators.h"
 
 #define MAX_DEPTH 40
 
@@ -19,41 +19,14 @@ struct parser {
     bool is_live;
 };
 
-enum operation {
-    OR,
-    AND,
-    EQUAL,
-    UNEQUAL,
-    AT_MOST,
-    AT_LEAST,
-    LESS,
-    MORE,
-    IN,
-    OR_ELSE,
-    PLUS,
-    MINUS,
-    TIMES,
-    FLOOR_DIVIDE,
-    DIVIDE,
-    REMAINDER,
-    OPERATOR_END
-};
-
-// A spelling comes before those that are the start of it.
-static const struct {
-    const char *spelling;
-    int precedence;
-} operators[OPERATOR_END] = {
-    [OR] = {"||", 1},      [AND] = {"&&", 2},          [EQUAL] = {"==", 3}, [UNEQUAL] = {"!=", 3},
-    [AT_MOST] = {"<=", 3}, [AT_LEAST] = {">=", 3},     [LESS] = {"<", 3},   [MORE] = {">", 3},
-    [IN] = {"in ", 3},     [OR_ELSE] = {"??", 4},      [PLUS] = {"+", 5},   [MINUS] = {"-", 5},
-    [TIMES] = {"*", 6},    [FLOOR_DIVIDE] = {"//", 6}, [DIVIDE] = {"/", 6}, [REMAINDER] = {"%", 6},
-};
-
 static struct datum parse_pipeline(struct parser *parser);
 
-static bool comes_next(struct parser *parser, const char *token) {
+static void skip_spaces(struct parser *parser) {
     parser->at += strspn(parser->at, " ");
+}
+
+static bool comes_next(struct parser *parser, const char *token) {
+    skip_spaces(parser);
     return starts_with(parser->at, token);
 }
 
@@ -228,42 +201,13 @@ static struct datum member_of(struct scope *scope, struct datum holder, struct d
     return member;
 }
 
-static struct datum arithmetic(struct scope *scope, enum operation operation, struct datum left,
-                               struct datum right) {
-    if (left.kind == DATUM_NULL || right.kind == DATUM_NULL) {
-        return NULL_DATUM;
-    }
-    if (left.kind != DATUM_NUMBER || right.kind != DATUM_NUMBER) {
-        return scope_fail(
-            scope, "the config has %s where a number belongs",
-            datum_text(scope->context->arena, left.kind != DATUM_NUMBER ? left : right));
-    }
-    double a = left.number;
-    double b = right.number;
-    if (operation >= FLOOR_DIVIDE && b == 0) {
-        return scope_fail(scope, "%s must not be 0", scope->setting ? scope->setting : "a divisor");
-    }
-    double quotient = b != 0 ? a / b : 0;
-    const double results[OPERATOR_END] = {
-        [AT_MOST] = a <= b,
-        [AT_LEAST] = a >= b,
-        [LESS] = a<b, [MORE] = a> b,
-        [PLUS] = a + b,
-        [MINUS] = a - b,
-        [TIMES] = a * b,
-        [FLOOR_DIVIDE] = floor(quotient),
-        [DIVIDE] = quotient,
-        [REMAINDER] = a - b * floor(quotient),
-    };
-    return datum_number(results[operation]);
-}
-
 static struct datum parse_operand(struct parser *parser) {
     if (accept(parser, "!")) {
         return datum_number(!datum_is_true(parse_operand(parser)));
     }
     if (accept(parser, "-")) {
-        return arithmetic(parser->scope, MINUS, datum_number(0), parse_operand(parser));
+        return operator_apply(parser->scope, operator_at("-"), datum_number(0),
+                              parse_operand(parser));
     }
     struct datum value = parse_primary(parser);
     for (;;) {
@@ -278,42 +222,6 @@ static struct datum parse_operand(struct parser *parser) {
     }
 }
 
-static bool contains(struct scope *scope, struct datum whole, struct datum part) {
-    if (whole.kind == DATUM_STRING && part.kind == DATUM_STRING) {
-        return strstr(whole.string, part.string) != NULL;
-    }
-    int64_t count = checked_count(scope, datum_number((double)whole.count));
-    for (int64_t index = 0; whole.kind == DATUM_LIST && index < count; index++) {
-        if (datum_equals(datum_item(whole, index), part)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-// Whether the left side alone is the answer.
-static bool settles(enum operation operation, struct datum left) {
-    return (operation == OR && datum_is_true(left)) || (operation == AND && !datum_is_true(left)) ||
-           (operation == OR_ELSE && left.kind != DATUM_NULL);
-}
-
-static struct datum apply(struct scope *scope, enum operation operation, struct datum left,
-                          struct datum right) {
-    switch (operation) {
-    case OR:
-    case AND:
-    case OR_ELSE:
-        return settles(operation, left) ? left : right;
-    case EQUAL:
-    case UNEQUAL:
-        return datum_number(datum_equals(left, right) == (operation == EQUAL));
-    case IN:
-        return datum_number(contains(scope, right, left));
-    default:
-        return arithmetic(scope, operation, left, right);
-    }
-}
-
 static struct datum parse_binary(struct parser *parser, int weaker_than) {
     struct scope *scope = parser->scope;
     const char *absent_before = scope->absent;
@@ -321,19 +229,17 @@ static struct datum parse_binary(struct parser *parser, int weaker_than) {
     for (;;) {
         // A setting that was absent is no excuse once something has stood in for it.
         scope->absent = left.kind != DATUM_NULL ? absent_before : scope->absent;
-        enum operation operation = OR;
-        while (operation < OPERATOR_END && !comes_next(parser, operators[operation].spelling)) {
-            operation++;
-        }
-        if (operation == OPERATOR_END || operators[operation].precedence <= weaker_than) {
+        skip_spaces(parser);
+        const struct binary_operator *next = operator_at(parser->at);
+        if (next == NULL || next->precedence <= weaker_than) {
             return left;
         }
-        expect(parser, operators[operation].spelling);
+        expect(parser, next->spelling);
         bool was_live = parser->is_live;
-        parser->is_live = was_live && !settles(operation, left);
-        struct datum right = parse_binary(parser, operators[operation].precedence);
+        parser->is_live = was_live && !operator_is_settled(next, left);
+        struct datum right = parse_binary(parser, next->precedence);
         parser->is_live = was_live;
-        left = was_live ? apply(scope, operation, left, right) : NULL_DATUM;
+        left = was_live ? operator_apply(scope, next, left, right) : NULL_DATUM;
     }
 }
 

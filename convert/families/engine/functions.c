@@ -115,12 +115,7 @@ static struct datum call_all(struct scope *scope, const struct arguments *argume
 
 static struct datum call_find(struct scope *scope, const struct arguments *arguments) {
     (void)scope;
-    for (size_t index = 0; index < arguments->at[0].count; index++) {
-        if (datum_equals(datum_item(arguments->at[0], (int64_t)index), arguments->at[1])) {
-            return datum_number((double)index);
-        }
-    }
-    return NULL_DATUM;
+    return datum_find(arguments->at[0], arguments->at[1]);
 }
 
 static struct datum call_setting(struct scope *scope, const struct arguments *arguments) {

@@ -37,6 +37,9 @@ static void expressions_mean_what_the_manual_says(void **state) {
     static const char *const examples[][2] = {
         {"1 + 2 * 3 - 7 // 2 % 2", "6"},
         {"-7 // 2", "-4"},
+        {"[1 < 2, 2 < 2, 2 <= 2, 3 > 2, 2 > 2, 2 >= 2, 1 != 2, -7 % 4]",
+         "[1, 0, 1, 1, 0, 1, 1, 1]"},
+        {"['il' in name, 6 in inner.list, null in inner, inner == inner]", "[1, 0, 0, 1]"},
         {"absent ?? size // 2 == 32", "1"},
         {"absent + 1", "null"},
         {"off ?? 1", "false"},
