@@ -207,49 +207,44 @@ static void check_tensors(struct inspection *inspection) {
     }
 }
 
-static struct inspection inspect(struct context *context, const struct model *model,
-                                 const struct family *family) {
-    struct inspection inspection = {
+// False if the model is not of the family's kind. Projectors share one architecture, and are told
+// apart by their keys.
+static bool inspect(struct context *context, const struct model *model, const struct family *family,
+                    struct inspection *inspection) {
+    *inspection = (struct inspection){
         .scope = {.context = context,
                   .rules = rules_of(context->arena, family),
                   .model = model,
                   .layer = -1},
         .is_known = arena_new(context->arena, bool, model->tensor_count),
     };
-    check_keys(&inspection);
-    // A file of keys and vocabulary alone is whole without tensors.
-    if (model->tensor_count > 0) {
-        check_tensors(&inspection);
-    }
-    return inspection;
-}
-
-// Projectors share one architecture, and are told apart by their keys.
-static bool could_be(struct context *context, const struct model *model,
-                     const struct family *family) {
-    if (!equals(family->architecture,
-                metadata_string(&model->metadata, "general.architecture", ""))) {
+    if (!evaluate_condition(&inspection->scope, "describes_file")) {
         return false;
     }
-    struct scope scope = {
-        .context = context, .rules = rules_of(context->arena, family), .model = model, .layer = -1};
-    return evaluate_condition(&scope, "describes_file");
+    check_keys(inspection);
+    // A file of keys and vocabulary alone is whole without tensors.
+    if (model->tensor_count > 0) {
+        check_tensors(inspection);
+    }
+    return true;
 }
 
 void family_check(struct context *context, const struct model *model,
                   void (*report)(void *user, const struct misfit *misfit), void *user) {
+    const char *name = metadata_string(&model->metadata, "general.architecture", "");
     // Several families may share an architecture. The one that fits best is taken to be the
     // model's.
     struct inspection best = {.misfit_count = SIZE_MAX};
     for (const struct family *const *family = families; *family != NULL && best.misfit_count > 0;
          family++) {
-        if (could_be(context, model, *family)) {
-            struct inspection inspection = inspect(context, model, *family);
-            best = inspection.misfit_count < best.misfit_count ? inspection : best;
+        struct inspection inspection;
+        if (equals((*family)->architecture, name) &&
+            inspect(context, model, *family, &inspection) &&
+            inspection.misfit_count < best.misfit_count) {
+            best = inspection;
         }
     }
     if (best.misfit_count == SIZE_MAX) {
-        const char *name = metadata_string(&model->metadata, "general.architecture", "");
         report(user, &(struct misfit){
                          MISFIT_UNKNOWN_ARCHITECTURE, name,
                          arena_format(context->arena,

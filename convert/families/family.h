@@ -22,7 +22,6 @@ struct key_rule {
     enum value_type type;
     const char *value; // expression; a list gives an array, and null leaves the key out
     bool required;     // the runtime cannot load the model without it
-    bool takes_list;   // a list may come straight from the config
 };
 
 // Values for `bias`.
@@ -66,11 +65,9 @@ struct drop {
 struct rename {
     const char *name; // a piece of the name; with '^' in front, its start
     const char *to;   // {expression} is filled in
-    const char *when; // expression; NULL for always
 };
 
 struct function;
-struct scope;
 
 // The build registers each `const struct family NAME_family` under convert/families/.
 struct family {

@@ -14,7 +14,7 @@ int64_t shape_count(const struct shape *shape, int first, int end) {
     return count;
 }
 
-bool shape_equals(const struct shape *a, const struct shape *b) {
+static bool shape_equals(const struct shape *a, const struct shape *b) {
     return a->rank == b->rank && memcmp(a->size, b->size, (size_t)a->rank * sizeof a->size[0]) == 0;
 }
 
@@ -202,11 +202,6 @@ static bool read_piece(struct context *context, const struct piece *piece, float
 
 float *draft_read(struct context *context, const struct draft *draft) {
     int64_t count = shape_count(&draft->shape, 0, draft->shape.rank);
-    if (count > READ_LIMIT) {
-        error_set(context->error, FAULT_INPUT, "a tensor of shape %s is too large for its role",
-                  shape_as_text(context->arena, &draft->shape));
-        return NULL;
-    }
     float *values = arena_new(context->arena, float, (size_t)count);
     float *next = values;
     for (size_t index = 0; index < draft->piece_count; index++) {

@@ -16,7 +16,6 @@ struct draft {
 
 // The product of the sizes from axis `first` up to, but not including, `end`.
 int64_t shape_count(const struct shape *shape, int first, int end);
-bool shape_equals(const struct shape *a, const struct shape *b);
 // "[4096, 11008]"
 const char *shape_as_text(struct arena *arena, const struct shape *shape);
 
@@ -44,5 +43,6 @@ struct draft *draft_join(struct arena *arena, const struct draft *const *drafts,
 // Joins drafts along a new first axis; NULL if their shapes differ.
 struct draft *draft_stack(struct arena *arena, const struct draft *const *drafts, size_t count);
 
-// Reads the values now, for the rare step that must see them. They live as long as the arena.
+// Reads the values of a small draft now, for the rare step that must see them. They live as long
+// as the arena.
 float *draft_read(struct context *context, const struct draft *draft);

@@ -123,7 +123,7 @@ static struct datum call_setting(struct scope *scope, const struct arguments *ar
 }
 
 static struct datum call_file(struct scope *scope, const struct arguments *arguments) {
-    return datum_json(scope_file(scope, fill_in(scope, arguments->at[0].string)));
+    return datum_json(scope_file(scope, arguments->at[0].string));
 }
 
 static struct datum call_option(struct scope *scope, const struct arguments *arguments) {
@@ -131,7 +131,6 @@ static struct datum call_option(struct scope *scope, const struct arguments *arg
         const char *name;
         size_t field;
     } flags[] = {
-        {"mistral_format", offsetof(struct convert_options, checkpoint.mistral_format)},
         {"vocabulary_only", offsetof(struct convert_options, vocabulary_only)},
         {"prediction_only", offsetof(struct convert_options, prediction_only)},
         {"no_prediction", offsetof(struct convert_options, no_prediction)},

@@ -52,7 +52,7 @@ static const char *check_list(struct scope *scope, const struct key_rule *rule, 
     if (list.count > LIST_LIMIT) {
         return "a shorter list";
     }
-    if (list.json == NULL || rule->takes_list) {
+    if (list.json == NULL) {
         return NULL;
     }
     if (!may_be_per_layer(rule->name)) {

@@ -33,14 +33,11 @@ static const char *renamed(struct arena *arena, const char *name, const struct r
 
 void sources_add(struct scope *scope, const struct checkpoint *checkpoint, const char *prefix) {
     struct arena *arena = scope->context->arena;
-    struct rename *renames = NULL;
-    size_t rename_count = 0;
-    for (size_t index = 0; index < scope->rules->renames.count; index++) {
+    size_t rename_count = scope->rules->renames.count;
+    struct rename *renames = arena_new(arena, struct rename, rename_count);
+    for (size_t index = 0; index < rename_count; index++) {
         const struct rename *rename = scope->rules->renames.groups[index].rows;
-        if (evaluate_condition(scope, rename->when)) {
-            *arena_push(arena, renames, rename_count) =
-                (struct rename){rename->name, fill_in(scope, rename->to)};
-        }
+        renames[index] = (struct rename){rename->name, fill_in(scope, rename->to)};
     }
     struct sources *sources = scope->sources;
     for (size_t index = 0; index < checkpoint->tensor_count; index++) {

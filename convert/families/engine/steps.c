@@ -205,29 +205,18 @@ static struct datum step_part(struct scope *scope, const struct arguments *argum
     return sliced(scope, whole(arguments, 0), first, count);
 }
 
-static struct datum joined(struct scope *scope, const struct arguments *arguments, bool stacks) {
-    const struct draft *drafts[MAX_ARGUMENTS] = {0};
-    size_t count = arguments->count - !stacks;
-    for (size_t index = 0; index < count; index++) {
-        drafts[index] = arguments->at[index + !stacks].tensor;
-    }
-    struct arena *arena = scope->context->arena;
-    const struct draft *result = NULL;
-    if (stacks) {
-        result = draft_stack(arena, drafts, count);
-    } else if (whole(arguments, 0) < arguments->at[1].tensor->shape.rank) {
-        result = draft_join(arena, drafts, count, (int)whole(arguments, 0));
-    }
-    return result != NULL ? datum_tensor(result)
-                          : scope_fail(scope, "the tensors to be joined differ in shape");
-}
-
 static struct datum step_join(struct scope *scope, const struct arguments *arguments) {
-    return joined(scope, arguments, false);
-}
-
-static struct datum step_stack(struct scope *scope, const struct arguments *arguments) {
-    return joined(scope, arguments, true);
+    const struct draft *drafts[MAX_ARGUMENTS] = {0};
+    for (size_t index = 1; index < arguments->count; index++) {
+        drafts[index - 1] = arguments->at[index].tensor;
+    }
+    int64_t axis = whole(arguments, 0);
+    const struct draft *joined = NULL;
+    if (axis >= 0 && axis < arguments->at[1].tensor->shape.rank) {
+        joined = draft_join(scope->context->arena, drafts, arguments->count - 1, (int)axis);
+    }
+    return joined != NULL ? datum_tensor(joined)
+                          : scope_fail(scope, "the tensors to be joined differ in shape");
 }
 
 static struct datum step_pad(struct scope *scope, const struct arguments *arguments) {
@@ -324,7 +313,6 @@ const struct function step_functions[] = {
     {"slice", "|www", step_slice},
     {"part", "|www*", step_part},
     {"join", "wt*", step_join},
-    {"stack", "t*", step_stack},
     {"pad", "|w", step_pad},
     {"rotary", "|w?ww", step_rotary},
     {"add", "|n", step_add},

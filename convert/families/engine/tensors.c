@@ -12,9 +12,8 @@
 struct builder {
     struct scope *scope;
     struct model *model;
-    const struct draft
-        *held_gate;      // of this layer's experts, until it is fused with their up matrix
-    int64_t first_layer; // earlier layers are checked, but left out
+    const struct draft *held_gate; // the experts' gate, until it is fused with their up matrix
+    int64_t first_layer;           // earlier layers are checked, but left out
 };
 
 static bool is_stacked(const struct tensor_rule *rule) {

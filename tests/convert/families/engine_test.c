@@ -57,7 +57,8 @@ static void expressions_mean_what_the_manual_says(void **state) {
         {EIGHT "split(0, 2) | transpose() | merge(0) | slice(0, 1, 5)", "[5] 4 1 5 2 6"},
         {EIGHT "split(0, 2) | join(1, part(1, 1, 3, 1), part(1, 0, 3, 1) | add(10))",
          "[2, 4] 3 10 11 12 7 14 15 16"},
-        {EIGHT "slice(0, 6, 2) | stack(same(), scale(2)) | pad(3)", "[3, 2] 6 7 12 14 0 0"},
+        {EIGHT "slice(0, 6, 2) | reshape(1, 2) | join(0, same(), scale(2)) | pad(3)",
+         "[3, 2] 6 7 12 14 0 0"},
         {EIGHT "part(0, 0, 3, 3)",
          "the shape [8] does not have an axis of 6 as the config implies"},
     };
