@@ -29,8 +29,8 @@ static const struct key_rule keys[] = {
 
 static const struct tensor_rule tensors[] = {
     {"blk.#.exp_probs_b.bias",
-     "layers.#.mlp.moe_statics.e_score_correction_bias|layers.#.mlp.gate.moe_statics.e_score_"
-     "correction_bias",
+     "layers.#.mlp.moe_statics.e_score_correction_bias|"
+     "layers.#.mlp.gate.moe_statics.e_score_correction_bias",
      .when = "has_experts", .optional = true},
     {0},
 };

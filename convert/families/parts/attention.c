@@ -38,3 +38,12 @@ static const struct tensor_rule norm_tensors[] = {
 };
 
 const struct family qk_norm_part = {.tensors = norm_tensors};
+
+static const struct tensor_rule fused_tensors[] = {
+    {"blk.#.attn_q", .when = "false"},
+    {"blk.#.attn_k", .when = "false"},
+    {"blk.#.attn_v", .when = "false"},
+    {0},
+};
+
+const struct family fused_qkv_part = {.tensors = fused_tensors};

@@ -12,15 +12,7 @@ static const struct definition terms[] = {
     {0},
 };
 
-static const struct tensor_rule tensors[] = {
-    {"blk.#.attn_q", .when = "false"},
-    {"blk.#.attn_k", .when = "false"},
-    {"blk.#.attn_v", .when = "false"},
-    {0},
-};
-
 const struct family grouped_qkv_part = {
-    .extends = {&model_part},
+    .extends = {&model_part, &fused_qkv_part},
     .terms = terms,
-    .tensors = tensors,
 };

@@ -29,7 +29,9 @@ extern const struct family post_norms_part;
 extern const struct family attention_part;
 // A norm for each head of Q and K.
 extern const struct family qk_norm_part;
-// No separate Q, K and V, and the steps that take apart a source which holds them head by head.
+// No separate Q, K and V. List it after the base that has them.
+extern const struct family fused_qkv_part;
+// The same, and the steps that take apart a source which holds them head by head.
 extern const struct family grouped_qkv_part;
 // The runtime needs the heads to add up to the model's width.
 extern const struct family square_attention_part;

@@ -29,8 +29,8 @@ static const struct key_rule keys[] = {
 
 static const struct tensor_rule tensors[] = {
     {"blk.#.exp_probs_b.bias",
-     "layers.#.mlp.gate.e_score_correction_bias|layers.#.mlp.e_score_correction_bias|layers.#.mlp."
-     "expert_bias",
+     "layers.#.mlp.gate.e_score_correction_bias|layers.#.mlp.e_score_correction_bias|"
+     "layers.#.mlp.expert_bias",
      .when = "has_experts && (scoring_func == 'sigmoid' || "
              "has('layers.#.mlp.gate.e_score_correction_bias'))"},
     {0},

@@ -20,6 +20,7 @@ extern const struct family gemma4_projector_family;
             "llama.cpp always runs this tower with " value                                         \
     }
 #define SAMPLER "audio_tower.subsample_conv_projection."
+
 static struct datum softplus(struct scope *scope, const struct arguments *arguments) {
     struct datum list = arguments->at[0];
     float *values = arena_new(scope->context->arena, float, list.count);

@@ -24,9 +24,6 @@ static const struct key_rule keys[] = {
 };
 
 static const struct tensor_rule tensors[] = {
-    {"blk.#.attn_q", .when = "false"},
-    {"blk.#.attn_k", .when = "false"},
-    {"blk.#.attn_v", .when = "false"},
     {"blk.#.attn_qkv", "layers.#.self_attn.qkv_proj"},
     {"blk.#.ffn_gate", .when = "false"},
     {"blk.#.ffn_up", "layers.#.mlp.gate_up_proj", .shape = "2 * ffn_width, width"},
@@ -38,7 +35,7 @@ const struct family phi3_family = {
     .architecture = "phi3",
     .classes = "Phi3ForCausalLM",
     .model_types = "phi3",
-    .extends = {&decoder_part, &square_attention_part},
+    .extends = {&decoder_part, &fused_qkv_part, &square_attention_part},
     .defaults = defaults,
     .terms = terms,
     .keys = keys,
