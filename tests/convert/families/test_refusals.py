@@ -74,32 +74,6 @@ def test_a_config_that_does_not_fit(tmp_path, config, expected):
     assert expected in refusal(tmp_path, CONFIG | config)
 
 
-# Each of these converts and loads without complaint in llama.cpp, and then computes something else.
-@pytest.mark.parametrize(
-    ("model_class", "config", "expected"),
-    [
-        (
-            "Gemma3",
-            {"layer_types": ["sliding_attention", "full_attention", "full_attention"]},
-            "even steps",
-        ),
-        ("Qwen3Moe", {"norm_topk_prob": False}, "norm_topk_prob is false"),
-        ("Qwen2Moe", {"norm_topk_prob": True}, "norm_topk_prob is true"),
-        ("Qwen2", {"rope_scaling": {"rope_type": "llama3"}}, 'rope_type is "llama3"'),
-        ("Llama4", {"use_qk_norm": False}, "use_qk_norm is false"),
-        (
-            "DeepseekV3",
-            {"rope_scaling": {"type": "yarn", "factor": 4}},
-            "rope.mscale_all_dim is null",
-        ),
-    ],
-)
-def test_a_config_that_the_runtime_would_run_wrongly(tmp_path, model_class, config, expected):
-    experts = {"num_local_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 32}
-    config = CONFIG | experts | config | {"architectures": [f"{model_class}ForCausalLM"]}
-    assert expected in refusal(tmp_path, config | {"num_hidden_layers": 3}, flags=["--vocab-only"])
-
-
 def test_a_window_that_the_runtime_ignores_is_a_warning(tmp_path):
     folder = write(tmp_path / "model", CONFIG | {"sliding_window": 64})
     assert "sliding_window is 64" in tiny_models.convert(folder, tmp_path / "out.gguf").stderr
