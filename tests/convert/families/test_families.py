@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from gguf import GGUFReader
 
 from tests.convert.families import models_page
 from tests.convert.families.cases import all_cases
@@ -36,6 +37,24 @@ def test_family(case, tmp_path):
         llama_conversion.convert_without_vocabulary(folder, theirs, *case.flags)
         assert llama_conversion.differences(ours, theirs, case.differs) == {}
         assert probe("tools/family_check", theirs).stdout == ""
+
+
+def blocks_of(path):
+    """Each tensor's type, and its bytes if it is quantized."""
+    return {
+        tensor.name: (tensor.tensor_type, tensor.data.dtype == "uint8" and tensor.data.tobytes())
+        for tensor in GGUFReader(path).tensors
+    }
+
+
+@pytest.mark.parametrize("name", ["qwen3-next", "qwen3.5-moe"])
+def test_a_delta_net_is_quantized_as_the_converter_does_it(name, tmp_path):
+    [case] = [case for case in CASES if case.name == name]
+    folder, ours, theirs = tmp_path / "model", tmp_path / "ours.gguf", tmp_path / "theirs.gguf"
+    tiny_models.save_model(case, folder)
+    tiny_models.convert(folder, ours, *case.flags, outtype="q8_0")
+    llama_conversion.convert_without_vocabulary(folder, theirs, *case.flags, outtype="q8_0")
+    assert blocks_of(ours) == blocks_of(theirs)
 
 
 def test_the_page_of_supported_models_is_current(tmp_path):

@@ -188,6 +188,15 @@ CASES = [
         flags=("--no-mtp",),
         differs=("rope.*",),
     ),
+    # The converter keeps the prediction layer unless told not to, and counts one more block. The
+    # pinned runtime cannot load that file.
+    Case(
+        "nemotron-h-moe-default",
+        "NemotronHForCausalLM",
+        NEMOTRON_EXPERTS,
+        edit_tensors=with_nemotron_prediction,
+        converter=False,
+    ),
     Case(
         "nemotron-h-draft",
         "NemotronHForCausalLM",
