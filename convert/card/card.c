@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "convert/card/front_matter.h"
-#include "convert/card/model_id.h"
+#include "convert/card/guesses.h"
+#include "convert/card/phi3_name.h"
 
-#define HUB "https://huggingface.co/"
 #define MOST_SOURCES 4096
 
 enum field_kind {
@@ -78,13 +78,14 @@ static const char *const source_parts[] = {
 // Where values come from, the strongest first.
 struct card {
     struct arena *arena; // the model's
+    struct arena *scratch;
     struct metadata *metadata;
     int64_t weights;
     const char *model_name;
     const cJSON *overrides;
     const cJSON *generation;
     const cJSON *front_matter;
-    cJSON *guesses; // from the model's id and size, by key
+    const cJSON *guesses;
 };
 
 // A list's first item, or a lone value as a list of one.
@@ -152,34 +153,6 @@ static bool append_texts(const struct card *card, const char *key, const cJSON *
     return is_all_text;
 }
 
-static void add_if_new(cJSON *object, const char *key, const char *string) {
-    if (string != NULL && json_get(object, key) == NULL) {
-        cJSON_AddStringToObject(object, key, string);
-    }
-}
-
-// "org/name" or a URL, as an object of parts.
-static const cJSON *describe_source(const struct card *card, const char *source) {
-    cJSON *parts = json_new_object(card->arena);
-    const bool is_url = strstr(source, "://") != NULL;
-    const char *name = starts_with(source, HUB) ? source + strlen(HUB) : source;
-    // Any other path is on the disk of whoever trained the model, and stays there.
-    if (strchr(name, '/') != strrchr(name, '/') && !is_url) {
-        name = strrchr(name, '/') + 1;
-    }
-    if (strchr(name, '/') == strrchr(name, '/')) {
-        const struct model_id id = model_id_read(card->arena, name, card->weights);
-        add_if_new(parts, "name", id.title);
-        add_if_new(parts, "organization", id.organization);
-        add_if_new(parts, "version", id.version);
-        if (id.organization != NULL) {
-            add_if_new(parts, "repo_url", arena_format(card->arena, HUB "%s", name));
-        }
-    }
-    add_if_new(parts, "repo_url", is_url ? source : NULL);
-    return parts;
-}
-
 // "general.datasets" is written as general.dataset.count, general.dataset.0.name and so on.
 static bool write_sources(const struct card *card, const char *key, const cJSON *value) {
     struct arena *arena = card->arena;
@@ -190,11 +163,13 @@ static bool write_sources(const struct card *card, const char *key, const cJSON 
     metadata_set_u32(arena, card->metadata, count_key, count);
     for (const cJSON *item = first_of(value); item != NULL && count < MOST_SOURCES;
          item = next_of(value, item)) {
-        const cJSON *parts = cJSON_IsString(item) ? describe_source(card, item->valuestring) : item;
+        const cJSON *parts = cJSON_IsString(item)
+                                 ? guess_source(card->scratch, item->valuestring, card->weights)
+                                 : item;
         is_valid &= cJSON_IsObject(parts) != 0;
         for (size_t index = 0; index < COUNT_OF(source_parts); index++) {
             const char *part_key =
-                arena_format(arena, "%s.%u.%s", stem, count, source_parts[index]);
+                arena_format(card->scratch, "%s.%u.%s", stem, count, source_parts[index]);
             is_valid &= write_text(card, part_key, json_get(parts, source_parts[index]));
         }
         metadata_set_u32(arena, card->metadata, count_key, ++count);
@@ -238,57 +213,6 @@ static bool write_field(const struct card *card, const struct field *field) {
         (void)write_text(card, field->key, json_get(card->guesses, field->key));
     }
     return true;
-}
-
-static void guess_from_id(const struct card *card, const char *name) {
-    const struct model_id id = model_id_read(card->arena, name, card->weights);
-    add_if_new(card->guesses, "general.name", id.title);
-    add_if_new(card->guesses, "general.organization", id.organization);
-    add_if_new(card->guesses, "general.basename", id.base_name);
-    add_if_new(card->guesses, "general.finetune", id.fine_tune);
-    add_if_new(card->guesses, "general.version", id.version);
-    add_if_new(card->guesses, "general.size_label", id.size_label);
-}
-
-// At least two digits: "135M", "1.7B".
-static const char *rounded_count(struct arena *arena, int64_t count) {
-    const char *unit = "KMBT";
-    double scaled = (double)count / 1000;
-    for (; scaled > 1000 && unit[1] != '\0'; unit++) {
-        scaled /= 1000;
-    }
-    const int decimals = rint(scaled) >= 10 ? 0 : rint(scaled) >= 1 ? 1 : 2;
-    return arena_format(arena, "%.*f%c", decimals, scaled, *unit);
-}
-
-// With experts, "8x7.2B": their number, and the size of the model with only one of them.
-static const char *size_label(struct arena *arena, const struct model *model) {
-    int64_t with_one_expert = 0;
-    int64_t experts = 0;
-    int64_t stacks = 0;
-    for (size_t index = 0; index < model->tensor_count; index++) {
-        const struct tensor *tensor = &model->tensors[index];
-        const bool is_stack = strstr(tensor->name, "_exps.") != NULL && tensor->rank >= 3;
-        with_one_expert += tensor_count(tensor) / (is_stack ? tensor->shape[2] : 1);
-        experts += is_stack ? tensor->shape[2] : 0;
-        stacks += is_stack;
-    }
-    const char *size = with_one_expert == 0 ? NULL : rounded_count(arena, with_one_expert);
-    return stacks == 0 ? size : arena_format(arena, "%dx%s", (int)(experts / stacks), size);
-}
-
-static void guess(struct card *card, const struct card_request *request,
-                  const struct model *model) {
-    for (size_t index = 0; index < model->tensor_count; index++) {
-        card->weights += tensor_count(&model->tensors[index]);
-    }
-    // With more than one slash, it is a path on the trainer's disk.
-    const char *origin = json_get_string(request->config, "_name_or_path");
-    if (origin != NULL && strchr(origin, '/') == strrchr(origin, '/')) {
-        guess_from_id(card, origin);
-    }
-    guess_from_id(card, request->folder->base_name);
-    add_if_new(card->guesses, "general.size_label", size_label(card->arena, model));
 }
 
 // A card is only a description, so a broken one does not stop the conversion.
@@ -342,44 +266,6 @@ static bool read_overrides(struct context *context, struct bytes *file, const cJ
     return true;
 }
 
-static bool has_token(const struct value *tokens, const char *wanted) {
-    struct text token;
-    for (size_t id = 0; value_text(tokens, id, &token); id++) {
-        if (equals(token.data, wanted)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-// llama.cpp takes any model with "phi3" or "phi-3" in its name for Phi-3, and will not load it
-// without Phi-3's tokens.
-static void avoid_phi3_name(struct context *context, const struct card *card) {
-    static const char *const needed[] = {"<unk>", "<s>", "</s>", "<|endoftext|>"};
-    static const char *const marks[] = {"phi3", "phi-3"};
-    const struct value *tokens = metadata_get(card->metadata, "tokenizer.ggml.tokens");
-    const char *name = metadata_string(card->metadata, "general.name", "");
-    const char *safe = name;
-    for (size_t index = 0; index < COUNT_OF(marks); index++) {
-        const char *mark = strcasestr(safe, marks[index]);
-        for (; mark != NULL; mark = strcasestr(safe, marks[index])) {
-            const char *phi = arena_copy(context->arena, mark, strlen("phi"));
-            const char *found = arena_copy(context->arena, mark, strlen(marks[index]));
-            safe = text_replace(context->arena, safe, found,
-                                arena_format(context->arena, "%s 3", phi));
-        }
-    }
-    for (size_t index = 0; safe != name && tokens != NULL && index < COUNT_OF(needed); index++) {
-        if (!has_token(tokens, needed[index])) {
-            note(context->listener, NOTE_NOTICE,
-                 "the model is named '%.80s', so that llama.cpp does not expect Phi-3's tokens",
-                 safe);
-            metadata_set_string(card->arena, card->metadata, "general.name", safe);
-            return;
-        }
-    }
-}
-
 static bool convert(struct context *scratch, const struct card_request *request,
                     struct card *card) {
     if (!read_overrides(scratch, request->overrides, &card->overrides) ||
@@ -394,7 +280,6 @@ static bool convert(struct context *scratch, const struct card_request *request,
                         field->key, kind_names[field->kind]);
         }
     }
-    avoid_phi3_name(scratch, card);
     return true;
 }
 
@@ -402,17 +287,19 @@ bool card_convert(struct context *context, const struct card_request *request,
                   struct model *model) {
     struct context scratch = {arena_create_scratch(context->arena), context->error,
                               context->listener};
+    const char *origin = json_get_string(request->config, "_name_or_path");
     struct card card = {
         .arena = context->arena,
+        .scratch = scratch.arena,
         .metadata = &model->metadata,
+        .weights = count_weights(model),
         .model_name = request->model_name,
-        .guesses = json_new_object(scratch.arena),
+        .guesses = guess_model(scratch.arena, model, origin, request->folder->base_name),
     };
-    if (metadata_get(card.metadata, "general.type") == NULL) {
-        metadata_set_string(card.arena, card.metadata, "general.type", "model");
-    }
-    guess(&card, request, model);
     const bool is_done = convert(&scratch, request, &card);
     arena_destroy(scratch.arena);
+    if (is_done) {
+        avoid_phi3_name(context, &model->metadata);
+    }
     return is_done;
 }

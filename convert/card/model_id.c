@@ -8,6 +8,7 @@
 
 #define DIGITS "0123456789"
 #define SIZE_UNITS "KMBT"
+#define MOST_WORDS (MODEL_ID_MOST_BYTES / 2)
 
 enum meaning {
     PLAIN,
@@ -37,20 +38,29 @@ struct word {
     enum meaning meaning;
 };
 
-static enum meaning meaning_of(const char *word, bool is_first) {
-    for (size_t index = 0; index < COUNT_OF(shapes); index++) {
+// Cuts a name into words, each with the meaning of its shape. Returns how many there are.
+static size_t split(struct arena *arena, const char *name, const char *separators,
+                    struct word words[MOST_WORDS]) {
+    size_t count = 0;
+    char *rest = arena_string(arena, name);
+    for (char *text = NULL; (text = strtok_r(rest, separators, &rest)) != NULL;) {
+        words[count++] = (struct word){text, PLAIN};
+    }
+    // Compiling is slow, so each shape is tried on all of the words at once.
+    for (size_t row = 0; row < COUNT_OF(shapes); row++) {
         regex_t regex;
-        if ((is_first && !shapes[index].may_come_first) ||
-            regcomp(&regex, shapes[index].pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0) {
+        if (regcomp(&regex, shapes[row].pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0) {
             continue;
         }
-        const bool fits = regexec(&regex, word, 0, NULL, 0) == 0;
-        regfree(&regex);
-        if (fits) {
-            return shapes[index].meaning;
+        for (size_t index = shapes[row].may_come_first ? 0 : 1; index < count; index++) {
+            struct word *word = &words[index];
+            if (word->meaning == PLAIN && regexec(&regex, word->text, 0, NULL, 0) == 0) {
+                word->meaning = shapes[row].meaning;
+            }
         }
+        regfree(&regex);
     }
-    return PLAIN;
+    return count;
 }
 
 // "1_8b" and "1b8" both become "1.8B". A number far from the model's size is something else.
@@ -104,26 +114,27 @@ static void settle_meanings(struct word *words, size_t count) {
     }
 }
 
+// NULL if no word has that meaning. A size is given once.
 static const char *join(struct arena *arena, const struct word *words, size_t count,
-                        enum meaning meaning) {
-    const char *joined = NULL;
+                        enum meaning meaning, const char *separator) {
+    char joined[MODEL_ID_MOST_BYTES + MOST_WORDS + 1]; // a size may have gained a point
+    char *end = joined;
     for (size_t index = 0; index < count; index++) {
         bool is_wanted = words[index].meaning == meaning;
-        for (size_t earlier = 0; meaning == SIZE && earlier < index; earlier++) {
-            is_wanted &=
+        for (size_t earlier = 0; is_wanted && meaning == SIZE && earlier < index; earlier++) {
+            is_wanted =
                 words[earlier].meaning != SIZE || !equals(words[earlier].text, words[index].text);
         }
         if (is_wanted) {
-            joined = joined == NULL ? words[index].text
-                                    : arena_format(arena, "%s-%s", joined, words[index].text);
+            end = stpcpy(stpcpy(end, end == joined ? "" : separator), words[index].text);
         }
     }
-    return joined;
+    return end == joined ? NULL : arena_string(arena, joined);
 }
 
 // Acronyms, numbers and versions keep their case.
-static void capitalize(char *word) {
-    const bool is_version = word[0] == 'v' && meaning_of(word, true) == VERSION;
+static void capitalize(char *word, enum meaning meaning) {
+    const bool is_version = word[0] == 'v' && meaning == VERSION;
     if (is_version || isdigit((uint8_t)word[0]) || strpbrk(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")) {
         return;
     }
@@ -135,31 +146,30 @@ static void capitalize(char *word) {
 }
 
 static const char *title_of(struct arena *arena, const char *name) {
-    const char *title = NULL;
-    char *rest = arena_string(arena, name);
-    for (char *word = NULL; (word = strtok_r(rest, "- \t\n", &rest)) != NULL;) {
-        capitalize(word);
-        title = title == NULL ? word : arena_format(arena, "%s %s", title, word);
+    struct word words[MOST_WORDS];
+    const size_t count = split(arena, name, "- \t\n", words);
+    for (size_t index = 0; index < count; index++) {
+        capitalize(words[index].text, words[index].meaning);
+        words[index].meaning = PLAIN;
     }
-    return title;
+    return join(arena, words, count, PLAIN, " ");
 }
 
 static void read_words(struct arena *arena, const char *name, int64_t weights,
                        struct model_id *id) {
-    struct word *words = NULL;
-    size_t count = 0;
-    char *rest = arena_string(arena, name);
-    for (char *text = NULL; (text = strtok_r(rest, "-", &rest)) != NULL;) {
-        const enum meaning meaning = meaning_of(text, count == 0);
-        *arena_push(arena, words, count) =
-            meaning == SIZE ? read_size(arena, text, weights) : (struct word){text, meaning};
+    struct word words[MOST_WORDS];
+    const size_t count = split(arena, name, "-", words);
+    for (size_t index = 0; index < count; index++) {
+        if (words[index].meaning == SIZE) {
+            words[index] = read_size(arena, words[index].text, weights);
+        }
     }
     settle_meanings(words, count);
-    id->size_label = join(arena, words, count, SIZE);
-    id->fine_tune = join(arena, words, count, FINE_TUNE);
-    id->version = join(arena, words, count, VERSION);
+    id->size_label = join(arena, words, count, SIZE, "-");
+    id->fine_tune = join(arena, words, count, FINE_TUNE, "-");
+    id->version = join(arena, words, count, VERSION, "-");
     if (id->size_label != NULL || id->fine_tune != NULL || id->version != NULL) {
-        id->base_name = join(arena, words, count, BASE_NAME);
+        id->base_name = join(arena, words, count, BASE_NAME, "-");
     }
 }
 

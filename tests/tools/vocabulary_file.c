@@ -74,6 +74,7 @@ static bool describe(struct context *context, const char *path, char **options,
     };
     metadata_set_string(context->arena, &model->metadata, "general.architecture",
                         tokenizer.architecture);
+    metadata_set_string(context->arena, &model->metadata, "general.type", "model");
     return tokenizer_convert(context, &tokenizer, &model->metadata) &&
            card_convert(context, &card, model);
 }

@@ -122,10 +122,24 @@ def test_broken_card_is_left_out_with_a_warning(yaml, cause, folder):
     assert converted.keys["general.name"] == "Tiny 1B"
 
 
-def test_paths_of_the_trainer_stay_out_of_the_file(folder):
-    (folder / "README.md").write_text("---\nbase_model: /home/trainer/base\n---\n")
-    edit_json(folder / "config.json", _name_or_path="/home/trainer/run")
-    assert b"trainer" not in Converted(folder).path.read_bytes()
+@pytest.mark.parametrize("home", ["/home/trainer/", "C:\\Users\\trainer\\"])
+def test_paths_of_the_trainer_stay_out_of_the_file(home, folder):
+    (folder / "README.md").write_text(f"---\nbase_model: {home}base\n---\n")
+    edit_json(folder / "config.json", _name_or_path=f"{home}run")
+    converted = Converted(folder)
+    assert b"trainer" not in converted.path.read_bytes().lower()
+    assert converted.keys["general.name"] == "Tiny 1B"
+    assert converted.keys["general.base_model.0.name"] == "Base"
+
+
+def test_the_most_sources_and_the_longest_names(folder):
+    names = ["-".join("v" * 256), "a" + "-1b1" * 127, "v" * 513] + ["org/name"] * 4094
+    (folder / "README.md").write_text(f"---\n{json.dumps({'base_model': names})}\n---\n")
+    keys = Converted(folder).keys
+    assert keys["general.base_model.count"] == 4096
+    assert keys["general.base_model.0.name"] == " ".join("V" * 256)
+    assert keys["general.base_model.1.name"] == "A" + " 1b1" * 127
+    assert "general.base_model.2.name" not in keys
 
 
 def test_file_name_is_one_plain_name_whatever_the_card_says(folder):
