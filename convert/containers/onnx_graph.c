@@ -1,5 +1,4 @@
-// A protocol buffer is a list of fields: a varint (number << 3 | wire type), then a varint (type
-// 0), 8 bytes (1), a length and that many bytes (2), or 4 bytes (5). The fields read here:
+// The fields of ONNX's messages that are read here:
 //
 //     Model       7 graph
 //     Graph       1 node, 5 initializer
@@ -12,16 +11,11 @@
 #include <stdlib.h>
 
 #include "convert/containers/dtype.h"
+#include "convert/containers/protobuf.h"
+#include "core/support/numbers.h"
 
 #define WINDOW_BYTES ((size_t)64 << 10)
 #define FIELD_LIMIT ((size_t)1 << 24)
-
-enum wire_type {
-    WIRE_VARINT = 0,
-    WIRE_64 = 1,
-    WIRE_BYTES = 2,
-    WIRE_32 = 5
-};
 
 // The weights may lie between the fields, so the file is read through a window.
 struct reader {
@@ -34,84 +28,45 @@ struct reader {
     size_t item_count;
 };
 
-struct range {
-    uint64_t begin;
-    uint64_t end;
-};
-
-struct field {
-    uint64_t number;
-    enum wire_type type;
-    uint64_t integer;
-    struct range content; // empty unless the type is WIRE_BYTES
-};
-
-typedef bool field_reader(struct reader *reader, const struct field *field, void *message);
+typedef bool field_reader(struct reader *reader, const struct protobuf_field *field, void *message);
 
 static bool fail_malformed(const struct reader *reader) {
     return fail(reader->context->error, FAULT_INPUT,
                 "the file is truncated, damaged or not ONNX; download it again");
 }
 
-static bool read_byte(struct reader *reader, struct range *range, uint8_t *byte) {
-    if (range->begin == range->end) {
-        return fail_malformed(reader);
+// The first `most` bytes of a range, or all of it; NULL if they cannot be read.
+static const uint8_t *peek(struct reader *reader, struct protobuf_range range, uint64_t most) {
+    const uint64_t end = range.begin + LESSER(range.end - range.begin, most);
+    if (end == range.begin) {
+        return reader->window;
     }
-    if (range->begin - reader->window_offset >= reader->window_size) {
-        const uint64_t left = reader->file->size - range->begin;
-        reader->window_offset = range->begin;
-        reader->window_size = left < WINDOW_BYTES ? left : WINDOW_BYTES;
-        if (!bytes_read(reader->file, range->begin, reader->window_size, reader->window,
+    if (range.begin < reader->window_offset || end > reader->window_offset + reader->window_size) {
+        reader->window_offset = range.begin;
+        reader->window_size = LESSER(reader->file->size - range.begin, WINDOW_BYTES);
+        if (!bytes_read(reader->file, range.begin, reader->window_size, reader->window,
                         reader->context->error)) {
-            return false;
+            return NULL;
         }
     }
-    *byte = reader->window[range->begin++ - reader->window_offset];
-    return true;
+    return reader->window + (range.begin - reader->window_offset);
 }
 
-static bool read_varint(struct reader *reader, struct range *range, uint64_t *integer) {
-    *integer = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-        uint8_t byte = 0;
-        if (!read_byte(reader, range, &byte)) {
-            return false;
-        }
-        *integer |= (uint64_t)(byte & 0x7F) << shift;
-        if (byte < 0x80) {
-            return true;
-        }
-    }
-    return fail_malformed(reader);
+static bool read_varint(struct reader *reader, struct protobuf_range *range, uint64_t *integer) {
+    const uint8_t *head = peek(reader, *range, PROTOBUF_HEAD_BYTES);
+    return head != NULL && (protobuf_take_integer(head, range, integer) || fail_malformed(reader));
 }
 
-static bool read_field(struct reader *reader, struct range *range, struct field *field) {
-    uint64_t key = 0;
-    if (!read_varint(reader, range, &key)) {
-        return false;
-    }
-    *field = (struct field){.number = key >> 3, .type = key & 7};
-    if (field->type == WIRE_VARINT) {
-        return read_varint(reader, range, &field->integer);
-    }
-    uint64_t size = field->type == WIRE_64 ? 8 : field->type == WIRE_32 ? 4 : UINT64_MAX;
-    if (field->type == WIRE_BYTES && !read_varint(reader, range, &size)) {
-        return false;
-    }
-    if (size > range->end - range->begin) {
-        return fail_malformed(reader);
-    }
-    if (field->type == WIRE_BYTES) {
-        field->content = (struct range){range->begin, range->begin + size};
-    }
-    range->begin += size;
-    return true;
+static bool read_field(struct reader *reader, struct protobuf_range *range,
+                       struct protobuf_field *field) {
+    const uint8_t *head = peek(reader, *range, PROTOBUF_HEAD_BYTES);
+    return head != NULL && (protobuf_take_field(head, range, field) || fail_malformed(reader));
 }
 
-static bool read_message(struct reader *reader, struct range range, field_reader *read,
+static bool read_message(struct reader *reader, struct protobuf_range range, field_reader *read,
                          void *message) {
     while (range.begin < range.end) {
-        struct field field;
+        struct protobuf_field field;
         if (++reader->field_count > FIELD_LIMIT || reader->item_count > ONNX_ITEM_LIMIT) {
             return fail(reader->context->error, FAULT_INPUT,
                         "the graph is larger than the limit of %zu items and %zu fields",
@@ -124,23 +79,22 @@ static bool read_message(struct reader *reader, struct range range, field_reader
     return true;
 }
 
-static bool read_string(struct reader *reader, const struct field *field, const char **string) {
-    struct range range = field->content;
-    if (range.end - range.begin > ONNX_NAME_LIMIT) {
+static bool read_string(struct reader *reader, const struct protobuf_field *field,
+                        const char **string) {
+    const uint64_t size = field->content.end - field->content.begin;
+    if (size > ONNX_NAME_LIMIT) {
         return fail(reader->context->error, FAULT_INPUT,
                     "a name is longer than the limit of %d bytes", ONNX_NAME_LIMIT);
     }
-    uint8_t *text = arena_new(reader->context->arena, uint8_t, range.end - range.begin + 1);
-    *string = (const char *)text;
-    while (range.begin < range.end) {
-        if (!read_byte(reader, &range, text++)) {
-            return false;
-        }
+    const uint8_t *text = peek(reader, field->content, size);
+    if (text != NULL) {
+        *string = arena_copy(reader->context->arena, text, size);
     }
-    return true;
+    return text != NULL;
 }
 
-static bool read_attribute(struct reader *reader, const struct field *field, void *message) {
+static bool read_attribute(struct reader *reader, const struct protobuf_field *field,
+                           void *message) {
     struct onnx_attribute *attribute = message;
     if (field->number == 3) {
         attribute->integer = (int64_t)field->integer;
@@ -148,7 +102,7 @@ static bool read_attribute(struct reader *reader, const struct field *field, voi
     return field->number != 1 || read_string(reader, field, &attribute->name);
 }
 
-static bool read_node(struct reader *reader, const struct field *field, void *message) {
+static bool read_node(struct reader *reader, const struct protobuf_field *field, void *message) {
     struct onnx_node *node = message;
     struct arena *arena = reader->context->arena;
     switch (field->number) {
@@ -173,13 +127,13 @@ static bool read_node(struct reader *reader, const struct field *field, void *me
     }
 }
 
-static bool read_entry(struct reader *reader, const struct field *field, void *message) {
+static bool read_entry(struct reader *reader, const struct protobuf_field *field, void *message) {
     const char **pair = message;
     return (field->number != 1 && field->number != 2) ||
            read_string(reader, field, &pair[field->number - 1]);
 }
 
-static bool read_external(struct reader *reader, const struct field *field,
+static bool read_external(struct reader *reader, const struct protobuf_field *field,
                           struct onnx_initializer *tensor) {
     const char *pair[2] = {"", ""};
     if (!read_message(reader, field->content, read_entry, pair)) {
@@ -198,12 +152,12 @@ static bool read_external(struct reader *reader, const struct field *field,
 }
 
 // Sizes come one to a field, or packed into one.
-static bool read_sizes(struct reader *reader, const struct field *field,
+static bool read_sizes(struct reader *reader, const struct protobuf_field *field,
                        struct onnx_initializer *tensor) {
-    struct range range = field->content;
+    struct protobuf_range range = field->content;
     do {
         uint64_t size = field->integer;
-        if (field->type != WIRE_VARINT && !read_varint(reader, &range, &size)) {
+        if (!field->is_integer && !read_varint(reader, &range, &size)) {
             return false;
         }
         if (tensor->rank < STORED_MAX_RANK) {
@@ -218,7 +172,7 @@ static bool read_sizes(struct reader *reader, const struct field *field,
     return true;
 }
 
-static bool read_tensor(struct reader *reader, const struct field *field, void *message) {
+static bool read_tensor(struct reader *reader, const struct protobuf_field *field, void *message) {
     struct onnx_initializer *tensor = message;
     switch (field->number) {
     case 1:
@@ -242,7 +196,7 @@ static bool read_tensor(struct reader *reader, const struct field *field, void *
     }
 }
 
-static bool read_graph(struct reader *reader, const struct field *field, void *message) {
+static bool read_graph(struct reader *reader, const struct protobuf_field *field, void *message) {
     struct onnx_graph *graph = message;
     struct arena *arena = reader->context->arena;
     if (field->number == 1) {
@@ -266,7 +220,7 @@ static bool read_graph(struct reader *reader, const struct field *field, void *m
            fail(reader->context->error, FAULT_INPUT, "there are two tensors named %s", tensor.name);
 }
 
-static bool read_model(struct reader *reader, const struct field *field, void *graph) {
+static bool read_model(struct reader *reader, const struct protobuf_field *field, void *graph) {
     return field->number != 7 || read_message(reader, field->content, read_graph, graph);
 }
 
@@ -280,7 +234,7 @@ bool onnx_graph_read(struct context *context, struct bytes *file, struct onnx_gr
         .window = arena_new(context->arena, uint8_t, WINDOW_BYTES),
     };
     *graph = (struct onnx_graph){0};
-    return (read_message(&reader, (struct range){0, file->size}, read_model, graph) &&
+    return (read_message(&reader, (struct protobuf_range){0, file->size}, read_model, graph) &&
             (graph->initializer_count > 0 || fail_malformed(&reader))) ||
            fail_within(context->error, "%s", file->name);
 }

@@ -1,18 +1,12 @@
-// A SentencePiece model is a Protocol Buffers message. A field is a varint, number << 3 | wire
-// type, and then a varint (type 0), 8 bytes (1), a varint length and bytes (2), or 4 bytes (5).
+// The fields of a SentencePiece model, a Protocol Buffers message, that are read here:
 //     1  a piece, repeated   1 text, 2 score, 3 type
 //     2  the trainer         3 algorithm, 24 spaces are suffixes, 40 to 43 special ids
 //     3  the normalizer      2 character map, 3 add a space, 4 remove extra spaces
 #include <string.h>
 
+#include "convert/containers/protobuf.h"
 #include "convert/tokenizers/formats.h"
 
-enum {
-    WIRE_VARINT = 0,
-    WIRE_64_BITS = 1,
-    WIRE_BYTES = 2,
-    WIRE_32_BITS = 5
-};
 enum {
     MODEL_PIECE = 1,
     MODEL_TRAINER = 2,
@@ -58,50 +52,21 @@ struct trainer {
     int32_t role_ids[ROLE_COUNT];
 };
 
-static struct text take_bytes(struct cursor *cursor, uint64_t size) {
-    if (size > cursor->rest.size) {
-        *cursor->is_damaged = true;
-        size = 0;
-    }
-    const struct text taken = {cursor->rest.data, size};
-    cursor->rest = (struct text){taken.data + size, cursor->rest.size - size};
-    return taken;
-}
-
-static uint64_t take_varint(struct cursor *cursor) {
-    uint64_t value = 0;
-    for (int shift = 0; shift < 64 && cursor->rest.size > 0; shift += 7) {
-        const uint8_t byte = (uint8_t)take_bytes(cursor, 1).data[0];
-        value |= (uint64_t)(byte & 0x7F) << shift;
-        if (byte < 0x80) {
-            return value;
-        }
-    }
-    *cursor->is_damaged = true;
-    return 0;
-}
-
 static bool take_field(struct cursor *cursor, struct field *field) {
-    if (cursor->rest.size == 0) {
+    const char *data = cursor->rest.data;
+    struct protobuf_range rest = {0, cursor->rest.size};
+    struct protobuf_field taken;
+    if (rest.end == 0 || *cursor->is_damaged) {
         return false;
     }
-    const uint64_t tag = take_varint(cursor);
-    *field = (struct field){.number = tag >> 3, .bytes = text_of("")};
-    switch (tag & 7) {
-    case WIRE_VARINT:
-        field->integer = take_varint(cursor);
-        break;
-    case WIRE_BYTES:
-        field->bytes = take_bytes(cursor, take_varint(cursor));
-        break;
-    case WIRE_32_BITS:
-    case WIRE_64_BITS:
-        field->bytes = take_bytes(cursor, (tag & 7) == WIRE_32_BITS ? 4 : 8);
-        break;
-    default:
+    if (!protobuf_take_field((const uint8_t *)data, &rest, &taken)) {
         *cursor->is_damaged = true;
+        return false;
     }
-    return !*cursor->is_damaged;
+    const struct text bytes = {data + taken.content.begin, taken.content.end - taken.content.begin};
+    *field = (struct field){taken.number, taken.integer, bytes};
+    cursor->rest = (struct text){data + rest.begin, rest.end - rest.begin};
+    return true;
 }
 
 static struct token read_piece(struct arena *arena, struct cursor cursor) {

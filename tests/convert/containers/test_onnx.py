@@ -93,6 +93,14 @@ def test_a_quantized_embedding(tmp_path, is_symmetric):
     np.testing.assert_array_equal(actual, expected)
 
 
+def test_a_graph_that_takes_many_reads(tmp_path):
+    model = product()
+    for index in range(400):
+        model.graph.node.append(helper.make_node("Relu", ["y"], [f"{index:0{600 + index}}"]))
+    path = save(model, tmp_path)
+    assert_product_matches(path, path.parent)
+
+
 def test_truncated_files_are_refused(tmp_path):
     path = save(quantized(product()), tmp_path, external=True)
     assert_refused_when_cut(path.with_name("w.data"))
