@@ -38,7 +38,7 @@ static bool read_entry(struct context *context, const cJSON *entry, struct bytes
     struct error *error = context->error;
     struct stored place = {.name = arena_string(context->arena, entry->string), .bytes = file};
     const char *dtype_name = json_get_string(entry, "dtype");
-    const struct dtype *dtype = dtype_name == NULL ? NULL : dtype_named(dtype_name);
+    const struct dtype *dtype = dtype_named(dtype_name);
     if (dtype == NULL) {
         return fail(error, FAULT_INPUT, "tensor %s has the unknown dtype %s", place.name,
                     dtype_name == NULL ? "(none)" : dtype_name);
@@ -103,9 +103,9 @@ static bool read_header(struct context *context, struct arena *scratch, struct b
         return false;
     }
     struct context parsing = {scratch, context->error, context->listener};
-    const cJSON *header = json_parse(&parsing, file->name, (struct text){text, header_size});
+    const char *name = arena_format(scratch, "%s: its header", file->name);
+    const cJSON *header = json_parse(&parsing, name, (struct text){text, header_size});
     if (header == NULL) {
-        error_append(context->error, "; its header is damaged, so download it again");
         return false;
     }
     if (!cJSON_IsObject(header)) {

@@ -98,7 +98,8 @@ bool compressed_packed_read(struct context *context, struct layer *layer) {
     }
     const float columns = shape[codes->rank - 1];
     if (columns < 1 || columns > 0x1p24F) {
-        return fail(context->error, FAULT_INPUT, "%s.weight_shape is no valid shape", layer->stem);
+        return fail(context->error, FAULT_INPUT,
+                    "%s.weight_shape is no valid shape (the limit is 2^24 columns)", layer->stem);
     }
     packed.rows = leading_count(codes);
     packed.columns = (int64_t)columns;

@@ -256,8 +256,12 @@ static bool assign_groups(struct context *context, const struct stored *indices,
 bool packed_read_groups(struct context *context, const struct stored *indices,
                         struct packed *packed) {
     if (!array_is(indices, DTYPE_I32) || stored_count(indices) != packed->columns ||
-        packed->columns == 0 || packed->columns > SCATTERED_COLUMN_LIMIT) {
+        packed->columns == 0) {
         return fail_misfit(context, packed, indices);
+    }
+    if (packed->columns > SCATTERED_COLUMN_LIMIT) {
+        return fail(context->error, FAULT_INPUT, "tensor %s has more columns than the limit of %d",
+                    indices->name, SCATTERED_COLUMN_LIMIT);
     }
     struct arena *scratch = arena_create_scratch(context->arena);
     float *numbers = arena_new(scratch, float, packed->columns);

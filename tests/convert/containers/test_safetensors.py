@@ -76,6 +76,7 @@ def test_a_header_need_not_be_aligned(folder, padding):
         ({"t": entry()}, 5, "too long"),
         ({"t" * 1025: entry()}, 4, "limit of 1024"),
         ({"t": entry([1], (0, 8), "C64")}, 8, "C64"),
+        (b'{"t": ?}', 0, "its header: not valid JSON"),
         ([], 0, "not a safetensors file"),
     ],
 )

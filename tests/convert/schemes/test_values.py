@@ -158,6 +158,17 @@ def test_a_group_index_outside_the_layer_is_refused(folder):
     assert "names groups outside" in refusal(write(folder, "gptq", tensors))
 
 
+def test_act_order_has_a_limit_on_columns(folder):
+    columns = 2**20 + 32
+    tensors = {
+        "layer.weight_packed": torch.zeros(1, columns // 8, dtype=torch.int32),
+        "layer.weight_scale": torch.ones(1, columns // 32),
+        "layer.weight_shape": torch.tensor([1, columns]),
+        "layer.weight_g_idx": torch.arange(columns, dtype=torch.int32) // 32,
+    }
+    assert "more columns than the limit of 1048576" in refusal(write(folder, "packed", tensors))
+
+
 def test_mlx_is_refused_by_name(folder):
     tensors = {"layer.weight": torch.zeros(4, 4, dtype=torch.uint32)}
     write_checkpoint(folder, tensors, quantization={"group_size": 64, "bits": 4})
