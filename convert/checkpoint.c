@@ -25,9 +25,6 @@ static void sort_tensors(struct arena *arena, const struct tensor_set *set,
     }
     qsort(tensors, count, sizeof *tensors, compare_names);
     *checkpoint = (struct checkpoint){.tensors = tensors, .tensor_count = count};
-    for (size_t index = 0; index < count; index++) {
-        map_put(arena, &checkpoint->index, text_of(tensors[index]->name), index);
-    }
 }
 
 static bool read_containers(struct context *context, struct folder *folder, const cJSON *config,
@@ -61,9 +58,4 @@ bool checkpoint_open(struct context *context, struct folder *folder, const cJSON
     }
     sort_tensors(context->arena, &set, checkpoint);
     return true;
-}
-
-const struct stored *checkpoint_tensor(const struct checkpoint *checkpoint, const char *name) {
-    const size_t index = map_get(&checkpoint->index, text_of(name));
-    return index == MAP_ABSENT ? NULL : checkpoint->tensors[index];
 }

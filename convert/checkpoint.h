@@ -4,7 +4,6 @@
 
 #include "core/stored.h"
 #include "core/support/json.h"
-#include "core/support/map.h"
 
 struct checkpoint_options {
     bool mistral_format;      // read consolidated*.safetensors
@@ -15,12 +14,8 @@ struct checkpoint_options {
 struct checkpoint {
     const struct stored **tensors; // sorted by name
     size_t tensor_count;
-    struct map index;
 };
 
 // Reads headers only. `config` is the whole of config.json, or NULL if there is none.
 bool checkpoint_open(struct context *context, struct folder *folder, const cJSON *config,
                      const struct checkpoint_options *options, struct checkpoint *checkpoint);
-
-// NULL if absent.
-const struct stored *checkpoint_tensor(const struct checkpoint *checkpoint, const char *name);

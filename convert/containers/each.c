@@ -1,7 +1,8 @@
 #include "convert/containers/each.h"
 
 #include <pthread.h>
-#include <stdint.h>
+
+#include "core/support/numbers.h"
 
 #define REMOTE_THREADS 16
 
@@ -45,10 +46,7 @@ static void release_arena(void *arena) {
 
 bool run_each(struct context *context, size_t count, bool is_remote, each_step *step, void *user) {
     struct work work = {.step = step, .user = user, .count = count};
-    size_t runner_count = 1;
-    if (is_remote && count > 1) {
-        runner_count = count < REMOTE_THREADS ? count : REMOTE_THREADS;
-    }
+    const size_t runner_count = is_remote && count > 1 ? LESSER(count, (size_t)REMOTE_THREADS) : 1;
     struct runner *runners = arena_new(context->arena, struct runner, runner_count);
     for (size_t index = 0; index < runner_count; index++) {
         struct runner *runner = &runners[index];

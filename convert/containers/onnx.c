@@ -78,7 +78,7 @@ static const char *choose_file(struct context *context, const struct folder *fol
 
 static const struct family *find_family(const cJSON *config, struct error *error) {
     const char *model_type = json_get_string(config, "model_type");
-    for (size_t row = 0; model_type != NULL && row < COUNT_OF(families); row++) {
+    for (size_t row = 0; row < COUNT_OF(families); row++) {
         if (equals(model_type, families[row].model_type)) {
             return &families[row];
         }

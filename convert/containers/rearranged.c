@@ -14,9 +14,8 @@ static void strided_needs(const struct stored *stored, int64_t first, int64_t co
     int64_t begin = INT64_MAX;
     int64_t end = 0;
     for (size_t index = 0; index < part_count; index++) {
-        const int64_t part_end = parts[index].offset + view_reach(&parts[index]);
         begin = LESSER(begin, parts[index].offset);
-        end = part_end > end ? part_end : end;
+        end = GREATER(end, parts[index].offset + view_reach(&parts[index]));
     }
     view->stored->encoding->needs(view->stored, begin, end - begin, list);
 }

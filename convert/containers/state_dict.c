@@ -39,8 +39,7 @@ static const struct dtype *dtype_of_global(const char *global) {
     }
     for (int id = 0; starts_with(global, "torch.") && id < DTYPE_END; id++) {
         const char *name = global + strlen("torch.");
-        if ((dtypes[id].torch_name != NULL && equals(name, dtypes[id].torch_name)) ||
-            (dtypes[id].torch_storage != NULL && equals(name, dtypes[id].torch_storage))) {
+        if (equals(name, dtypes[id].torch_name) || equals(name, dtypes[id].torch_storage)) {
             return &dtypes[id];
         }
     }

@@ -40,8 +40,7 @@ const struct stored *tensor_set_take(struct tensor_set *set, const char *name) {
 }
 
 struct stored *stored_renamed(struct arena *arena, const struct stored *stored, const char *name) {
-    struct stored *copy = arena_new(arena, struct stored, 1);
-    *copy = *stored;
+    struct stored *copy = arena_copy(arena, stored, sizeof *stored);
     copy->name = name;
     return copy;
 }

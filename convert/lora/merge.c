@@ -177,7 +177,7 @@ static bool apply_whole(struct merge *merge, const struct stored *whole) {
 // stood for the last layer that it adapted.
 static bool has_input_rows(const struct merge *merge, const char *name) {
     const char *model_type = json_get_string(merge->config, "model_type");
-    return !equals(name, HEAD) && ((model_type != NULL && equals(model_type, "gpt2")) ||
+    return !equals(name, HEAD) && (equals(model_type, "gpt2") ||
                                    cJSON_IsTrue(json_get(merge->settings.tree, "fan_in_fan_out")));
 }
 

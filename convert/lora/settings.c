@@ -66,7 +66,7 @@ static bool is_unset(const cJSON *item) {
 
 static bool check_variant(const cJSON *tree, struct error *error) {
     const char *type = json_get_string(tree, "peft_type");
-    if (type == NULL || !equals(type, "LORA")) {
+    if (!equals(type, "LORA")) {
         return fail(error, FAULT_INPUT, "the peft_type '%s' is not supported, only LORA",
                     type == NULL ? "" : type);
     }

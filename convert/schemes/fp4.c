@@ -6,9 +6,7 @@
 
 static struct packed fp4_matrix(struct context *context, const struct stored *codes,
                                 const struct stored *scales) {
-    if (array_is(scales, DTYPE_U8)) {
-        scales = layer_reinterpret(context, scales, DTYPE_E8M0);
-    }
+    scales = bytes_as_exponents(context->arena, scales);
     return (struct packed){
         .rows = leading_count(scales),
         .columns = stored_count(codes) / leading_count(scales) * 2,

@@ -63,9 +63,8 @@ bool layer_read_numbers(struct context *context, const struct stored *part, int6
     return true;
 }
 
-const struct stored *layer_reinterpret(struct context *context, const struct stored *array,
-                                       enum dtype_id id) {
-    return array_new(context->arena, *array, &dtypes[id]);
+const struct stored *bytes_as_exponents(struct arena *arena, const struct stored *scales) {
+    return array_is(scales, DTYPE_U8) ? array_new(arena, *scales, &dtypes[DTYPE_E8M0]) : scales;
 }
 
 bool layer_finish(struct context *context, struct layer *layer, const char *suffix,

@@ -40,9 +40,8 @@ bool layer_expect(struct context *context, const struct stored *part, enum dtype
 bool layer_read_numbers(struct context *context, const struct stored *part, int64_t count,
                         float *numbers);
 
-// The same bytes as another dtype of the same size.
-const struct stored *layer_reinterpret(struct context *context, const struct stored *array,
-                                       enum dtype_id id);
+// Scales that are saved as U8 are E8M0. Any others are returned as they are.
+const struct stored *bytes_as_exponents(struct arena *arena, const struct stored *scales);
 
 // Sets the weight, named STEM + `suffix`. Its last axis is `packed.columns` long, and the others
 // are those of `like`; without one it is a matrix.

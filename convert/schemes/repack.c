@@ -82,8 +82,8 @@ static bool find_zero_range(struct context *context, struct packed *packed) {
     for (struct box tile; is_read && tiling_next(&tiling, &tile);) {
         fields_unpack(fields, &fetched, tile, zeros);
         for (int64_t column = 0; column < tile.columns; column++) {
-            lowest = zeros[0][column] < lowest ? zeros[0][column] : lowest;
-            highest = zeros[0][column] > highest ? zeros[0][column] : highest;
+            lowest = LESSER(lowest, zeros[0][column]);
+            highest = GREATER(highest, zeros[0][column]);
         }
     }
     packed->lowest_zero = lowest;

@@ -63,7 +63,7 @@ static bool find_groups(struct context *context, const struct layer *layer,
         }
     }
     if (scales->rank < weight->rank && scales->shape[0] == weight->shape[0] &&
-        (count == packed->rows || count * packed->matrix_rows == packed->rows)) {
+        (count == packed->rows || count == packed->rows / packed->matrix_rows)) {
         packed->group_rows = packed->rows / count;
         return true;
     }
@@ -90,9 +90,7 @@ static bool read_scaled(struct context *context, struct layer *layer, const char
         .rows = leading_count(weight),
         .columns = weight->shape[weight->rank - 1],
         .matrix_rows = weight->shape[weight->rank - 2],
-        .scales = array_is(layer->anchor, DTYPE_U8)
-                      ? layer_reinterpret(context, layer->anchor, DTYPE_E8M0)
-                      : layer->anchor,
+        .scales = bytes_as_exponents(context->arena, layer->anchor),
     };
     if (is_integer) {
         packed.codes = (struct fields){.array = weight, .bits = 8, .is_signed = true};
@@ -143,7 +141,7 @@ bool bitnet_read(struct context *context, struct layer *layer) {
     }
     // transformers' two layer classes disagree on which way the scale goes.
     const char *class = json_get_string(layer->settings, "linear_class");
-    if (class == NULL || !equals(class, "autobitlinear")) {
+    if (!equals(class, "autobitlinear")) {
         *scale = 1 / *scale;
     }
     const struct packed packed = {

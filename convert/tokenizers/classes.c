@@ -34,9 +34,7 @@ const struct tokenizer_class *tokenizer_class_find(const cJSON *tokenizer_config
     }
     for (size_t index = 0; index < COUNT_OF(classes); index++) {
         const struct tokenizer_class *class = &classes[index];
-        const bool is_implied = model_type != NULL && class->model_type != NULL &&
-                                equals(model_type, class->model_type);
-        if (name != NULL ? starts_with(name, class->name) : is_implied) {
+        if (name != NULL ? starts_with(name, class->name) : equals(model_type, class->model_type)) {
             return class;
         }
     }

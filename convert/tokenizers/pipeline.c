@@ -140,7 +140,7 @@ static void read_spaces(struct arena *arena, const struct stage *normalizer,
     vocabulary->prepend_scheme = json_get_string(metaspace, "prepend_scheme");
     const bool is_prefixed = metaspace != NULL &&
                              choice_in(metaspace, "add_prefix_space") != STATED_NO &&
-                             !equals(string_in(metaspace, "prepend_scheme"), "never");
+                             !equals(vocabulary->prepend_scheme, "never");
     vocabulary->adds_space_prefix = choice_of(is_prefixed || stage_find(normalizer, "Prepend"));
     bool removes = stage_find(splitter, "WhitespaceSplit") != NULL;
     for (size_t index = 0; index < normalizer->count; index++) {
@@ -251,7 +251,7 @@ static void read_template(const cJSON *processor, struct framing *framing) {
             continue;
         }
         const bool is_last = between++ == 0 && framing->last != NULL;
-        const bool is_first = framing->first != NULL && equals(token, framing->first);
+        const bool is_first = equals(token, framing->first);
         framing->separator = is_last || is_first ? framing->separator : token;
         framing->adds_separator = choice_of(framing->separator != NULL);
     }

@@ -50,10 +50,8 @@ static struct token respell(struct arena *arena, const struct vocabulary *vocabu
         return respell_wordpiece(arena, vocabulary, token);
     }
     // The runtime looks for added tokens in the text before it marks the spaces.
-    const bool has_scores =
-        vocabulary->kind == VOCABULARY_SENTENCEPIECE || vocabulary->kind == VOCABULARY_UNIGRAM;
-    if (has_scores && token.type == TOKEN_USER_DEFINED && strstr(token.text.data, SPACE_MARK) &&
-        !equals(token.text.data, SPACE_MARK)) {
+    if (vocabulary_has_scores(vocabulary) && token.type == TOKEN_USER_DEFINED &&
+        strstr(token.text.data, SPACE_MARK) && !equals(token.text.data, SPACE_MARK)) {
         token.text = text_of(text_replace(arena, token.text.data, SPACE_MARK, " "));
     }
     return token;
@@ -120,13 +118,12 @@ void token_list_write(struct context *scratch, struct vocabulary *vocabulary, si
         scores[id] = tokens[id].score;
         types[id] = (int32_t)tokens[id].type;
     }
-    const enum vocabulary_kind kind = vocabulary->kind;
     metadata_set_array(arena, metadata, "tokenizer.ggml.tokens", VALUE_STRING, texts, rows);
-    if (kind == VOCABULARY_SENTENCEPIECE || kind == VOCABULARY_UNIGRAM) {
+    if (vocabulary_has_scores(vocabulary)) {
         metadata_set_array(arena, metadata, "tokenizer.ggml.scores", VALUE_F32, scores, rows);
     }
     metadata_set_array(arena, metadata, "tokenizer.ggml.token_type", VALUE_I32, types, rows);
-    if (kind == VOCABULARY_BYTE_BPE || kind == VOCABULARY_TEXT_BPE) {
+    if (vocabulary_has_merges(vocabulary)) {
         struct text *merges = arena_new(arena, struct text, vocabulary->merge_count);
         for (size_t index = 0; index < vocabulary->merge_count; index++) {
             merges[index] = copy(arena, vocabulary->merges[index]);

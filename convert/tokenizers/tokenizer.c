@@ -68,7 +68,7 @@ static bool check_character_map(struct context *context, struct text map) {
 static void settle_normalizing(struct context *context, const struct tokenizer_files *files,
                                struct vocabulary *vocabulary) {
     const enum vocabulary_kind kind = vocabulary->kind;
-    const bool has_merges = kind == VOCABULARY_BYTE_BPE || kind == VOCABULARY_TEXT_BPE;
+    const bool has_merges = vocabulary_has_merges(vocabulary);
     if (kind != VOCABULARY_WORDPIECE && choice_in(files->config, "add_prefix_space") == STATED_NO) {
         vocabulary->adds_space_prefix = STATED_NO;
     }

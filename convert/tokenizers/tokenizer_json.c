@@ -166,9 +166,7 @@ bool read_tokenizer_json(struct context *context, const struct tokenizer_files *
     }
     const char *unknown = vocabulary->role_names[ROLE_UNKNOWN];
     const int64_t id = unknown == NULL ? NO_TOKEN : vocabulary_find(vocabulary, text_of(unknown));
-    const bool has_scores =
-        vocabulary->kind == VOCABULARY_SENTENCEPIECE || vocabulary->kind == VOCABULARY_UNIGRAM;
-    if (id != NO_TOKEN && has_scores) {
+    if (id != NO_TOKEN && vocabulary_has_scores(vocabulary)) {
         vocabulary->tokens[id].type = TOKEN_UNKNOWN;
     }
     return pipeline_read(context, files, vocabulary);

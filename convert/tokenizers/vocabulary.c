@@ -35,16 +35,6 @@ bool vocabulary_put(struct context *context, struct vocabulary *vocabulary, int6
     return true;
 }
 
-bool vocabulary_put_json(struct context *context, struct vocabulary *vocabulary, const cJSON *id,
-                         struct token token) {
-    int64_t number = 0;
-    if (!json_integer(id, &number)) {
-        return fail(context->error, FAULT_INPUT, "the id of the token '%.80s' is no whole number",
-                    token.text.data);
-    }
-    return vocabulary_put(context, vocabulary, number, token);
-}
-
 bool vocabulary_put_members(struct context *context, struct vocabulary *vocabulary,
                             const cJSON *object) {
     if (!cJSON_IsObject(object)) {
@@ -52,7 +42,12 @@ bool vocabulary_put_members(struct context *context, struct vocabulary *vocabula
     }
     for (const cJSON *member = object->child; member != NULL; member = member->next) {
         const struct token token = {json_text(context->arena, member->string), 0, TOKEN_NORMAL};
-        if (!vocabulary_put_json(context, vocabulary, member, token)) {
+        int64_t id = 0;
+        if (!json_integer(member, &id)) {
+            return fail(context->error, FAULT_INPUT,
+                        "the id of the token '%.80s' is no whole number", token.text.data);
+        }
+        if (!vocabulary_put(context, vocabulary, id, token)) {
             return false;
         }
     }
@@ -97,6 +92,14 @@ int64_t vocabulary_find_merged(struct arena *arena, const struct vocabulary *voc
 
 bool vocabulary_has(const struct vocabulary *vocabulary, int64_t id) {
     return id >= 0 && (size_t)id < vocabulary->count && vocabulary->tokens[id].type != TOKEN_ABSENT;
+}
+
+bool vocabulary_has_scores(const struct vocabulary *vocabulary) {
+    return vocabulary->kind == VOCABULARY_SENTENCEPIECE || vocabulary->kind == VOCABULARY_UNIGRAM;
+}
+
+bool vocabulary_has_merges(const struct vocabulary *vocabulary) {
+    return vocabulary->kind == VOCABULARY_BYTE_BPE || vocabulary->kind == VOCABULARY_TEXT_BPE;
 }
 
 int vocabulary_mark_bytes(struct vocabulary *vocabulary) {

@@ -79,9 +79,6 @@ void choice_write(struct arena *arena, struct metadata *metadata, const char *ke
 // Sets a token, over any that had its id. Fails on an id outside the limit.
 bool vocabulary_put(struct context *context, struct vocabulary *vocabulary, int64_t id,
                     struct token token);
-// The same for an id as JSON holds it.
-bool vocabulary_put_json(struct context *context, struct vocabulary *vocabulary, const cJSON *id,
-                         struct token token);
 // Puts each member of {"token": id, ...} as an ordinary token.
 bool vocabulary_put_members(struct context *context, struct vocabulary *vocabulary,
                             const cJSON *object);
@@ -94,6 +91,10 @@ int64_t vocabulary_find(const struct vocabulary *vocabulary, struct text text);
 int64_t vocabulary_find_merged(struct arena *arena, const struct vocabulary *vocabulary,
                                struct text merge);
 bool vocabulary_has(const struct vocabulary *vocabulary, int64_t id);
+
+// By its kind. WordPiece has neither.
+bool vocabulary_has_scores(const struct vocabulary *vocabulary);
+bool vocabulary_has_merges(const struct vocabulary *vocabulary);
 
 // Gives <0x00> to <0xFF> their type, and returns how many of them there are.
 int vocabulary_mark_bytes(struct vocabulary *vocabulary);
