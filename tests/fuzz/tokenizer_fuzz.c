@@ -6,8 +6,7 @@
 
 #include "convert/card/card.h"
 #include "convert/tokenizers/tokenizer.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#include "tests/fuzz/checkpoint_fuzzing.h"
 
 // In the order of a folder's listing.
 static const struct {
@@ -28,37 +27,19 @@ static const struct {
     {"vocab.txt", NULL},
 };
 
-struct memory_folder {
-    struct folder folder;
-    struct bytes *contents[COUNT_OF(files)];
-};
-
-static struct bytes *open_file(struct context *context, struct folder *folder, const char *name) {
-    (void)context;
-    size_t index = 0;
-    while (!equals(folder->files[index], name)) {
-        index++;
-    }
-    return ((struct memory_folder *)folder)->contents[index];
-}
-
 static struct folder *make_folder(struct arena *arena, size_t picked, struct text content) {
-    static const struct folder_methods methods = {open_file};
-    struct memory_folder *memory = arena_new(arena, struct memory_folder, 1);
-    struct folder *folder = &memory->folder;
-    *folder = (struct folder){.methods = &methods, .arena = arena, .name = "m", .base_name = "m"};
+    struct memory_file *present = NULL;
+    size_t count = 0;
     for (size_t index = 0; index < COUNT_OF(files); index++) {
         const char *name = files[index].name;
         const bool would_hide =
             equals(files[picked].name, "vocab.txt") && equals(name, "vocab.json");
         if (index == picked || (files[index].content != NULL && !would_hide)) {
             const struct text text = index == picked ? content : text_of(files[index].content);
-            memory->contents[folder->file_count] =
-                bytes_from_memory(arena, name, text.data, text.size);
-            *arena_push(arena, folder->files, folder->file_count) = name;
+            *arena_push(arena, present, count) = (struct memory_file){name, text.data, text.size};
         }
     }
-    return folder;
+    return folder_in_memory(arena, present, count);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
