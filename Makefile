@@ -16,13 +16,14 @@ export INGOT_ORACLES
 LIBRARY_FOLDERS := core remote gguf quantize convert calibrate validate library
 PACKAGES := libcurl libcjson libxxhash zlib yaml-0.1 libpcre2-8 libssl libcrypto
 
+PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2
 # Without contraction every compiler and processor rounds alike, so all give the same bytes.
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. -ffp-contract=off -fopenmp
-INCLUDES := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+INCLUDES := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 COMPILE_FLAGS = $(LANGUAGE) $(INCLUDES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
-LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -fopenmp -ldl -lm
+LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -fopenmp -ldl -lm
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(LIBRARIES)
 
 sources_in = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))

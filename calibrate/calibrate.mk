@@ -2,7 +2,7 @@
 # headers. They are sought under LLAMA_PREFIX, then by pkg-config, then among the test oracles.
 # Without them (or with LLAMA_PREFIX=none) those two features say what to install.
 
-LLAMA_PREFIX ?= $(or $(shell pkg-config --variable=prefix llama 2>/dev/null),$(INGOT_ORACLES))
+LLAMA_PREFIX ?= $(or $(shell $(PKG_CONFIG) --variable=prefix llama 2>/dev/null),$(INGOT_ORACLES))
 LLAMA_HEADER := $(firstword $(wildcard $(LLAMA_PREFIX)/include/llama.h))
 LLAMA_LIBRARY := $(firstword $(wildcard $(LLAMA_PREFIX)/lib*/libllama.so \
     $(LLAMA_PREFIX)/lib/*/libllama.so))

@@ -14,7 +14,7 @@ ORACLE_INCLUDES := -idirafter $(INGOT_ORACLES)/include
 ORACLE_LIBRARIES := -L$(INGOT_ORACLES)/lib -Wl,-rpath,$(INGOT_ORACLES)/lib \
     -Wl,--allow-shlib-undefined -lllama -lggml -lggml-base
 
-.PHONY: test test-programs unit-tests bench
+.PHONY: test test-installs test-programs unit-tests bench
 
 $(UNIT_TESTS): %: %.o $(TEST_SUPPORT) $(BUILD)/libcli.a $(LIBRARY)
 	$(LINK) -lcmocka
@@ -49,6 +49,13 @@ unit-tests: $(UNIT_TESTS)
 
 test: test-programs unit-tests
 	$(PYTHON) -m pytest -q -n auto --dist loadfile
+
+INSTALL_ROOT ?= $(dir $(INGOT_ORACLES))install-root
+# In this order: the later ways add compilers to the bare system.
+WAYS ?= deb tarball git_with_clang aarch64
+test-installs: deb dist
+	INGOT_BIN=$(BIN) tests/library/clean_installs.sh $(INSTALL_ROOT) \
+	    $(BUILD)/ingot_$(VERSION)_*.deb $(BUILD)/ingot-$(VERSION).tar.gz $(WAYS)
 
 bench: test-programs
 	$(PYTHON) -m scripts.bench $(BENCH)
