@@ -106,13 +106,15 @@ static bool fetch_pages(struct context *context, struct client *client, const ch
         if (!listing_add_page(context, (struct text){page->data, page->size}, listing)) {
             return fail_within(context->error, "%s", name);
         }
-        if (!response.reply.next_page.text[0]) {
+        if (!response.reply.next_page.text[0] && !response.reply.has_unread_link) {
             return true;
         }
-        if (!url_join(response.url.text, response.reply.next_page.text, &next) ||
+        if (response.reply.has_unread_link ||
+            !url_join(response.url.text, response.reply.next_page.text, &next) ||
             (url_is_https(response.url.text) && !url_is_https(next.text))) {
-            return fail(context->error, FAULT_SYSTEM,
-                        "%s: the link to the listing's next page is malformed or insecure", name);
+            return fail(
+                context->error, FAULT_SYSTEM,
+                "%s: the link to the listing's next page is malformed, too long or insecure", name);
         }
         request.url = next.text;
     }

@@ -146,6 +146,7 @@ void reply_add_line(struct reply *reply, const char *line, size_t size) {
     }
     char text[sizeof(struct url)];
     store(text, sizeof text, line, size);
+    reply->has_unread_link |= size >= sizeof text && strncasecmp(line, "Link:", 5) == 0;
     if (starts_with(text, "HTTP/")) {
         const char *code = text + strcspn(text, " ");
         uint64_t status;

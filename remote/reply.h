@@ -22,6 +22,7 @@ struct reply {
     struct validators validators;
     struct url location;
     struct url next_page;     // Link: <...>; rel="next"
+    bool has_unread_link;     // a Link line was too long
     uint64_t retry_after;     // seconds, or 0
     uint64_t rate_limit_wait; // seconds until the quota is renewed, or 0
 
