@@ -103,10 +103,8 @@ static bool parse_recipes(struct context *context, const char *types,
 }
 
 static bool parse_effort(const char *word, enum effort *effort, struct error *error) {
-    static const char *const names[EFFORT_END] = {
-        [EFFORT_QUICKEST] = "quickest", [EFFORT_DEFAULT] = "default", [EFFORT_BEST] = "best"};
     for (*effort = 0; *effort < EFFORT_END; (*effort)++) {
-        if (strcasecmp(word == NULL ? "default" : word, names[*effort]) == 0) {
+        if (strcasecmp(word == NULL ? "default" : word, effort_name(*effort)) == 0) {
             return true;
         }
     }

@@ -42,3 +42,8 @@ double stretch_error_limit(const struct type *type, struct error_limits limits);
 // Whether the file is a model that llama.cpp runs on text, and not a projector, adapter or the
 // like.
 bool is_text_model(const struct model *model);
+
+// Integers and F64 are compared byte for byte, and so only with their own type.
+static inline bool types_are_comparable(const struct type *a, const struct type *b) {
+    return a == b || (a->kind != KIND_OPAQUE && b->kind != KIND_OPAQUE);
+}

@@ -27,8 +27,6 @@ enum {
     MOST_VALUES = 11 * 7 * SAMPLE_RUN_VALUES
 };
 
-static const char *const effort_names[EFFORT_END] = {"quickest", "default", "best"};
-
 struct trial {
     struct arena *arena;
     struct queue *queue;
@@ -112,7 +110,7 @@ static void try_encoding(struct trial *trial, const struct encode_case *row, enu
                                NULL};
     const char *what =
         arena_format(trial->arena, "encoding %s at the %s effort %s importance", source->name,
-                     effort_names[effort], row->has_importance ? "with" : "without");
+                     effort_name(effort), row->has_importance ? "with" : "without");
     record(trial, what, compare_encoding(trial, task));
 }
 

@@ -258,9 +258,7 @@ static const struct tensor *comparable_source(const struct model *source_model,
     if (source == NULL || !tensors_have_one_shape(source, tensor)) {
         return NULL;
     }
-    const struct type *type = tensor_exact_type(source);
-    bool has_integers = type->kind == KIND_OPAQUE || tensor->type->kind == KIND_OPAQUE;
-    return has_integers && type != tensor->type ? NULL : source;
+    return types_are_comparable(tensor->type, tensor_exact_type(source)) ? source : NULL;
 }
 
 bool check_numbers(struct context *context, struct report *report,

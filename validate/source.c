@@ -126,6 +126,10 @@ void check_source(struct report *report, const struct model *source, bool is_che
                        "has the shape %s, but the source's is %s",
                        tensor_shape_text(report->arena, own),
                        tensor_shape_text(report->arena, wanted));
+        } else if (!types_are_comparable(own->type, tensor_exact_type(wanted))) {
+            report_add(report, CHECK_SOURCE, SEVERITY_WARNING, "type-differs", wanted->name,
+                       "is %s, but the source's is %s, so it was not compared", own->type->name,
+                       tensor_exact_type(wanted)->name);
         }
     }
     for (size_t index = 0; index < model->tensor_count; index++) {

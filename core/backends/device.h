@@ -13,6 +13,10 @@ enum effort {
     EFFORT_END
 };
 
+static inline const char *effort_name(enum effort effort) {
+    return (const char *[EFFORT_END]){"quickest", "default", "best"}[effort];
+}
+
 // Encodes rows of finite values, none beyond the type's `largest_value`. No pointer needs to be
 // aligned beyond its element.
 struct encode_task {

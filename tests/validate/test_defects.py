@@ -235,6 +235,14 @@ AGAINST_SOURCE = {
         "source has it",
     ),
     "other shape": (change(UP, lambda data: data[:-8]), "shape-differs", UP, "[512, 4088]"),
+    "floats marked as integers": (
+        lambda model: model.tensors.update(
+            {NORM: [model.data(NORM).view(np.int32), gguf.GGMLQuantizationType.I32]}
+        ),
+        "type-differs",
+        NORM,
+        "is I32, but the source's is F32",
+    ),
     "other head count": (
         put("llama.attention.head_count", 8, "UINT32"),
         "key-differs",
