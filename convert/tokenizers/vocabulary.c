@@ -65,6 +65,12 @@ bool vocabulary_add_merge(struct context *context, struct vocabulary *vocabulary
         return true;
     }
     const size_t size = left.size + 1 + right.size;
+    // The merges derived from ranks can be hundreds of times the size of their file.
+    vocabulary->merge_bytes += size;
+    if (vocabulary->merge_bytes > MOST_MERGE_BYTES) {
+        return fail(context->error, FAULT_INPUT, "more than the limit of %s of merges",
+                    size_text(MOST_MERGE_BYTES).text);
+    }
     char *merge = arena_new(context->arena, char, size + 1);
     memcpy(merge, left.data, left.size);
     merge[left.size] = ' ';

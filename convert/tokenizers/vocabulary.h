@@ -6,6 +6,7 @@
 
 #define MOST_TOKENS 4194304
 #define MOST_MERGES 8388608
+#define MOST_MERGE_BYTES ((size_t)128 << 20)
 #define NO_TOKEN (-1)
 // How SentencePiece spells a space.
 #define SPACE_MARK "\u2581"
@@ -49,6 +50,7 @@ struct vocabulary {
     struct map ids;      // by text; ask through `vocabulary_find`
     struct text *merges; // "left right", first to last
     size_t merge_count;
+    size_t merge_bytes;
     const char *pre_tokenizer;
     // What the vocabulary's own file calls the special tokens. The configs have the last word.
     const char *role_names[ROLE_COUNT];

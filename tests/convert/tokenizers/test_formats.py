@@ -211,6 +211,9 @@ def test_tekken(lists_specials, tmp_path):
     assert converted.mismatches(lambda text: [1, *encode(text)], [*SAMPLES, "[INST]a"]) == {}
 
 
+EVERY_LENGTH = b"".join(b"%s %d\n" % (base64.b64encode(b"a" * (n + 1)), n) for n in range(1024))
+
+
 @pytest.mark.parametrize(
     ("file", "content", "cause"),
     [
@@ -220,6 +223,7 @@ def test_tekken(lists_specials, tmp_path):
         ("tokenizer.model", b"\x0a\x03\x0a\x01a", "not a whole SentencePiece model"),
         ("sentencepiece.bpe.model", b"\x0a\x03\x0a\x01a", "XLM-RoBERTa"),
         ("tiktoken.model", b"IQ== 0\nIg== x\n", "line 2"),
+        pytest.param("tiktoken.model", EVERY_LENGTH, "128.0 MiB of merges", id="long merges"),
         ("tiktoken.model", b"IQ== 99999999999\n", "limit of 4194303"),
         ("tekken.json", b'{"vocab": []}', "a Tekken file needs"),
         ("vocab.json", b"{}", "merges.txt"),
