@@ -7,6 +7,7 @@
 #include "convert/families/engine/modules.h"
 #include "convert/families/engine/sources.h"
 #include "convert/families/engine/tensors.h"
+#include "convert/schemes/nvfp4_factors.h"
 #include "convert/tokenizers/tokenizer.h"
 
 static bool read_config(struct scope *scope) {
@@ -147,5 +148,5 @@ bool convert_model(struct context *context, struct folder *folder,
     if (options->card_overrides != NULL) {
         *arena_push(arena, model->sources, model->source_count) = options->card_overrides;
     }
-    return true;
+    return !options->keeps_types || nvfp4_separate_factors(context, model);
 }

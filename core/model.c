@@ -1,8 +1,25 @@
 #include "core/model.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
+
+void adjustment_apply(struct adjustment adjustment, float *values, int64_t count) {
+    if (adjustment.kind == ADJUST_LINEAR) {
+        // Adding a negative zero changes nothing; a positive one would lose a zero's sign.
+        float shift = adjustment.shift == 0 ? -0.0F : adjustment.shift;
+#pragma omp simd
+        for (int64_t index = 0; index < count; index++) {
+            values[index] = adjustment.scale * values[index] + shift;
+        }
+    } else if (adjustment.kind == ADJUST_NEGATIVE_EXP) {
+        // In double precision, so that every C library rounds to the same float.
+        for (int64_t index = 0; index < count; index++) {
+            values[index] = (float)-exp((double)values[index]);
+        }
+    }
+}
 
 int64_t tensor_rows(const struct tensor *tensor) {
     return tensor->shape[1] * tensor->shape[2] * tensor->shape[3];

@@ -20,6 +20,8 @@ struct adjustment {
     float shift;
 };
 
+void adjustment_apply(struct adjustment adjustment, float *values, int64_t count);
+
 struct piece {
     struct view view;
     struct adjustment adjustment;

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "convert/convert.h"
-#include "convert/schemes/nvfp4_factors.h"
 #include "core/version.h"
 #include "library/open.h"
 #include "quantize/choose.h"
@@ -43,8 +42,8 @@ static bool open_model(struct context *context, const char *name, const struct r
                    : fail(context->error, FAULT_USAGE, "the type auto is for checkpoints");
     }
     struct folder *folder = open_folder(context, name, false);
-    return folder != NULL && convert_model(context, folder, &(struct convert_options){0}, model) &&
-           (recipe->id != RECIPE_AUTO || nvfp4_separate_factors(context, model));
+    struct convert_options options = {.keeps_types = recipe->id == RECIPE_AUTO};
+    return folder != NULL && convert_model(context, folder, &options, model);
 }
 
 static bool read_importance(struct context *context, const char *name, struct model *model,

@@ -10,7 +10,6 @@
 #include "convert/convert.h"
 #include "convert/families/family.h"
 #include "convert/lora/adapter.h"
-#include "convert/schemes/nvfp4_factors.h"
 #include "library/open.h"
 #include "remote/names.h"
 #include "remote/remote.h"
@@ -77,8 +76,7 @@ static void list_models(const struct program *program) {
     cJSON *report = json_new_object(arena);
     cJSON *list = cJSON_AddArrayToObject(report, "families");
     for (const struct family *const *family = families; *family != NULL; family++) {
-        cJSON *entry = cJSON_CreateObject();
-        cJSON_AddItemToArray(list, entry);
+        cJSON *entry = json_add_object(list);
         cJSON_AddStringToObject(entry, "name", (*family)->title);
         cJSON_AddStringToObject(entry, "architecture", (*family)->architecture);
         cJSON *classes = cJSON_AddArrayToObject(entry, "classes");
@@ -180,8 +178,8 @@ static bool read_model(struct context *context, struct flags *flags, const char 
         (options->checkpoint.lora = open_folder(context, flags->lora, false)) == NULL) {
         return false;
     }
-    return convert_model(context, folder, options, model) &&
-           (strcasecmp(flags->outtype, "auto") != 0 || nvfp4_separate_factors(context, model));
+    options->keeps_types = strcasecmp(flags->outtype, "auto") == 0;
+    return convert_model(context, folder, options, model);
 }
 
 static bool run(struct program *program, void *user) {

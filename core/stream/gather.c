@@ -1,6 +1,5 @@
 #include "core/stream/gather.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "core/support/numbers.h"
@@ -156,22 +155,6 @@ static void move_part(const struct view *view, const struct type *type,
     move_axis(&move, 0, view->offset, 0);
 }
 
-static void adjust(struct adjustment adjustment, float *values, int64_t count) {
-    if (adjustment.kind == ADJUST_LINEAR) {
-        // Adding a negative zero changes nothing; a positive one would lose a zero's sign.
-        float shift = adjustment.shift == 0 ? -0.0F : adjustment.shift;
-#pragma omp simd
-        for (int64_t index = 0; index < count; index++) {
-            values[index] = adjustment.scale * values[index] + shift;
-        }
-    } else if (adjustment.kind == ADJUST_NEGATIVE_EXP) {
-        // In double precision, so that every C library rounds to the same float.
-        for (int64_t index = 0; index < count; index++) {
-            values[index] = (float)-exp((double)values[index]);
-        }
-    }
-}
-
 void rows_gather(const struct tensor *tensor, const struct type *type,
                  const struct fetched *fetched, int64_t first_row, int64_t rows, void *out) {
     struct part_walk walk;
@@ -183,7 +166,7 @@ void rows_gather(const struct tensor *tensor, const struct type *type,
         } else {
             move_part(part, type, fetched, out);
         }
-        adjust(walk.piece->adjustment, out, count);
+        adjustment_apply(walk.piece->adjustment, out, count);
         out = (uint8_t *)out + type_bytes(type, count);
     }
 }

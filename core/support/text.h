@@ -13,7 +13,7 @@ struct text {
 
 struct text text_of(const char *string);
 bool text_equals(struct text a, struct text b);
-bool equals(const char *a, const char *b);
+bool equals(const char *a, const char *b); // false if either is NULL
 bool starts_with(const char *string, const char *prefix);
 bool ends_with(const char *string, const char *suffix);
 

@@ -1,7 +1,6 @@
 #include "convert/families/engine/draft.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #define READ_LIMIT ((int64_t)64 << 20)
@@ -169,13 +168,6 @@ struct draft *draft_stack(struct arena *arena, const struct draft *const *drafts
     return stack;
 }
 
-static float adjusted(const struct adjustment *adjustment, float value) {
-    if (adjustment->kind == ADJUST_LINEAR) {
-        return adjustment->scale * value + adjustment->shift;
-    }
-    return adjustment->kind == ADJUST_NEGATIVE_EXP ? -expf(value) : value;
-}
-
 static bool read_piece(struct context *context, const struct piece *piece, float *values) {
     const struct view *view = &piece->view;
     int64_t reach = view_reach(view);
@@ -194,8 +186,9 @@ static bool read_piece(struct context *context, const struct piece *piece, float
             place += rest % view->size[axis] * view->stride[axis];
             rest /= view->size[axis];
         }
-        values[index] = adjusted(&piece->adjustment, stored[place]);
+        values[index] = stored[place];
     }
+    adjustment_apply(piece->adjustment, values, view_count(view));
     arena_destroy(scratch);
     return ok;
 }
