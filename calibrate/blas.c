@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 
 #include "calibrate/library.h"
+#include "core/backends/cpu/cpu.h"
+#include "core/support/text.h"
 
 // Fortran's interface, which every implementation has. The length of each string comes last.
 struct blas {
@@ -26,6 +28,18 @@ static const struct library_wish wish = {
 static const float one = 1;
 static const float zero = 0;
 
+// OpenBLAS takes a processor that is newer than itself for the oldest that it knows.
+static void advise_on_kernels(void *library, const struct listener *listener) {
+    const char *(*core_name)(void) = dlsym(library, "openblas_get_corename");
+    const char *set = instruction_set_best()->name;
+    if (core_name != NULL && equals(core_name(), "Prescott") && starts_with(set, "avx")) {
+        note(listener, NOTE_NOTICE,
+             "OpenBLAS does not know this processor, and is several times slower for it; update "
+             "it, or set OPENBLAS_CORETYPE=%s",
+             equals(set, "avx512") ? "SkylakeX" : "Haswell");
+    }
+}
+
 const struct blas *blas_open(struct context *context, int threads) {
     void *library = library_open(&wish, context->error);
     if (library == NULL) {
@@ -46,6 +60,7 @@ const struct blas *blas_open(struct context *context, int threads) {
             set_threads(threads);
         }
     }
+    advise_on_kernels(library, context->listener);
     return blas;
 }
 

@@ -13,8 +13,8 @@ build_packages=(
 )
 test_packages=(
     libcmocka-dev clang clang-format clang-tidy libclang-rt-dev libomp-dev shellcheck time fortunes
-    mesa-vulkan-drivers vulkan-validationlayers spirv-tools nginx-light tinyproxy-bin openssl
-    chromium-headless-shell fonts-dejavu-core
+    libopenblas0-pthread mesa-vulkan-drivers vulkan-validationlayers spirv-tools
+    nginx-light tinyproxy-bin openssl chromium-headless-shell fonts-dejavu-core
     slurmctld slurmd slurm-client munge man-db debootstrap
     qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 )

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <omp.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "calibrate/calibrate.h"
@@ -171,6 +172,8 @@ static bool run(struct program *program, void *user) {
 }
 
 int main(int argc, char **argv) {
+    // OpenBLAS's idle threads would spin against libllama's. This is its shortest wait.
+    setenv("OPENBLAS_THREAD_TIMEOUT", "4", 0);
     struct options options = {
         .chunk_tokens = 512,
         .probe_tokens = 512,
