@@ -87,7 +87,8 @@ sanitize-quick: asan-quick sanitize-threads
 	$(call sanitized,$(ASAN),$(call run_each,$(QUICK_UNIT_TESTS)); \
 	    $(PYTEST) -n auto $(QUICK_TESTS))
 
-# test_devices.py makes builds of its own, with the back ends that this one leaves out.
+# ASan can pass on libllama's exceptions only if the C++ library is there from the start.
 sanitize: asan-whole sanitize-threads
 	$(call sanitized,$(ASAN),$(call run_each,$(UNIT_TESTS)); \
-	    $(PYTEST) -n auto --dist loadfile --ignore tests/core/backends/test_devices.py)
+	    LD_PRELOAD=$(INGOT_ORACLES)/lib/libstdc++.so.6 \
+	    $(PYTEST) -n auto --dist loadfile -m 'not ordinary_build')

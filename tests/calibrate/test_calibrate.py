@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import gguf
 import numpy as np
@@ -192,6 +193,18 @@ def test_a_model_that_overflows_is_refused(dense, tmp_path):
     assert list(tmp_path.iterdir()) == [model]
 
 
+def test_openblas_gives_the_same_factors_and_a_slow_one_gets_advice(dense, tmp_path):
+    (library,) = Path("/usr/lib").glob("*/openblas-pthread/libopenblas.so.0")
+    flags = ("-f", dense.text, "-c", CHUNK, "--chunks", 8, "-t", 1, "--no-sensitivity")
+    env = {"INGOT_LAPACK": str(library), "OPENBLAS_CORETYPE": "Prescott"}
+    said = ingot("calibrate", dense.model, *flags, "-o", tmp_path / "out", env=env).stderr
+    assert ("set OPENBLAS_CORETYPE=" in said) == ("avx2" in Path("/proc/cpuinfo").read_text())
+    assert "OPENBLAS" not in dense.said
+    name = "blk.0.attn_output.weight"
+    ours, theirs = (shares_of(read_factors(f, name)[0]) for f in (tmp_path / "out", dense.file))
+    np.testing.assert_allclose(ours, theirs, rtol=0.01, atol=1e-4)
+
+
 @pytest.mark.parametrize(
     ("variable", "words"), [("INGOT_LIBLLAMA", "llama.cpp"), ("INGOT_LAPACK", "OpenBLAS")]
 )
@@ -214,6 +227,7 @@ def test_nothing_else_loads_those_libraries(dense, tmp_path):
         assert not [word for word in ("libllama", "libggml", "lapack", "blas") if word in loaded]
 
 
+@pytest.mark.ordinary_build
 def test_a_build_without_libllama_says_what_to_install(dense, tmp_path):
     """Links the program as make would, with that build's one different file put first."""
     make = ("make", "-sn", "LLAMA_PREFIX=none", f"BUILD={tmp_path}", f"BIN={tmp_path}/bin")

@@ -114,6 +114,7 @@ def test_every_instruction_set_and_thread_count_gives_the_same_bytes(case, files
         assert list(map(file_hash, paths)) == [file_hash(files[name][0]) for name in TYPES]
 
 
+@pytest.mark.ordinary_build
 def test_vulkan_gives_the_same_bytes(case, files):
     """Levels around zero, levels from an offset, and uneven ones."""
     types = ["Q4_0", "Q4_1", "IQ4_NL"]
@@ -122,6 +123,7 @@ def test_vulkan_gives_the_same_bytes(case, files):
     assert list(map(file_hash, paths)) == [file_hash(files[name][0]) for name in types]
 
 
+@pytest.mark.ordinary_build
 def test_vulkan_takes_a_factor_that_is_larger_than_its_buffer(tmp_path):
     random, columns = np.random.default_rng(3), 3072
     shares = random.standard_normal(columns * (columns + 32) // 2, "f4") / 100

@@ -31,6 +31,7 @@ def usr(tmp_path_factory):
     return root / "usr"
 
 
+@pytest.mark.ordinary_build
 def test_the_programs_and_the_library_write_the_same_file(usr, tmp_path):
     source = write_model(tmp_path / "in.gguf")
     ingot("quantize", source, tmp_path / "built.gguf", "Q4_K_M")

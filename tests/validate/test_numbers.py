@@ -17,7 +17,9 @@ def report_of(*arguments, **options):
     return json.loads(ingot("validate", "--json", *arguments, **options).stdout)["files"][0]
 
 
-@pytest.mark.parametrize("device", ["cpu", "vulkan"])
+@pytest.mark.parametrize(
+    "device", ["cpu", pytest.param("vulkan", marks=pytest.mark.ordinary_build)]
+)
 def test_each_error_is_what_numpy_measures(sound, source, device):
     own, wanted = read_contents(sound), read_contents(source)
     tensors = report_of(sound, "--against", source, "--device", device)["tensors"]

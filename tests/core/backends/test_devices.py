@@ -11,6 +11,8 @@ import pytest
 from tests.support import synthetic_gguf
 from tests.support.programs import BIN, BUILD, ROOT, file_hash, ingot, probe, run
 
+pytestmark = pytest.mark.ordinary_build
+
 TYPES = {path.stem.upper() for path in (ROOT / "core/kernels/types").glob("*.h")}
 FLOAT_TYPES = {"F32", "F16", "BF16"}
 ICD = next(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"), "no lavapipe")
