@@ -32,7 +32,7 @@ struct prober {
     struct runtime *runtime;
     struct reference *reference;
     struct token_score *scores;
-    struct queue *queue;
+    struct device *cpu; // for the samples, which are too small for a GPU
 };
 
 struct probe {
@@ -41,10 +41,6 @@ struct probe {
     struct planned_tensor planned;
     char *data; // the tensor with its magnified error, in its own type
 };
-
-static void close_queue(void *queue) {
-    queue_close(queue);
-}
 
 struct prober *prober_start(struct context *context, const struct calibration_request *request,
                             const struct inputs *inputs, struct runtime *runtime,
@@ -61,11 +57,10 @@ struct prober *prober_start(struct context *context, const struct calibration_re
     *prober = (struct prober){.request = request, .inputs = inputs, .runtime = runtime};
     struct passage passage = {{tokens, count}, chunk_tokens, chunk_tokens / 8, 0};
     prober->reference = reference_record(context, runtime, passage, (struct meter){0});
-    prober->queue = prober->reference == NULL ? NULL : queue_open(request->device, context->error);
-    if (prober->queue == NULL) {
+    prober->cpu = prober->reference == NULL ? NULL : device_open(context, "cpu", NULL);
+    if (prober->cpu == NULL) {
         return NULL;
     }
-    arena_defer(context->arena, close_queue, prober->queue);
     prober->scores =
         arena_new(context->arena, struct token_score, reference_token_count(prober->reference));
     return prober;
@@ -137,48 +132,61 @@ static bool measure_divergence(struct context *context, struct probe *probe, dou
 }
 
 // Replaces `errors` with what the type would leave in the rows of `task`.
-static bool find_errors(struct context *context, const struct probe *probe, int64_t matrix,
-                        const struct encode_task *task, float *errors) {
-    struct queue *queue = probe->prober->queue;
+static bool find_errors(const struct probe *probe, int64_t matrix, const struct encode_task *task,
+                        float *errors, struct error *error) {
     const struct factor *factor = probe->input == NULL ? NULL : &probe->input->factors[matrix];
     bool feeds_back = factor != NULL && factor->order != NULL && type_takes_feedback(task->type);
-    if (!queue_encode(queue, task, context->error) ||
-        (feeds_back && !queue_feed_back(queue, task, factor, context->error))) {
-        return false;
-    }
+    struct queue *queue = queue_open(probe->prober->cpu, error);
+    bool ok = queue != NULL && queue_encode(queue, task, error) &&
+              (!feeds_back || queue_feed_back(queue, task, factor, error));
+    queue_close(queue);
     int64_t count = task->rows * task->columns;
     cpu_decode(&(struct decode_task){task->type, task->blocks, count, errors});
     for (int64_t index = 0; index < count; index++) {
         errors[index] -= ((const float *)task->source)[index];
     }
-    return true;
-}
-
-static bool add_type_loss(struct context *context, const struct probe *probe, int64_t matrix,
-                          const struct encode_task *task, double *loss) {
-    struct context own = {arena_create_scratch(context->arena), context->error, context->listener};
-    int64_t count = task->rows * task->columns;
-    float *errors = arena_new(own.arena, float, count);
-    double losses[SAMPLED_ROWS] = {0};
-    bool ok = find_errors(&own, probe, matrix, task, errors) &&
-              (probe->input == NULL || add_losses(&own, probe->prober->inputs->blas, probe->input,
-                                                  matrix, errors, task->rows, losses));
-    for (int64_t index = 0; probe->input == NULL && index < count; index++) {
-        *loss += (double)errors[index] * errors[index];
-    }
-    for (int64_t row = 0; row < task->rows; row++) {
-        *loss += losses[row];
-    }
-    arena_destroy(own.arena);
     return ok;
 }
 
-static bool add_matrix_losses(struct context *context, const struct probe *probe, int64_t matrix,
-                              double losses[TYPE_ID_END]) {
+// `errors` is [measured_types][rows][columns]; a type that does not fit the rows leaves its part.
+static bool find_all_errors(struct context *context, const struct probe *probe, int64_t matrix,
+                            const struct encode_task *sample, float *errors) {
+    int64_t count = sample->rows * sample->columns;
+    uint16_t *blocks = arena_new(context->arena, uint16_t, COUNT_OF(measured_types) * count);
+    bool ok = true;
+#pragma omp parallel for schedule(dynamic)
+    for (size_t index = 0; index < COUNT_OF(measured_types); index++) {
+        struct encode_task task = *sample;
+        task.type = type_of(measured_types[index]);
+        task.blocks = blocks + index * count;
+        struct error error;
+        if (task.columns % task.type->block_values == 0 &&
+            !find_errors(probe, matrix, &task, errors + index * count, &error)) {
+#pragma omp critical
+            {
+                *context->error = error;
+                ok = false;
+            }
+        }
+    }
+    return ok;
+}
+
+static bool read_sample(struct context *context, const struct probe *probe, int64_t matrix,
+                        struct encode_task *task) {
     const struct tensor *tensor = probe->planned.source;
+    const float *importance = probe->planned.importance;
     int64_t columns = tensor->shape[0];
     int64_t rows = LESSER(tensor->shape[1], (int64_t)SAMPLED_ROWS);
     float *sample = arena_new(context->arena, float, (size_t)rows *columns);
+    *task = (struct encode_task){
+        .source_type = type_of(TYPE_F32),
+        .source = sample,
+        .rows = rows,
+        .columns = columns,
+        .importance = importance == NULL ? NULL : importance + matrix * columns,
+        .effort = EFFORT_DEFAULT,
+    };
     for (int64_t index = 0; index < rows; index++) {
         // Not evenly spaced, which would take the same row of every attention head.
         int64_t stride = tensor->shape[1] / rows;
@@ -188,23 +196,29 @@ static bool add_matrix_losses(struct context *context, const struct probe *probe
             return false;
         }
     }
-    const float *importance = probe->planned.importance;
-    struct encode_task task = {type_of(TYPE_F32),
-                               sample,
-                               rows,
-                               columns,
-                               importance == NULL ? NULL : importance + matrix * columns,
-                               EFFORT_DEFAULT,
-                               NULL,
-                               arena_new(context->arena, float, (size_t)rows *columns)};
-    for (size_t index = 0; index < COUNT_OF(measured_types); index++) {
-        task.type = type_of(measured_types[index]);
-        if (columns % task.type->block_values == 0 &&
-            !add_type_loss(context, probe, matrix, &task, &losses[task.type->id])) {
-            return false;
-        }
-    }
     return true;
+}
+
+// All types' rows go through the factor together, so that it is read once.
+static bool add_matrix_losses(struct context *context, const struct probe *probe, int64_t matrix,
+                              double losses[TYPE_ID_END]) {
+    struct encode_task sample;
+    if (!read_sample(context, probe, matrix, &sample)) {
+        return false;
+    }
+    int64_t rows = (int64_t)COUNT_OF(measured_types) * sample.rows;
+    float *errors = arena_new(context->arena, float, (size_t)rows *sample.columns);
+    double *row_losses = arena_new(context->arena, double, rows);
+    bool ok = find_all_errors(context, probe, matrix, &sample, errors) &&
+              (probe->input == NULL || add_losses(context, probe->prober->inputs->blas,
+                                                  probe->input, matrix, errors, rows, row_losses));
+    for (int64_t index = 0; probe->input == NULL && index < rows * sample.columns; index++) {
+        row_losses[index / sample.columns] += (double)errors[index] * errors[index];
+    }
+    for (int64_t row = 0; row < rows; row++) {
+        losses[measured_types[row / sample.rows]] += row_losses[row];
+    }
+    return ok;
 }
 
 // Of a stack of experts, takes the busiest in each of a few parts.
@@ -218,7 +232,11 @@ static bool find_losses(struct context *context, const struct probe *probe,
             const struct moments *moments = probe->input->matrices;
             busiest = moments[matrix].tokens > moments[busiest].tokens ? matrix : busiest;
         }
-        if (!add_matrix_losses(context, probe, busiest, losses)) {
+        struct context own = {arena_create_scratch(context->arena), context->error,
+                              context->listener};
+        bool ok = add_matrix_losses(&own, probe, busiest, losses);
+        arena_destroy(own.arena);
+        if (!ok) {
             return false;
         }
     }

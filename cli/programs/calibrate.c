@@ -126,12 +126,7 @@ static bool open_inputs(struct context *context, const char *text_name, struct m
         return false;
     }
     request->text_name = text->name;
-    struct bytes **sources = arena_new(context->arena, struct bytes *, model->source_count + 1);
-    for (size_t index = 0; index <= model->source_count; index++) {
-        sources[index] = index < model->source_count ? model->sources[index] : text;
-    }
-    model->sources = sources;
-    model->source_count++;
+    *model = model_with_sources(context->arena, model, &text, 1);
     return true;
 }
 
