@@ -84,8 +84,13 @@ bool journal_replay(const struct journal *journal,
     }
 }
 
+// The same hash by the processor's best instructions, where the library was built with that choice.
+__attribute__((weak)) XXH64_hash_t XXH3_64bits_dispatch(const void *data, size_t size);
+
 uint64_t journal_checksum(const struct journal_record *record, const void *data, size_t size) {
-    return XXH3_64bits(data, size) ^ XXH3_64bits(record, offsetof(struct journal_record, checksum));
+    uint64_t of_data =
+        XXH3_64bits_dispatch != NULL ? XXH3_64bits_dispatch(data, size) : XXH3_64bits(data, size);
+    return of_data ^ XXH3_64bits(record, offsetof(struct journal_record, checksum));
 }
 
 bool journal_add(struct journal *journal, const struct journal_record *record,
