@@ -10,7 +10,6 @@ from tests.support.programs import BIN, LLAMA_CPP_SOURCE, ORACLES
 RUNS = 3
 # The recipe, whether it has an importance matrix, and the least speed-up.
 ROWS = [("Q4_K_M", True, 10), ("Q4_K_M", False, 5), ("Q4_0", False, 1.5), ("Q8_0", False, 1.5)]
-MOST_OVER_FLOOR = {"Q4_0": 1.5, "Q8_0": 1.5}
 
 
 def synced_copy(bench: Bench, source: Path, size: int) -> Cost:
@@ -19,6 +18,11 @@ def synced_copy(bench: Bench, source: Path, size: int) -> Cost:
     script = 'dd if="$1" of=/dev/null bs=1M iflag=skip_bytes skip="$2" & '
     script += 'dd if="$1" of="$3" bs=1M iflag=count_bytes count="$2" && wait'
     return bench.time(["sh", "-c", script, "sh", source, size, copy], [copy], RUNS)
+
+
+def report_floor(bench: Bench, name: str, ours: Cost, floor: Cost, most: float | None) -> None:
+    detail = f"{ours.seconds:.2f} s against {floor.seconds:.2f} s"
+    bench.report(f"{name}: time over the floor", ours.seconds / floor.seconds, detail, at_most=most)
 
 
 def measure_quantize(bench: Bench) -> None:
@@ -34,9 +38,18 @@ def measure_quantize(bench: Bench) -> None:
         ours = bench.time([BIN / "quantize", "--device", "cpu", *words], [output], RUNS)
         name = f"quantize {recipe}{' with importance' if has_importance else ''}"
         bench.report_speed(name, ours, peer, at_least=target)
+        report_floor(bench, name, ours, synced_copy(bench, source, output.stat().st_size), None)
+
+
+def measure_whole_model(bench: Bench) -> None:
+    """The peer would take too long here. In the six layers, the head weighs three times as much."""
+    source, output = models.bf16(bench, real_models.SMOLLM_LARGE), bench.work / "out.gguf"
+    for recipe in ("Q4_0", "Q8_0"):
+        words: Command = ["--device", "cpu", source, output, recipe, bench.threads]
+        models.warm(source)
+        ours = bench.time([BIN / "quantize", *words], [output], RUNS)
         floor = synced_copy(bench, source, output.stat().st_size)
-        ratio, most = ours.seconds / floor.seconds, MOST_OVER_FLOOR.get(recipe)
-        bench.report(f"{name}: time over the floor", ratio, f"{floor.seconds:.2f} s", at_most=most)
+        report_floor(bench, f"quantize {recipe}, whole model", ours, floor, 1.5)
 
 
 def measure_convert(bench: Bench) -> None:
@@ -51,13 +64,10 @@ def measure_convert(bench: Bench) -> None:
     # Either bound will do: no converter can outrun the disk.
     is_quick = peer.seconds >= 4 * ours.seconds
     bench.report_speed("convert to BF16", ours, peer, at_least=4 if is_quick else None)
-    detail = f"{floor.seconds:.2f} s"
-    ratio = ours.seconds / floor.seconds
-    bench.report(
-        "convert to BF16: time over a synced copy", ratio, detail, at_most=None if is_quick else 1.2
-    )
+    report_floor(bench, "convert to BF16", ours, floor, None if is_quick else 1.2)
 
 
 def run(bench: Bench) -> None:
     measure_quantize(bench)
+    measure_whole_model(bench)
     measure_convert(bench)
