@@ -9,13 +9,13 @@ set -euo pipefail
 
 build_packages=(
     build-essential pkg-config ca-certificates glslc libvulkan-dev libcurl4-openssl-dev
-    libcjson-dev libxxhash-dev zlib1g-dev libyaml-dev libpcre2-dev libssl-dev
+    libcjson-dev libxxhash-dev zlib1g-dev libyaml-dev libpcre2-dev libssl-dev python3-pip
 )
 test_packages=(
     libcmocka-dev clang clang-format clang-tidy libclang-rt-dev libomp-dev shellcheck time fortunes
     libopenblas0-pthread mesa-vulkan-drivers vulkan-validationlayers spirv-tools
     nginx-light tinyproxy-bin openssl chromium-headless-shell fonts-dejavu-core
-    slurmctld slurmd slurm-client munge man-db debootstrap
+    slurmctld slurmd slurm-client munge man-db debootstrap cmake ninja-build
     qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 )
 conda_packages=(
@@ -31,10 +31,12 @@ format_packages=(
     autoawq==0.2.7.post3 auto-round==0.16.1 onnx==1.24.0 onnx-ir==1.2.0 ml_dtypes flatbuffers
     onnxruntime==1.32.0 onnxruntime-genai==0.18.0
 )
-# llama.cpp's converter is published inside this source package.
-converter_package=llama-cpp-python==0.3.38
+# What the tests and benchmarks use of llama.cpp 1.0. It is built here, since no registry has it.
+peer_targets=(llama-quantize llama-imatrix llama-perplexity llama-completion llama-gguf-split mtmd)
 
+scripts=$(cd "$(dirname "$0")" && pwd)
 oracles=${INGOT_ORACLES:-$HOME/.cache/ingot/oracles}
+llama_source=${LLAMA_SOURCE:-${XDG_CACHE_HOME:-$HOME/.cache}/ingot/llama.cpp-1.0}
 
 install_system_packages() {
     local missing=() package as_root=()
@@ -83,14 +85,18 @@ install_format_packages() {
     install_pip_packages --no-deps "$@"
 }
 
-install_converter() {
-    local download
-    download=$(mktemp -d)
-    "$oracles/bin/python" -m pip download -q --no-deps --no-binary llama-cpp-python \
-        -d "$download" "$1"
+# The source, with its converter, is then in llama.cpp; programs and libraries are in peer/bin.
+build_peer() {
+    if [[ -z ${LLAMA_SOURCE:-} ]]; then
+        "$scripts/fetch-llama.sh" "$llama_source"
+    fi
     rm -rf "$oracles/llama.cpp"
-    tar -xzf "$download"/*.tar.gz -C "$oracles" --strip-components 2 --wildcards '*/vendor/llama.cpp'
-    rm -rf "$download"
+    ln -s "$(realpath "$llama_source")" "$oracles/llama.cpp"
+    cmake -S "$oracles/llama.cpp" -B "$oracles/peer" -G Ninja --log-level WARNING \
+        -DCMAKE_BUILD_TYPE=Release -DCMAKE_PROJECT_llama.cpp_INCLUDE="$scripts/peer.cmake" \
+        -DLLAMA_BUILD_{TESTS,EXAMPLES,SERVER,APP}=OFF -DLLAMA_OPENSSL=OFF -DGGML_CCACHE=OFF \
+        -DCMAKE_CXX_FLAGS=-w
+    ninja --quiet -C "$oracles/peer" -j "$(nproc)" "$@"
 }
 
 case ${1:-build} in
@@ -102,7 +108,7 @@ test)
     once install_conda_packages "${conda_packages[@]}"
     once install_pip_packages "${pip_packages[@]}"
     once install_format_packages "${format_packages[@]}"
-    once install_converter "$converter_package"
+    once build_peer "${peer_targets[@]}"
     ;;
 *)
     echo "usage: scripts/setup.sh [test]" >&2

@@ -10,6 +10,7 @@ BIN = ROOT / os.environ.get("INGOT_BIN", "bin")
 BUILD = ROOT / os.environ.get("INGOT_BUILD", "build")
 ORACLES = Path(os.environ.get("INGOT_ORACLES", Path.home() / ".cache/ingot/oracles"))
 LLAMA_CPP_SOURCE = ORACLES / "llama.cpp"
+PEER = ORACLES / "peer/bin"  # llama.cpp 1.0's programs and libraries
 
 
 def run(*command, expect=0, env=None, **options):
