@@ -13,7 +13,7 @@ PYTHON := $(INGOT_ORACLES)/bin/python
 export INGOT_ORACLES
 
 # In dependency order: a folder includes only itself and those before it.
-LIBRARY_FOLDERS := core remote gguf quantize convert calibrate validate library
+LIBRARY_FOLDERS := core remote gguf quantize convert calibrate validate run
 PACKAGES := libcurl libcjson libxxhash zlib yaml-0.1 libpcre2-8 libssl libcrypto
 
 PKG_CONFIG ?= pkg-config

@@ -118,14 +118,14 @@ static bool read_text(struct calibration *run, size_t first_turn) {
     const char *label =
         arena_format(run->context->arena, "Reading the text, pass %" PRId64 " of %" PRId64,
                      run->outcome->passes, passes);
-    struct meter meter = run->request->begin_stage(run->request->user, label);
+    struct meter meter = task_begin(run->context->listener, label);
     uint64_t chunk_bytes = run->request->text.size * run->chunk_tokens / run->tokens.count;
     for (int64_t chunk = 0; chunk < run->chunk_count; chunk++) {
         struct tokens tokens = {run->tokens.items + chunk * run->chunk_tokens, run->chunk_tokens};
         if (!inputs_gather(&run->inputs, run->runtime, tokens, run->context->error)) {
             return false;
         }
-        meter.update(meter.user, (chunk + 1) * chunk_bytes, run->chunk_count * chunk_bytes);
+        meter_update(meter, (chunk + 1) * chunk_bytes, run->chunk_count * chunk_bytes);
     }
     return true;
 }
@@ -258,7 +258,7 @@ static bool probe_tensors(struct calibration *run) {
     const struct model *model = request->model;
     int64_t used = run->outcome->tokens;
     used = run->tokens.count - used >= request->probe_tokens ? used : 0;
-    struct meter meter = request->begin_stage(request->user, "Measuring sensitivity");
+    struct meter meter = task_begin(run->context->listener, "Measuring sensitivity");
     struct prober *prober =
         prober_start(run->context, request, &run->inputs, run->runtime,
                      (struct tokens){run->tokens.items + used, run->tokens.count - used});
@@ -280,7 +280,7 @@ static bool probe_tensors(struct calibration *run) {
             !record_costs(run->context, &run->records[0], &model->tensors[index], costs)) {
             return false;
         }
-        meter.update(meter.user, ++run->outcome->measured_count * share, count * share);
+        meter_update(meter, ++run->outcome->measured_count * share, count * share);
     }
     return true;
 }

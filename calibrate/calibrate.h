@@ -21,9 +21,6 @@ struct calibration_request {
     int threads;
     bool uses_gpu;         // to run the model
     struct device *device; // to encode
-    // Called as each stage begins. Its meter counts bytes: of the text, then of the model.
-    struct meter (*begin_stage)(void *user, const char *label);
-    void *user;
 };
 
 struct calibration_outcome {

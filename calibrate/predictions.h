@@ -4,12 +4,6 @@
 #include "calibrate/runtime.h"
 #include "core/bytes.h"
 
-// Told of work that is done, in any unit.
-struct meter {
-    void (*update)(void *user, uint64_t done, uint64_t total); // may be NULL
-    void *user;
-};
-
 // Reads a text as people save it, up to WHOLE_FILE_LIMIT, and refuses what is not UTF-8. As in
 // llama.cpp's tools, a last newline is dropped.
 bool sample_text_read(struct context *context, struct bytes *bytes, struct text *text);

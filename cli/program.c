@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "cli/help.h"
 #include "core/backends/device.h"
 #include "core/stream/stream.h"
 #include "core/version.h"
@@ -71,7 +72,7 @@ static void say(const char *label, const char *message) {
 }
 
 static void print_note(void *user, enum note_level level, const char *message) {
-    const struct common_options *common = user;
+    const struct common_options *common = &((struct program *)user)->common;
     if (level == NOTE_WARNING) {
         say("warning: ", message);
     } else if (level == NOTE_NOTICE && !common->quiet) {
@@ -79,6 +80,11 @@ static void print_note(void *user, enum note_level level, const char *message) {
     } else if (level == NOTE_DETAIL && common->verbose) {
         say("", message);
     }
+}
+
+static struct meter begin_task(void *user, const char *label) {
+    struct program *program = user;
+    return progress_begin(&program->progress, program->common.quiet ? NULL : label);
 }
 
 static void print_version(struct context *context) {
@@ -108,11 +114,12 @@ static bool parse_and_run(struct program *program, const struct command *own, in
     struct context *context = program->context;
     struct command command = with_common_options(program, *own);
     bool wants_help = false;
-    if (!options_parse(context, &command, argc - 1, argv + 1, &program->arguments, &wants_help)) {
+    if (!options_parse(context, &command, argc - 1, (const char *const *)argv + 1,
+                       &program->arguments, &wants_help)) {
         return false;
     }
     if (wants_help) {
-        options_print_help(&command);
+        print_help(&command);
     } else if (program->common.version) {
         print_version(context);
     } else if (program->common.threads > MOST_THREADS) {
@@ -131,7 +138,7 @@ int program_main(const struct command *command, int argc, char **argv,
     prepare_process();
     struct error error = {0};
     struct program program = {.common = {.device = "auto", .threads = stream_default_threads()}};
-    struct listener listener = {print_note, &program.common, &stop_requested};
+    struct listener listener = {print_note, &program, &stop_requested, begin_task};
     struct context context = {arena_create(exit_out_of_memory), &error, &listener};
     program.context = &context;
 

@@ -2,7 +2,8 @@
 // Results go to stdout and talk to stderr.
 #pragma once
 
-#include "cli/options.h"
+#include "cli/progress.h"
+#include "core/support/options.h"
 
 struct common_options {
     const char *device; // "auto" unless given
@@ -17,6 +18,7 @@ struct program {
     struct context *context;
     struct common_options common;
     struct string_list arguments; // what is left after the options
+    struct progress progress;
 };
 
 // The whole of a `main` (argv[0] is passed over): parses the command line, with the common options

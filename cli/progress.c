@@ -5,30 +5,11 @@
 #include <unistd.h>
 
 #include "core/support/clock.h"
+#include "core/support/text.h"
 
 #define REDRAW_SECONDS 0.1
 // A log gets a line for each tenth of the work, but none this soon after the last.
 #define LOG_SECONDS 10.0
-
-struct progress {
-    const char *label;
-    bool is_quiet;
-    bool is_terminal;
-    double start;
-    double last_shown;
-    int last_tenth;
-};
-
-struct progress *progress_start(const struct program *program, const char *label) {
-    struct arena *arena = program->context->arena;
-    struct progress *progress = arena_new(arena, struct progress, 1);
-    progress->label = text_printable(arena, text_of(label));
-    progress->is_quiet = program->common.quiet;
-    progress->is_terminal = isatty(STDERR_FILENO);
-    progress->start = clock_seconds();
-    progress->last_shown = progress->start;
-    return progress;
-}
 
 static void draw_bar(const char *label, double share, const char *figures) {
     enum {
@@ -38,7 +19,7 @@ static void draw_bar(const char *label, double share, const char *figures) {
     for (int cell = 0; cell < WIDTH; cell++) {
         bar[cell] = cell < (int)(share * WIDTH) ? '#' : '-';
     }
-    char line[256];
+    char line[512];
     snprintf(line, sizeof line, "[%s] %s  %s", bar, figures, label);
     // A line that wraps could not be redrawn.
     struct winsize window = {0};
@@ -46,11 +27,11 @@ static void draw_bar(const char *label, double share, const char *figures) {
     fprintf(stderr, "\r%.*s\033[K", (is_known ? window.ws_col : 80) - 1, line);
 }
 
-void progress_update(void *user, uint64_t done_bytes, uint64_t total_bytes) {
+static void update(void *user, uint64_t done_bytes, uint64_t total_bytes) {
     struct progress *progress = user;
     double now = clock_seconds();
     double wait = progress->is_terminal ? REDRAW_SECONDS : LOG_SECONDS;
-    if (progress->is_quiet || done_bytes == 0 || now - progress->last_shown < wait) {
+    if (done_bytes == 0 || now - progress->last_shown < wait) {
         return;
     }
     double share = (double)done_bytes / (double)total_bytes;
@@ -73,9 +54,17 @@ void progress_update(void *user, uint64_t done_bytes, uint64_t total_bytes) {
     }
 }
 
-double progress_finish(struct progress *progress) {
-    if (progress->is_terminal && !progress->is_quiet) {
+struct meter progress_begin(struct progress *progress, const char *label) {
+    if (progress->is_terminal) {
         fputs("\r\033[K", stderr);
     }
-    return clock_seconds() - progress->start;
+    *progress = (struct progress){0};
+    if (label == NULL) {
+        return (struct meter){0};
+    }
+    text_make_printable(text_of(label), false, progress->label, sizeof progress->label);
+    progress->is_terminal = isatty(STDERR_FILENO);
+    progress->start = clock_seconds();
+    progress->last_shown = progress->start;
+    return (struct meter){update, progress};
 }

@@ -1,12 +1,16 @@
-// Progress on stderr: a bar with rate and time left on a terminal, a few plain lines in a log.
+// Progress on stderr: a bar on a terminal, and a few lines in a log.
 #pragma once
 
-#include "cli/program.h"
+#include "core/support/context.h"
 
-struct progress;
+// Start it zeroed.
+struct progress {
+    char label[256]; // empty between tasks
+    bool is_terminal;
+    double start;
+    double last_shown;
+    int last_tenth;
+};
 
-struct progress *progress_start(const struct program *program, const char *label);
-// Fits the `progress` callbacks of the stream and the writer, with `progress` as their user.
-void progress_update(void *progress, uint64_t done_bytes, uint64_t total_bytes);
-// Clears the bar. Returns the seconds since the start.
-double progress_finish(struct progress *progress);
+// Ends the task that is shown, if any, and begins another unless `label` is NULL.
+struct meter progress_begin(struct progress *progress, const char *label);

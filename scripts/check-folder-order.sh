@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-folders=(core remote gguf quantize convert calibrate validate library cli tests)
+folders=(core remote gguf quantize convert calibrate validate run cli tests)
 status=0
 for index in "${!folders[@]}"; do
     for later in "${folders[@]:index+1}"; do

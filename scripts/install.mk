@@ -10,7 +10,7 @@ OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 .PHONY: install uninstall dist deb
 
 # Only the ingot_* names stay global, so that none of ours can collide with a user's.
-$(BUILD)/public/libingot.a: $(BUILD)/library/ingot.o $(LIBRARY)
+$(BUILD)/public/libingot.a: $(BUILD)/run/ingot.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) -r -nostdlib -o $(@D)/ingot.o $^
 	$(OBJCOPY) --wildcard --keep-global-symbol='ingot_*' $(@D)/ingot.o

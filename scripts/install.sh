@@ -40,7 +40,7 @@ for program in "$@"; do
     fi
 done
 
-install -m 644 library/ingot.h "$root/include"
+install -m 644 run/ingot.h "$root/include"
 install -m 644 "$library" "$root/lib"
 cat >"$root/lib/pkgconfig/ingot.pc" <<END
 prefix=\${pcfiledir}/../..

@@ -25,4 +25,4 @@ lint: $(ANALYSED)
 	@scripts/check-folder-order.sh
 
 # The examples include the public header as an installed program would.
-$(BUILD)/lint/docs/%.ok: INCLUDES += -Ilibrary
+$(BUILD)/lint/docs/%.ok: INCLUDES += -Irun

@@ -9,7 +9,7 @@
 #include "core/support/numbers.h"
 #include "gguf/edit.h"
 #include "gguf/reader.h"
-#include "library/open.h"
+#include "run/open.h"
 
 static const struct option diff_options[] = {
     {"--headers-only", 0, OPTION_FLAG, 0, NULL, "Compare keys, shapes and types, but no weights."},

@@ -6,7 +6,7 @@
 #include "cli/gguf/commands.h"
 #include "cli/gguf/values.h"
 #include "gguf/format.h"
-#include "library/open.h"
+#include "run/open.h"
 
 struct hashing {
     struct hash_request request;

@@ -7,8 +7,8 @@
 #include "gguf/edit.h"
 #include "gguf/format.h"
 #include "gguf/partial.h"
-#include "library/open.h"
 #include "remote/remote.h"
+#include "run/open.h"
 
 struct edit_options {
     const char *type;

@@ -3,7 +3,7 @@
 
 #include "cli/gguf/commands.h"
 #include "cli/gguf/values.h"
-#include "library/open.h"
+#include "run/open.h"
 
 #define LONGEST_JSON_ARRAY 256
 

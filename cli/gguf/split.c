@@ -3,9 +3,8 @@
 
 #include "cli/gguf/commands.h"
 #include "cli/gguf/values.h"
-#include "cli/progress.h"
 #include "gguf/writer.h"
-#include "library/open.h"
+#include "run/open.h"
 
 #define DEFAULT_SPLIT_TENSORS 128
 
@@ -50,15 +49,16 @@ static bool settle_options(struct split_options *options, struct error *error) {
 }
 
 static bool write_files(struct program *program, const struct model *model, struct output *output) {
+    struct meter meter = task_begin(program->context->listener, "Copying");
     struct write_options options = {
         .device = device_open(program->context, "cpu", NULL),
         .threads = (int)program->common.threads,
         .copies_unchecked = true,
-        .progress = progress_update,
-        .progress_user = progress_start(program, "Copying"),
+        .progress = meter.update,
+        .progress_user = meter.user,
     };
     bool ok = options.device != NULL && gguf_write(program->context, model, output, 1, &options);
-    progress_finish(options.progress_user);
+    task_end(program->context->listener);
     return ok;
 }
 

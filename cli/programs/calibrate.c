@@ -6,11 +6,11 @@
 #include <unistd.h>
 
 #include "calibrate/calibrate.h"
-#include "cli/progress.h"
+#include "cli/program.h"
 #include "core/support/clock.h"
 #include "core/support/json.h"
-#include "library/open.h"
 #include "remote/remote.h"
+#include "run/open.h"
 
 // Rises only if a field changes its meaning or goes away.
 #define JSON_VERSION 1
@@ -46,24 +46,6 @@ static const struct option option_table[] = {
      "For Hessians (default: a third of the machine's); less takes more passes."},
     {0},
 };
-
-struct stages {
-    struct program *program;
-    struct progress *progress;
-};
-
-static void end_stage(struct stages *stages) {
-    if (stages->progress != NULL) {
-        progress_finish(stages->progress);
-    }
-}
-
-static struct meter begin_stage(void *user, const char *label) {
-    struct stages *stages = user;
-    end_stage(stages);
-    stages->progress = progress_start(stages->program, label);
-    return (struct meter){progress_update, stages->progress};
-}
 
 static bool check_usage(const struct program *program, const struct options *options) {
     struct error *error = program->context->error;
@@ -137,7 +119,6 @@ static bool run(struct program *program, void *user) {
         return false;
     }
     struct model model = {0};
-    struct stages stages = {.program = program};
     struct calibration_request request = {
         .model = &model,
         .model_path = program->arguments.items[0],
@@ -151,15 +132,13 @@ static bool run(struct program *program, void *user) {
         .threads = (int)program->common.threads,
         .uses_gpu = !starts_with(program->common.device, "cpu"),
         .device = device_open(context, program->common.device, NULL),
-        .begin_stage = begin_stage,
-        .user = &stages,
     };
     omp_set_num_threads(request.threads);
     struct calibration_outcome outcome;
     double start = clock_seconds();
     bool ok = request.device != NULL && open_inputs(context, options->text, &model, &request) &&
               calibrate(context, &request, &outcome);
-    end_stage(&stages);
+    task_end(context->listener);
     if (ok) {
         print_outcome(program, options->output, &outcome, clock_seconds() - start);
     }

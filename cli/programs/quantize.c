@@ -1,13 +1,11 @@
 // quantize: a GGUF file in other types, with llama-quantize's command line.
 #include <string.h>
 
+#include "cli/help.h"
 #include "cli/produce.h"
 #include "core/stream/stream.h"
-#include "library/open.h"
 #include "quantize/recipes.h"
-#include "remote/remote.h"
-
-#define DEFAULT_NAME "ggml-model-{FTYPE}.gguf"
+#include "run/names.h"
 
 static bool is_integer(const char *word) {
     word += *word == '-';
@@ -26,13 +24,6 @@ static bool omits_output(struct arena *arena, const struct string_list *words) {
            (recipe_find(first) != NULL || recipe_nearest(first) != NULL);
 }
 
-// Beside a local input; otherwise in the current directory.
-static const char *default_output(struct arena *arena, const char *input) {
-    const char *slash = is_remote_name(input) ? NULL : strrchr(input, '/');
-    int length = slash == NULL ? 0 : (int)(slash + 1 - input);
-    return arena_format(arena, "%.*s" DEFAULT_NAME, length, input);
-}
-
 // As for llama-quantize, 0 or less means the default.
 static bool parse_threads(struct program *program, const char *word) {
     int64_t threads = 0;
@@ -48,7 +39,7 @@ static bool parse_threads(struct program *program, const char *word) {
 }
 
 // A size target takes the place of the type.
-static bool run_for_target(struct program *program, const struct produce_options *options) {
+static bool run_for_target(struct program *program, struct run_options *options) {
     struct context *context = program->context;
     const struct string_list *words = &program->arguments;
     if (words->count < 1 || words->count > 2 ||
@@ -56,15 +47,14 @@ static bool run_for_target(struct program *program, const struct produce_options
         return fail(context->error, FAULT_USAGE,
                     "with a size target, name IN.gguf and OUT.gguf, and no type");
     }
-    const char *output =
-        words->count == 2 ? words->items[1] : default_output(context->arena, words->items[0]);
-    const struct production *production = produce_prepare(program, options, "auto");
-    struct model model = {0};
-    return production != NULL && open_gguf(context, words->items[0], &model) &&
-           produce(program, production, &model, output);
+    options->source = words->items[0];
+    options->output = words->count == 2 ? words->items[1] : NULL;
+    options->types = "auto";
+    return produce(program, options);
 }
 
-static bool run(struct program *program, void *options) {
+static bool run(struct program *program, void *user) {
+    struct run_options *options = user;
     struct context *context = program->context;
     const struct string_list *words = &program->arguments;
     if (has_size_target(options)) {
@@ -77,9 +67,9 @@ static bool run(struct program *program, void *options) {
         return fail(context->error, FAULT_USAGE,
                     "too many arguments; several types are one word, such as Q4_K_M,Q8_0");
     }
-    const char *input = words->items[0];
+    options->source = words->items[0];
     size_t type_word = omits_output(context->arena, words) ? 1 : 2;
-    const char *output = type_word == 1 ? default_output(context->arena, input) : words->items[1];
+    const char *output = type_word == 1 ? NULL : words->items[1];
     if (type_word == 2 && recipe_find(output) != NULL) {
         return fail(context->error, FAULT_USAGE,
                     "%s is a type, not an output; several types are one word, such as Q4_K_M,Q8_0",
@@ -88,15 +78,13 @@ static bool run(struct program *program, void *options) {
     if (words->count > type_word + 1 && !parse_threads(program, words->items[type_word + 1])) {
         return false;
     }
-    const struct production *production =
-        produce_prepare(program, options, words->items[type_word]);
-    struct model model = {0};
-    return production != NULL && open_gguf(context, input, &model) &&
-           produce(program, production, &model, output);
+    options->output = output;
+    options->types = words->items[type_word];
+    return produce(program, options);
 }
 
 int main(int argc, char **argv) {
-    struct produce_options options = {0};
+    struct run_options options = {0};
     const struct option_group groups[] = {
         {"Types and content", recipe_option_table, &options},
         {"Output", output_option_table, &options},
@@ -105,10 +93,10 @@ int main(int argc, char **argv) {
         .name = "quantize",
         .usage = "[OPTIONS] IN.gguf [OUT.gguf] TYPE[,TYPE...] [THREADS]",
         .summary = "Writes a GGUF model in other types, all from one reading. {ftype} in OUT.gguf "
-                   "stands for\nthe type; the default is " DEFAULT_NAME " beside the input.",
+                   "stands for\nthe type; the default is " QUANTIZED_NAME " beside the input.",
         .groups = groups,
         .group_count = COUNT_OF(groups),
-        .print_more_help = produce_print_types,
+        .print_more_help = print_types,
     };
     return program_main(&command, argc, argv, run, &options);
 }

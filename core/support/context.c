@@ -15,6 +15,23 @@ void note(const struct listener *listener, enum note_level level, const char *fo
     listener->note(listener->user, level, message);
 }
 
+struct meter task_begin(const struct listener *listener, const char *label) {
+    if (listener == NULL || listener->begin_task == NULL) {
+        return (struct meter){0};
+    }
+    return listener->begin_task(listener->user, label);
+}
+
+void task_end(const struct listener *listener) {
+    task_begin(listener, NULL);
+}
+
+void meter_update(struct meter meter, uint64_t done, uint64_t total) {
+    if (meter.update != NULL) {
+        meter.update(meter.user, done, total);
+    }
+}
+
 bool keep_going(const struct listener *listener, struct error *error) {
     if (listener != NULL && listener->stop != NULL && atomic_load(listener->stop)) {
         return fail(error, FAULT_INTERRUPTED, "interrupted");

@@ -3,7 +3,7 @@
 
 #include "cli/program.h"
 #include "convert/families/check.h"
-#include "library/open.h"
+#include "run/open.h"
 
 static void print_misfit(void *user, const struct misfit *misfit) {
     (void)user;

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/options.h"
+#include "cli/help.h"
 #include "core/backends/cpu/cpu.h"
 #include "core/bytes.h"
 #include "core/support/clock.h"
@@ -273,9 +273,10 @@ int main(int argc, char **argv) {
     struct context context = {arena_create(abort), &error, NULL};
     struct string_list arguments = {0};
     bool wants_help = false;
-    bool ok = options_parse(&context, &command, argc - 1, argv + 1, &arguments, &wants_help);
+    bool ok = options_parse(&context, &command, argc - 1, (const char *const *)argv + 1, &arguments,
+                            &wants_help);
     if (ok && wants_help) {
-        options_print_help(&command);
+        print_help(&command);
     } else if (!ok || !run(&context, &settings, arguments)) {
         fprintf(stderr, "%s\n", error.message);
         return error.fault;

@@ -27,7 +27,7 @@ static void keep_notice(void *user, enum note_level level, const char *message) 
     }
 }
 
-static const struct listener listener = {keep_notice, NULL, NULL};
+static const struct listener listener = {.note = keep_notice};
 static const struct workload heavy = {.values[TYPE_Q4_0] = (int64_t)1 << 40, .threads = 2};
 
 // A context for one device, so that a test can close it and see what is left.

@@ -45,10 +45,8 @@ struct command {
 
 // Options may come anywhere, as `--name value` or `--name=value`; `--` ends them. The rest goes to
 // `arguments`. `argv` starts after the command's name. Sets `*wants_help` for --help or -h.
-bool options_parse(struct context *context, const struct command *command, int argc, char **argv,
-                   struct string_list *arguments, bool *wants_help);
-
-void options_print_help(const struct command *command);
+bool options_parse(struct context *context, const struct command *command, int argc,
+                   const char *const *argv, struct string_list *arguments, bool *wants_help);
 
 bool parse_count(const char *text, int64_t *count);
 bool parse_size(const char *text, uint64_t *size);

@@ -1,4 +1,4 @@
-#include "library/open.h"
+#include "run/open.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -56,6 +56,11 @@ bool open_gguf_or_split(struct context *context, const char *name, struct model 
     return open_gguf_alone(context, name, model) &&
            (metadata_integer(&model->metadata, GGUF_SPLIT_NUMBER, 0) != 0 ||
             gguf_read_siblings(context, &siblings, model));
+}
+
+bool is_directory(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 bool names_gguf(const char *name) {

@@ -1,13 +1,12 @@
-// The inside of `produce`, shared by its files alone.
+// A run's options, checked and in the library's terms.
 #pragma once
 
-#include "cli/produce.h"
 #include "gguf/writer.h"
 #include "quantize/allocate.h"
 #include "quantize/choose.h"
+#include "run/options.h"
 
-// The flags, checked and in the library's terms.
-struct production {
+struct settings {
     const struct recipe **recipes;
     size_t recipe_count;
     const struct size_target *target; // in place of the one recipe; or NULL
@@ -20,14 +19,6 @@ struct production {
     size_t input_count;
 };
 
-struct outcome {
-    const struct model *model;
-    const struct output *outputs; // without `errors` in a dry run
-    size_t output_count;
-    bool is_dry_run;
-    const char *device; // NULL in a dry run
-    double seconds;
-};
-
-// Prints tables, or JSON.
-void produce_report(struct program *program, const struct outcome *outcome);
+// Also reads the files that the options name. It needs no model, so a slip is reported before a
+// source is opened.
+struct settings *settings_make(struct context *context, const struct run_options *options);

@@ -1,103 +1,26 @@
-// The flags that `convert` and `quantize` share, and their checking.
-#include <stdio.h>
+#include "run/settings.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-#include "cli/production.h"
-#include "cli/save.h"
-#include "library/open.h"
 #include "quantize/key_overrides.h"
+#include "run/open.h"
+#include "run/save.h"
 
-#define FIELD(name) offsetof(struct produce_options, name)
-
-const struct option recipe_option_table[] = {
-    {"--imatrix", 0, OPTION_STRING, FIELD(imatrix), "FILE",
-     "Weigh errors by this importance file (GGUF or .dat) or calibration file."},
-    {"--no-feedback", 0, OPTION_FLAG, FIELD(no_feedback), NULL,
-     "Use a calibration file's importance, but no error feedback."},
-    {"--target-size", 0, OPTION_SIZE, FIELD(target_size), "SIZE",
-     "In place of a type: the best types for a file of this size, such as 4.5G."},
-    {"--target-bpw", 0, OPTION_NUMBER, FIELD(target_bpw), "BITS",
-     "The same for this many bits per weight."},
-    {"--save-tensor-types", 0, OPTION_STRING, FIELD(save_tensor_types), "FILE",
-     "Write each matrix's type as a --tensor-type-file."},
-    {"--include-weights", 0, OPTION_LIST, FIELD(include_weights), "TEXT",
-     "Use importance only for tensors whose names contain TEXT."},
-    {"--exclude-weights", 0, OPTION_LIST, FIELD(exclude_weights), "TEXT",
-     "Use no importance for tensors whose names contain TEXT."},
-    {"--effort", 0, OPTION_STRING, FIELD(effort), "LEVEL",
-     "How long encoders search: quickest, default or best."},
-    {"--pure", 0, OPTION_FLAG, FIELD(pure), NULL, "Give every matrix the recipe's base type."},
-    {"--output-tensor-type", 0, OPTION_STRING, FIELD(output_tensor_type), "TYPE",
-     "The type of the output head."},
-    {"--token-embedding-type", 0, OPTION_STRING, FIELD(token_embedding_type), "TYPE",
-     "The type of the token embeddings."},
-    {"--tensor-type", 0, OPTION_LIST, FIELD(tensor_types), "PATTERN=TYPE",
-     "The type of tensors that match a regular expression."},
-    {"--tensor-type-file", 0, OPTION_LIST, FIELD(tensor_type_files), "FILE",
-     "A file of PATTERN=TYPE words."},
-    {"--leave-output-tensor", 0, OPTION_FLAG, FIELD(leave_output_tensor), NULL,
-     "Do not quantize output.weight."},
-    {"--allow-requantize", 0, OPTION_FLAG, FIELD(allow_requantize), NULL,
-     "Change tensors that are quantized already."},
-    {"--prune-layers", 0, OPTION_LIST, FIELD(prune_layers), "N,N...", "Remove these layers."},
-    {"--override-kv", 0, OPTION_LIST, FIELD(override_kv), "KEY=KIND:VALUE",
-     "Set a key; KIND is int, float, bool or str."},
-    {0},
-};
-
-const struct option output_option_table[] = {
-    {"--dry-run", 0, OPTION_FLAG, FIELD(dry_run), NULL,
-     "List each tensor's type and the exact size; write nothing."},
-    {"--validate", 0, OPTION_FLAG, FIELD(validate), NULL,
-     "Check the result as it is made; a file that fails is not written."},
-    {"--split-max-size", 0, OPTION_STRING, FIELD(split_max_size), "SIZE",
-     "Split into files with at most this much tensor data, such as 48G."},
-    {"--split-max-tensors", 0, OPTION_STRING, FIELD(split_max_tensors), "N",
-     "Split into files of at most N tensors."},
-    {"--split-count", 0, OPTION_COUNT, FIELD(split_count), "N",
-     "Split into N files of about equal work."},
-    {"--part", 0, OPTION_STRING, FIELD(part), "K/N",
-     "Write only the Kth file of --split-count N, and read only its source."},
-    {"--keep-split", 0, OPTION_FLAG, FIELD(keep_split), NULL, "Split as the input is split."},
-    {"--no-tensor-first-split", 0, OPTION_FLAG, FIELD(no_tensor_first_split), NULL,
-     "Keep the first file for metadata alone."},
-    {"--bigendian", 0, OPTION_FLAG, FIELD(big_endian), NULL, "Write for a big-endian machine."},
-    {0},
-};
-
-void produce_print_types(void) {
-    puts("Types, in any letter case or by number, with their base type and its bits per weight:");
-    for (const struct recipe *recipe = recipe_table; recipe->name != NULL; recipe++) {
-        char number[16] = "";
-        char base[32] = "";
-        if ((int)recipe->id == recipe_file_type(recipe)) {
-            snprintf(number, sizeof number, "%d", (int)recipe->id);
-        }
-        if (recipe_file_type(recipe) >= 0) {
-            const struct type *type = type_of(recipe->base);
-            snprintf(base, sizeof base, "%-8s %5.2f", type->name, type_bits_per_value(type));
-        }
-        printf("  %2s  %-10s %14s%s%s\n", number, recipe->name, base,
-               *recipe->summary == '\0' ? "" : "  ", recipe->summary);
-    }
-}
-
-static bool parse_recipes(struct context *context, const char *types,
-                          struct production *production) {
+static bool parse_recipes(struct context *context, const char *types, struct settings *settings) {
     char *rest = arena_string(context->arena, types);
     while (rest != NULL) {
         const struct recipe *recipe = recipe_parse(strsep(&rest, ","), context->error);
         if (recipe == NULL) {
             return false;
         }
-        if (recipe->id == RECIPE_AUTO && !production->request.is_conversion &&
-            production->target == NULL) {
+        if (recipe->id == RECIPE_AUTO && !settings->request.is_conversion &&
+            settings->target == NULL) {
             return fail(context->error, FAULT_USAGE,
                         "the type auto is for convert; COPY keeps a GGUF file's types");
         }
-        *arena_push(context->arena, production->recipes, production->recipe_count) = recipe;
+        *arena_push(context->arena, settings->recipes, settings->recipe_count) = recipe;
     }
     return true;
 }
@@ -121,7 +44,7 @@ static bool parse_part(const char *text, struct layout_options *layout) {
 }
 
 // As for llama.cpp's converter, a limit of 0 is no limit.
-static bool parse_layout(const struct produce_options *options, struct layout_options *layout,
+static bool parse_layout(const struct run_options *options, struct layout_options *layout,
                          struct error *error) {
     const char *size = options->split_max_size;
     const char *tensors = options->split_max_tensors;
@@ -161,7 +84,7 @@ static bool parse_type_flag(const char *flag, const char *word, const struct typ
     return word == NULL || *type != NULL || fail_within(error, "%s", flag);
 }
 
-static bool parse_lists(struct context *context, const struct produce_options *options,
+static bool parse_lists(struct context *context, const struct run_options *options,
                         struct quantize_request *request) {
     for (size_t index = 0; index < options->tensor_types.count; index++) {
         if (!type_overrides_add(context, &request->type_overrides,
@@ -183,7 +106,7 @@ static bool parse_lists(struct context *context, const struct produce_options *o
     return true;
 }
 
-static bool parse_importance_flags(const struct produce_options *options,
+static bool parse_importance_flags(const struct run_options *options,
                                    struct importance_request *request, struct error *error) {
     if (options->include_weights.count > 0 && options->exclude_weights.count > 0) {
         return fail(error, FAULT_USAGE, "give --include-weights or --exclude-weights, not both");
@@ -200,53 +123,52 @@ static bool parse_importance_flags(const struct produce_options *options,
     return true;
 }
 
-static bool parse_target(struct context *context, const struct produce_options *options,
-                         const char *types, struct production *production) {
+static bool parse_target(struct context *context, const struct run_options *options,
+                         struct settings *settings) {
     if (!has_size_target(options)) {
         return true;
     }
     if ((options->target_size > 0 && options->target_bpw > 0) || options->pure ||
-        strcasecmp(types, "auto") != 0) {
+        strcasecmp(options->types, "auto") != 0) {
         return fail(context->error, FAULT_USAGE,
                     "give only one of a type, --pure, --target-size and --target-bpw");
     }
     struct size_target target = {options->target_size, options->target_bpw};
-    production->target = arena_copy(context->arena, &target, sizeof target);
+    settings->target = arena_copy(context->arena, &target, sizeof target);
     return options->imatrix != NULL ||
            fail(context->error, FAULT_USAGE,
                 "a size target needs --imatrix with a file that calibrate made");
 }
 
-static bool check_target_and_types_path(struct context *context,
-                                        const struct production *production) {
-    const struct importance_file *file = production->request.importance.file;
-    if (production->target != NULL && file != NULL && file->calibration == NULL) {
+static bool check_target_and_types_path(struct context *context, const struct settings *settings) {
+    const struct importance_file *file = settings->request.importance.file;
+    if (settings->target != NULL && file != NULL && file->calibration == NULL) {
         return fail(
             context->error, FAULT_INPUT,
             "%s: holds importance alone, and a size target needs a file that calibrate made",
             file->name);
     }
-    if (production->types_path != NULL && production->recipe_count > 1) {
+    if (settings->types_path != NULL && settings->recipe_count > 1) {
         return fail(context->error, FAULT_USAGE, "--save-tensor-types takes one type at a time");
     }
-    return production->types_path == NULL || save_check(context, production->types_path);
+    return settings->types_path == NULL || save_check(context, settings->types_path);
 }
 
-static struct bytes *open_input(struct context *context, struct production *production,
+static struct bytes *open_input(struct context *context, struct settings *settings,
                                 const char *name) {
     struct bytes *bytes = open_bytes(context, name);
     if (bytes != NULL) {
-        *arena_push(context->arena, production->inputs, production->input_count) = bytes;
+        *arena_push(context->arena, settings->inputs, settings->input_count) = bytes;
     }
     return bytes;
 }
 
-static bool read_inputs(struct context *context, const struct produce_options *options,
-                        struct production *production) {
-    struct quantize_request *request = &production->request;
+static bool read_inputs(struct context *context, const struct run_options *options,
+                        struct settings *settings) {
+    struct quantize_request *request = &settings->request;
     for (size_t index = 0; index < options->tensor_type_files.count; index++) {
         struct bytes *bytes =
-            open_input(context, production, options->tensor_type_files.items[index]);
+            open_input(context, settings, options->tensor_type_files.items[index]);
         if (bytes == NULL || !type_overrides_add_file(context, &request->type_overrides, bytes)) {
             return false;
         }
@@ -256,16 +178,14 @@ static bool read_inputs(struct context *context, const struct produce_options *o
     }
     struct importance_file *file = arena_new(context->arena, struct importance_file, 1);
     request->importance.file = file;
-    struct bytes *bytes = open_input(context, production, options->imatrix);
+    struct bytes *bytes = open_input(context, settings, options->imatrix);
     return bytes != NULL && importance_file_read(context, bytes, file);
 }
 
-struct production *produce_prepare(struct program *program, const struct produce_options *options,
-                                   const char *types) {
-    struct context *context = program->context;
+struct settings *settings_make(struct context *context, const struct run_options *options) {
     struct error *error = context->error;
-    struct production *production = arena_new(context->arena, struct production, 1);
-    struct quantize_request *request = &production->request;
+    struct settings *settings = arena_new(context->arena, struct settings, 1);
+    struct quantize_request *request = &settings->request;
     *request = (struct quantize_request){
         .is_conversion = options->is_conversion,
         .allow_requantize = options->allow_requantize,
@@ -274,19 +194,19 @@ struct production *produce_prepare(struct program *program, const struct produce
         .keep_order = options->keep_split && !options->is_conversion,
         .is_dry_run = options->dry_run,
     };
-    production->validates = options->validate;
-    production->types_path = options->save_tensor_types;
-    bool ok = parse_target(context, options, types, production) &&
-              parse_recipes(context, types, production) &&
-              parse_effort(options->effort, &production->effort, error) &&
-              parse_layout(options, &production->layout, error) &&
+    settings->validates = options->validate;
+    settings->types_path = options->save_tensor_types;
+    bool ok = parse_target(context, options, settings) &&
+              parse_recipes(context, options->types, settings) &&
+              parse_effort(options->effort, &settings->effort, error) &&
+              parse_layout(options, &settings->layout, error) &&
               parse_type_flag("--output-tensor-type", options->output_tensor_type,
                               &request->head_type, error) &&
               parse_type_flag("--token-embedding-type", options->token_embedding_type,
                               &request->embedding_type, error) &&
               parse_lists(context, options, request) &&
               parse_importance_flags(options, &request->importance, error) &&
-              read_inputs(context, options, production) &&
-              check_target_and_types_path(context, production);
-    return ok ? production : NULL;
+              read_inputs(context, options, settings) &&
+              check_target_and_types_path(context, settings);
+    return ok ? settings : NULL;
 }

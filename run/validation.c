@@ -1,28 +1,40 @@
-#include "cli/validation.h"
+#include "run/validation.h"
 
 #include <omp.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "cli/progress.h"
 #include "convert/convert.h"
-#include "library/open.h"
 #include "quantize/calibration.h"
 #include "remote/remote.h"
+#include "run/open.h"
+#include "run/save.h"
+#include "validate/formats/formats.h"
 
 #define DEFAULT_SAMPLE_SHARE 0.01
 #define DEFAULT_KLD_CONTEXT 512
 #define DEFAULT_KLD_CHUNKS 16
 
+struct validation {
+    struct context *context;
+    struct validation_options options;
+    struct device *device;
+    struct model source;         // if it is a GGUF file
+    struct folder *checkpoint;   // if it is not
+    struct reference *reference; // for --kld
+    struct bytes **inputs;       // every file that has been opened
+    size_t input_count;
+};
+
 static void remember_inputs(struct validation *validation, const struct model *model) {
     for (size_t index = 0; index < model->source_count; index++) {
-        *arena_push(validation->program->context->arena, validation->inputs,
-                    validation->input_count) = model->sources[index];
+        *arena_push(validation->context->arena, validation->inputs, validation->input_count) =
+            model->sources[index];
     }
 }
 
 static bool prepare_kld(struct validation *validation) {
-    const struct program *program = validation->program;
-    struct error *error = program->context->error;
+    struct error *error = validation->context->error;
     const char *source = validation->options.against;
     struct behaviour_options *options = &validation->options.behaviour;
     if (validation->options.kld == NULL) {
@@ -33,8 +45,8 @@ static bool prepare_kld(struct validation *validation) {
                     "TEXT");
     }
     bool is_runnable = source != NULL && !is_remote_name(source) && names_gguf(source);
-    for (size_t index = 0; index < program->arguments.count; index++) {
-        is_runnable = is_runnable && !is_remote_name(program->arguments.items[index]);
+    for (size_t index = 0; index < validation->options.files.count; index++) {
+        is_runnable = is_runnable && !is_remote_name(validation->options.files.items[index]);
     }
     if (!is_runnable) {
         return fail(
@@ -43,8 +55,8 @@ static bool prepare_kld(struct validation *validation) {
     }
     options->chunk_tokens = options->chunk_tokens > 0 ? options->chunk_tokens : DEFAULT_KLD_CONTEXT;
     options->most_chunks = options->most_chunks > 0 ? options->most_chunks : DEFAULT_KLD_CHUNKS;
-    options->threads = (int)program->common.threads;
-    options->uses_gpu = !starts_with(program->common.device, "cpu");
+    options->threads = validation->options.threads;
+    options->uses_gpu = !starts_with(validation->options.device, "cpu");
     omp_set_num_threads(options->threads);
     if (options->chunk_tokens < LEAST_CHUNK_TOKENS || options->chunk_tokens > MOST_CHUNK_TOKENS) {
         return fail(error, FAULT_USAGE, "--kld-context is from %d to %d", LEAST_CHUNK_TOKENS,
@@ -57,18 +69,17 @@ static bool prepare_kld(struct validation *validation) {
 }
 
 static bool run_source(struct validation *validation) {
-    struct context *context = validation->program->context;
+    struct context *context = validation->context;
     const struct validation_options *options = &validation->options;
     struct bytes *text = open_bytes(context, options->kld);
     if (text == NULL) {
         return false;
     }
     *arena_push(context->arena, validation->inputs, validation->input_count) = text;
-    struct meter meter = {progress_update,
-                          progress_start(validation->program, "Running the source")};
+    struct meter meter = task_begin(validation->context->listener, "Running the source");
     validation->reference =
         behaviour_of_source(context, options->against, text, &options->behaviour, meter);
-    progress_finish(meter.user);
+    task_end(validation->context->listener);
     return validation->reference != NULL;
 }
 
@@ -82,15 +93,16 @@ static bool run_file(struct validation *validation, const char *path, struct rep
             return true;
         }
     }
-    struct meter meter = {progress_update, progress_start(validation->program, "Running")};
-    bool ok = check_behaviour(validation->program->context, report, path, validation->reference,
+    struct meter meter = task_begin(validation->context->listener, "Running");
+    bool ok = check_behaviour(validation->context, report, path, validation->reference,
                               &validation->options.behaviour, meter);
-    progress_finish(meter.user);
+    task_end(validation->context->listener);
     return ok;
 }
 
-bool validation_start(struct validation *validation) {
-    struct context *context = validation->program->context;
+// Checks the options, and opens the device and the source.
+static bool validation_start(struct validation *validation) {
+    struct context *context = validation->context;
     struct validation_options *options = &validation->options;
     if (options->sample_share > 1) {
         return fail(context->error, FAULT_USAGE, "--sample-share is at most 1; 0.05 means 5%%");
@@ -104,7 +116,7 @@ bool validation_start(struct validation *validation) {
     if (!prepare_kld(validation)) {
         return false;
     }
-    validation->device = device_open(context, validation->program->common.device, NULL);
+    validation->device = device_open(context, validation->options.device, NULL);
     if (validation->device == NULL || options->against == NULL) {
         return validation->device != NULL;
     }
@@ -137,8 +149,7 @@ static struct convert_options options_like(const struct model *model) {
 }
 
 static bool check_contents(struct validation *validation, struct report *report) {
-    struct program *program = validation->program;
-    struct context *context = program->context;
+    struct context *context = validation->context;
     check_structure(report);
     check_model(context, report);
     check_tokenizer(report);
@@ -147,8 +158,7 @@ static bool check_contents(struct validation *validation, struct report *report)
         .limits = validation->options.limits,
         .share = validation->options.sample_share,
         .device = validation->device,
-        .threads = (int)program->common.threads,
-        .progress = progress_update,
+        .threads = validation->options.threads,
     };
     numbers.limits.has_feedback = metadata_integer(&report->model->metadata, FEEDBACK_KEY, 0) != 0;
     struct model source = validation->source;
@@ -162,14 +172,18 @@ static bool check_contents(struct validation *validation, struct report *report)
         check_source(report, &source, validation->checkpoint != NULL);
         numbers.source = &source;
     }
-    numbers.progress_user = progress_start(program, "Checking");
+    struct meter meter = task_begin(context->listener, "Checking");
+    numbers.progress = meter.update;
+    numbers.progress_user = meter.user;
     bool ok = check_numbers(context, report, &numbers);
-    progress_finish(numbers.progress_user);
+    task_end(context->listener);
     return ok;
 }
 
-bool validation_check(struct validation *validation, const char *name, struct report *report) {
-    struct context *context = validation->program->context;
+// A file that is damaged gives a report. False means that the check itself could not be made.
+static bool validation_check(struct validation *validation, const char *name,
+                             struct report *report) {
+    struct context *context = validation->context;
     const struct validation_options *options = &validation->options;
     *report = (struct report){
         .arena = context->arena,
@@ -196,4 +210,55 @@ bool validation_check(struct validation *validation, const char *name, struct re
     }
     return check_contents(validation, report) &&
            (validation->reference == NULL || run_file(validation, name, report));
+}
+
+static bool save_report(const struct validation *validation, const char *path,
+                        void (*write)(FILE *out, const struct report *reports, size_t count),
+                        const struct report *reports) {
+    struct context *context = validation->context;
+    if (path == NULL) {
+        return true;
+    }
+    char *data = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&data, &size);
+    if (out != NULL) {
+        write(out, reports, validation->options.files.count);
+    }
+    bool ok = out != NULL && fclose(out) == 0
+                  ? save_text(context, path, (struct text){data, size}, validation->inputs,
+                              validation->input_count)
+                  : fail_errno(context->error, "%s: cannot write", path);
+    free(data);
+    return ok;
+}
+
+bool run_validation(struct context *context, const struct validation_options *options,
+                    const struct report **finished) {
+    size_t count = options->files.count;
+    if (count == 0) {
+        return fail(context->error, FAULT_USAGE, "name a GGUF file");
+    }
+    struct validation validation = {.context = context, .options = *options};
+    if ((options->junit != NULL && !save_check(context, options->junit)) ||
+        (options->html != NULL && !save_check(context, options->html)) ||
+        !validation_start(&validation)) {
+        return false;
+    }
+    struct report *reports = arena_new(context->arena, struct report, count);
+    size_t failed_count = 0;
+    for (size_t index = 0; index < count; index++) {
+        if (!validation_check(&validation, options->files.items[index], &reports[index])) {
+            return false;
+        }
+        failed_count += !report_passed(&reports[index]);
+        if (options->on_report != NULL) {
+            options->on_report(options->user, &reports[index]);
+        }
+    }
+    *finished = reports;
+    return save_report(&validation, options->junit, reports_write_junit, reports) &&
+           save_report(&validation, options->html, reports_write_html, reports) &&
+           (failed_count == 0 ||
+            fail(context->error, FAULT_INPUT, "%zu of %zu files failed", failed_count, count));
 }

@@ -1,9 +1,8 @@
-#include "cli/options.h"
+#include "core/support/options.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -99,12 +98,11 @@ static const struct option *find(const struct command *command, const char *name
 
 // Parses the option at argv[*index], and moves past its value if that is a word of its own.
 static bool parse_option(struct context *context, const struct command *command, int argc,
-                         char **argv, int *index) {
+                         const char *const *argv, int *index) {
     char *name = arena_string(context->arena, argv[*index]);
-    char *text = strchr(name, '=');
-    if (text != NULL) {
-        *text++ = '\0';
-    }
+    char *rest = name;
+    strsep(&rest, "=");
+    const char *text = rest;
     void *values = NULL;
     const struct option *option =
         find(command, name[1] == '\0' ? "-=" : name, &values, context->error);
@@ -129,8 +127,8 @@ static bool is_option(const char *word) {
     return word[0] == '-' && word[1] != '\0' && word[1] != '.' && !isdigit((unsigned char)word[1]);
 }
 
-bool options_parse(struct context *context, const struct command *command, int argc, char **argv,
-                   struct string_list *arguments, bool *wants_help) {
+bool options_parse(struct context *context, const struct command *command, int argc,
+                   const char *const *argv, struct string_list *arguments, bool *wants_help) {
     bool options_ended = false;
     for (int index = 0; index < argc; index++) {
         const char *word = argv[index];
@@ -145,35 +143,4 @@ bool options_parse(struct context *context, const struct command *command, int a
         }
     }
     return true;
-}
-
-static void print_option(const struct option *option) {
-    enum {
-        HELP_COLUMN = 30
-    };
-    int width = option->letter != 0 ? printf("  -%c, %s", option->letter, option->name)
-                                    : printf("  %s", option->name);
-    if (option->kind != OPTION_FLAG) {
-        width += printf(" %s", option->value_name);
-    }
-    if (width + 2 > HELP_COLUMN) {
-        putchar('\n');
-        width = 0;
-    }
-    printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
-}
-
-void options_print_help(const struct command *command) {
-    printf("Usage: %s %s\n\n%s\n", command->name, command->usage, command->summary);
-    for (size_t index = 0; index < command->group_count; index++) {
-        const struct option_group *group = &command->groups[index];
-        printf("\n%s:\n", group->title);
-        for (const struct option *option = group->options; option->name != NULL; option++) {
-            print_option(option);
-        }
-    }
-    if (command->print_more_help != NULL) {
-        putchar('\n');
-        command->print_more_help();
-    }
 }

@@ -29,8 +29,8 @@ struct ingot_request {
     size_t size; // sizeof(struct ingot_request)
 
     const char *source;     // a path, hf://org/model[@revision][/file], or a URL
-    const char *output;     // a path
-    const char *type;       // such as "Q4_K_M" or "bf16"
+    const char *output;     // a path, in which {ftype} stands for the type
+    const char *type;       // such as "Q4_K_M" or "bf16,q8_0"; "auto" beside a size target
     const char *importance; // optional: an importance or calibration file
     const char *device;     // optional: as --device
     int threads;            // optional
@@ -41,6 +41,12 @@ struct ingot_request {
     // Optional, and called from any thread. A notice or warning, safe to show on a terminal.
     void (*notice)(void *user, const char *message);
     void *user;
+
+    // Optional: any of the program's flags, a word each and then NULL. For example,
+    // {"--split-max-size", "2G", "--tensor-type", "attn_v=q8_0", NULL}.
+    const char *const *options;
+    // Optional: is given what the program's --json prints.
+    void (*report)(void *user, const char *json);
 };
 
 // "0.1.0".
@@ -50,6 +56,11 @@ const char *ingot_version(void);
 // safe to show on a terminal; it may be NULL.
 enum ingot_status ingot_write(const struct ingot_request *request, char *message,
                               size_t message_size);
+
+// Checks the GGUF file `source`, as `validate` does. A file that fails is INGOT_BAD_INPUT. The
+// request's `output`, `type`, `importance` and `validate` play no part.
+enum ingot_status ingot_validate(const struct ingot_request *request, char *message,
+                                 size_t message_size);
 
 #ifdef __cplusplus
 }

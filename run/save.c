@@ -1,4 +1,4 @@
-#include "cli/save.h"
+#include "run/save.h"
 
 #include "gguf/partial.h"
 #include "gguf/reader.h"

@@ -18,5 +18,7 @@ bool open_gguf_alone(struct context *context, const char *name, struct model *mo
 // As `open_gguf`, but a later file of a set is opened alone.
 bool open_gguf_or_split(struct context *context, const char *name, struct model *model);
 
+bool is_directory(const char *path);
+
 // Whether a source that may be either is a GGUF file, rather than a checkpoint.
 bool names_gguf(const char *name);

@@ -1,0 +1,38 @@
+#include "run/conversion_options.h"
+
+#define FIELD(name) offsetof(struct conversion_options, name)
+
+const struct option conversion_option_table[] = {
+    {"--remote", 0, OPTION_FLAG, FIELD(is_remote), NULL,
+     "MODEL is a Hub repo, org/model[@revision]"},
+    {"--lora", 0, OPTION_STRING, FIELD(lora), "ADAPTER", "merge this PEFT adapter into MODEL"},
+    {"--base", 0, OPTION_STRING, FIELD(base), "BASE",
+     "if MODEL is an adapter: its base (default: the one that it names)"},
+    {"--base-model-id", 0, OPTION_STRING, FIELD(base_repo), "REPO", "the same as --base hf://REPO"},
+    {"--mmproj", 0, OPTION_FLAG, FIELD(convert.projector), NULL,
+     "convert the vision or audio projector"},
+    {"--vocab-only", 0, OPTION_FLAG, FIELD(convert.vocabulary_only), NULL,
+     "write the keys and the tokenizer, and no tensors"},
+    {"--mtp", 0, OPTION_FLAG, FIELD(convert.prediction_only), NULL,
+     "convert only the multi-token prediction layers"},
+    {"--no-mtp", 0, OPTION_FLAG, FIELD(convert.no_prediction), NULL,
+     "leave out the multi-token prediction layers"},
+    {"--no-nextn", 0, OPTION_FLAG, FIELD(convert.no_prediction), NULL, "the same as --no-mtp"},
+    {"--mistral-format", 0, OPTION_FLAG, FIELD(convert.checkpoint.mistral_format), NULL,
+     "read params.json and consolidated*.safetensors"},
+    {"--fuse-gate-up-exps", 0, OPTION_FLAG, FIELD(convert.fuse_experts), NULL,
+     "store the experts' gate and up matrices as one tensor"},
+    {"--sentence-transformers-dense-modules", 0, OPTION_FLAG, FIELD(convert.dense_modules), NULL,
+     "include an embedding model's dense modules"},
+    {"--model-name", 0, OPTION_STRING, FIELD(convert.model_name), "NAME",
+     "the name that the file records"},
+    {"--metadata", 0, OPTION_STRING, FIELD(metadata), "FILE",
+     "a JSON file that overrides the model card"},
+    {"--pre-tokenizer", 0, OPTION_STRING, FIELD(convert.pre_tokenizer), "NAME",
+     "use this one of llama.cpp's pre-tokenizers"},
+    {"--no-lazy", 0, OPTION_FLAG, FIELD(ignored), NULL, "accepted; changes nothing"},
+    {"--use-temp-file", 0, OPTION_FLAG, FIELD(ignored), NULL, "accepted; changes nothing"},
+    {"--disable-mistral-community-chat-template", 0, OPTION_FLAG, FIELD(ignored), NULL,
+     "accepted; changes nothing"},
+    {0},
+};

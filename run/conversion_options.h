@@ -1,0 +1,18 @@
+// The flags that say how a checkpoint is read.
+#pragma once
+
+#include "convert/convert.h"
+#include "core/support/options.h"
+
+// Start it zeroed.
+struct conversion_options {
+    struct convert_options convert;
+    const char *metadata;
+    const char *lora;
+    const char *base;
+    const char *base_repo;
+    bool is_remote;
+    bool ignored;
+};
+
+extern const struct option conversion_option_table[];

@@ -1,0 +1,57 @@
+// What a user asks of a run, as it was typed. The programs and the library fill it through the same
+// tables, so a flag that is added here reaches both.
+#pragma once
+
+#include "run/conversion_options.h"
+
+// Start it zeroed.
+struct run_options {
+    const char *source;
+    bool is_conversion; // the source is a checkpoint, rather than a GGUF file
+    // One type or several, with commas. "auto" is for a checkpoint, or stands beside a size target.
+    const char *types;
+    // {ftype} and {outtype} stand for the type in lower case, {FTYPE} and {OUTTYPE} in upper case.
+    // NULL, or for a conversion a folder, asks for the default name.
+    const char *output;
+    const char *device;
+    int threads;
+
+    struct conversion_options conversion;
+
+    // Filled by `recipe_option_table`.
+    bool allow_requantize;
+    bool leave_output_tensor;
+    bool pure;
+    const char *imatrix;
+    struct string_list include_weights;
+    struct string_list exclude_weights;
+    const char *output_tensor_type;
+    const char *token_embedding_type;
+    struct string_list tensor_types;
+    struct string_list tensor_type_files;
+    struct string_list prune_layers;
+    struct string_list override_kv;
+    const char *effort;
+    bool no_feedback;
+    uint64_t target_size;
+    double target_bpw;
+    const char *save_tensor_types;
+
+    // Filled by `output_option_table`.
+    bool keep_split;
+    const char *split_max_size;
+    const char *split_max_tensors;
+    int64_t split_count;
+    const char *part;
+    bool no_tensor_first_split;
+    bool big_endian;
+    bool validate;
+    bool dry_run;
+};
+
+extern const struct option recipe_option_table[];
+extern const struct option output_option_table[];
+
+static inline bool has_size_target(const struct run_options *options) {
+    return options->target_size > 0 || options->target_bpw > 0;
+}
