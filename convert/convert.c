@@ -66,7 +66,7 @@ static bool add_tokenizer(struct scope *scope, struct model *model) {
                     model->name);
     }
     struct tokenizer_request request = {
-        .folder = scope->folder,
+        .folder = scope->options->tokenizer != NULL ? scope->options->tokenizer : scope->folder,
         .config = scope->root,
         .text_config = scope->section != NULL ? scope->section : scope->root,
         .architecture = scope->rules->family->architecture,
@@ -145,6 +145,7 @@ bool convert_model(struct context *context, struct folder *folder,
     put_general_keys_first(arena, &model->metadata);
     list_sources(arena, folder, model);
     list_sources(arena, options->checkpoint.lora, model);
+    list_sources(arena, options->tokenizer, model);
     if (options->card_overrides != NULL) {
         *arena_push(arena, model->sources, model->source_count) = options->card_overrides;
     }

@@ -14,6 +14,8 @@ struct convert_options {
     bool fuse_experts;            // each layer's expert gate and up matrices as one tensor
     bool dense_modules;           // add the dense modules of a sentence-transformers model
     bool keeps_types;             // the output is of the type auto, so NVFP4 can stay as it is
+    bool accepts_differences;     // see differences.h
+    struct folder *tokenizer;     // holds the tokenizer in place of the model's folder, or NULL
     const char *model_name;       // or NULL
     const char *pre_tokenizer;    // or NULL
     struct bytes *card_overrides; // the file of --metadata, or NULL

@@ -30,6 +30,8 @@ const struct option conversion_option_table[] = {
      "a JSON file that overrides the model card"},
     {"--pre-tokenizer", 0, OPTION_STRING, FIELD(convert.pre_tokenizer), "NAME",
      "use this one of llama.cpp's pre-tokenizers"},
+    {"--accept-differences", 0, OPTION_FLAG, FIELD(convert.accepts_differences), NULL,
+     "convert a model that llama.cpp will run differently from its source"},
     {"--no-lazy", 0, OPTION_FLAG, FIELD(ignored), NULL, "accepted; changes nothing"},
     {"--use-temp-file", 0, OPTION_FLAG, FIELD(ignored), NULL, "accepted; changes nothing"},
     {"--disable-mistral-community-chat-template", 0, OPTION_FLAG, FIELD(ignored), NULL,
