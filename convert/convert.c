@@ -72,6 +72,7 @@ static bool add_tokenizer(struct scope *scope, struct model *model) {
         .architecture = scope->rules->family->architecture,
         .vocabulary_size = (int64_t)size.number,
         .pre_tokenizer = scope->options->pre_tokenizer,
+        .accepts_differences = scope->options->accepts_differences,
     };
     if (!tokenizer_convert(scope->context, &request, &model->metadata)) {
         return false;
@@ -141,6 +142,11 @@ bool convert_model(struct context *context, struct folder *folder,
     if ((!options->projector && !add_tokenizer(&scope, model)) ||
         !card_convert(context, &card, model)) {
         return false;
+    }
+    const struct folder *adapter = options->checkpoint.lora;
+    if (adapter != NULL) {
+        metadata_set_string(arena, &model->metadata, MERGED_ADAPTER_KEY,
+                            adapter->repo_id != NULL ? adapter->repo_id : adapter->base_name);
     }
     put_general_keys_first(arena, &model->metadata);
     list_sources(arena, folder, model);

@@ -4,6 +4,9 @@
 #include "convert/checkpoint.h"
 #include "core/model.h"
 
+// Names the adapter that was merged into a model.
+#define MERGED_ADAPTER_KEY "convert.adapter"
+
 // Zeroed, it asks for the language model as it is.
 struct convert_options {
     struct checkpoint_options checkpoint;

@@ -12,6 +12,7 @@ struct tokenizer_request {
     const char *architecture;  // the GGUF name, for what the runtime does by architecture
     int64_t vocabulary_size;   // rows of the embedding; the vocabulary is padded or cut to it
     const char *pre_tokenizer; // the user's override, or NULL
+    bool accepts_differences;  // see convert/differences.h
 };
 
 // The kind of tokenizer comes from the files' structure. A `vocabulary_size` of 0 takes the
