@@ -9,10 +9,13 @@ TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 ORACLE_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/oracles/*.c))
 SHIMS := $(patsubst %.c,$(BUILD)/%.so,$(wildcard tests/shims/*.c))
 TEST_SUPPORT := $(call objects_of,$(wildcard tests/support/*.c))
-# After the system's folders, so that the oracles' copies of other libraries' headers lose.
-ORACLE_INCLUDES := -idirafter $(INGOT_ORACLES)/include
-ORACLE_LIBRARIES := -L$(INGOT_ORACLES)/lib -Wl,-rpath,$(INGOT_ORACLES)/lib \
-    -Wl,--allow-shlib-undefined -lllama -lggml -lggml-base
+# The oracle is llama.cpp 1.0, as scripts/setup.sh builds it.
+ORACLE_INCLUDES := $(addprefix -isystem $(INGOT_ORACLES)/llama.cpp/,include ggml/include tools/mtmd)
+PEER := $(INGOT_ORACLES)/peer/bin
+llama_libraries_in = -L$(1) -Wl,-rpath,$(1) -Wl,--allow-shlib-undefined -lllama -lggml -lggml-base
+ORACLE_LIBRARIES := $(call llama_libraries_in,$(PEER))
+# The same probe, linked with b9222, shows that older runtimes still load what they can.
+B9222_LOGITS := $(BUILD)/tests/oracles/b9222_logits
 
 .PHONY: test test-installs test-programs unit-tests bench
 
@@ -26,23 +29,32 @@ $(TEST_TOOLS): %: %.o $(BUILD)/libcli.a $(LIBRARY)
 GGML_USERS := $(foreach program,$(UNIT_TESTS) $(TEST_TOOLS), \
     $(if $(filter ggml_%,$(notdir $(program))),$(program)))
 $(GGML_USERS:%=%.o): INCLUDES += $(ORACLE_INCLUDES)
-$(GGML_USERS): LIBRARIES += $(INGOT_ORACLES)/lib/libggml-base.so \
-    -Wl,-rpath,$(INGOT_ORACLES)/lib -Wl,--allow-shlib-undefined
+$(GGML_USERS): LIBRARIES += $(PEER)/libggml-base.so -Wl,-rpath,$(PEER) -Wl,--allow-shlib-undefined
+$(GGML_USERS:%=%.o): tests/tests.mk
 
 include tests/core/backends/tests.mk
 
 $(BUILD)/tests/oracles/mtmd_%: ORACLE_LIBRARIES += -lmtmd
 
-$(ORACLE_TOOLS): $(BUILD)/%: %.c
+BUILD_ORACLE = $(CC) -std=gnu11 -D_GNU_SOURCE -O2 $(WARNINGS) $(ORACLE_INCLUDES) -o $@ $< \
+    $(ORACLE_LIBRARIES) -lm
+
+$(ORACLE_TOOLS): $(BUILD)/%: %.c tests/tests.mk
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 $(WARNINGS) $(ORACLE_INCLUDES) -o $@ $< \
-	    $(ORACLE_LIBRARIES) -lm
+	$(BUILD_ORACLE)
+
+# After the system's folders, so that the oracles' copies of other libraries' headers lose.
+$(B9222_LOGITS): ORACLE_INCLUDES := -idirafter $(INGOT_ORACLES)/include
+$(B9222_LOGITS): ORACLE_LIBRARIES := $(call llama_libraries_in,$(INGOT_ORACLES)/lib)
+$(B9222_LOGITS): tests/oracles/llama_logits.c
+	@mkdir -p $(@D)
+	$(BUILD_ORACLE)
 
 $(SHIMS): $(BUILD)/%.so: %.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 $(WARNINGS) -shared -fPIC -o $@ $<
 
-test-programs: all $(UNIT_TESTS) $(TEST_TOOLS) $(ORACLE_TOOLS) $(SHIMS)
+test-programs: all $(UNIT_TESTS) $(TEST_TOOLS) $(ORACLE_TOOLS) $(B9222_LOGITS) $(SHIMS)
 
 unit-tests: $(UNIT_TESTS)
 	@for program in $^; do $$program || exit; done

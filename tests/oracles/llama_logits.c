@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+// This is also built against b9222, which has only the calls that 1.0 deprecates.
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 static void log_errors(enum ggml_log_level level, const char *text, void *user) {
     (void)user;
     if (level == GGML_LOG_LEVEL_ERROR || getenv("LLAMA_LOGITS_VERBOSE") != NULL) {

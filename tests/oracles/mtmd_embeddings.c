@@ -6,6 +6,7 @@
 #include <mtmd.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define INPUT_LIMIT (1 << 22)
 
@@ -43,7 +44,8 @@ static mtmd_bitmap *read_input(const char *path, uint32_t width, uint32_t height
 
 static bool write_rows(mtmd_context *context, const mtmd_bitmap *input, size_t row, FILE *out) {
     mtmd_input_chunks *chunks = mtmd_input_chunks_init();
-    mtmd_input_text text = {.text = mtmd_default_marker(), .parse_special = true};
+    const char *marker = mtmd_default_marker();
+    mtmd_input_text text = {.text = marker, .text_len = strlen(marker), .parse_special = true};
     bool ok = mtmd_tokenize(context, chunks, &text, &input, 1) == 0;
     for (size_t index = 0; ok && index < mtmd_input_chunks_size(chunks); index++) {
         const mtmd_input_chunk *chunk = mtmd_input_chunks_get(chunks, index);

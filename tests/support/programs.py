@@ -11,6 +11,7 @@ BUILD = ROOT / os.environ.get("INGOT_BUILD", "build")
 ORACLES = Path(os.environ.get("INGOT_ORACLES", Path.home() / ".cache/ingot/oracles"))
 LLAMA_CPP_SOURCE = ORACLES / "llama.cpp"
 PEER = ORACLES / "peer/bin"  # llama.cpp 1.0's programs and libraries
+FROM_B9222 = {"gguf-hash"}  # the peer is built without it
 
 
 def run(*command, expect=0, env=None, **options):
@@ -37,8 +38,9 @@ def ingot(program, *arguments, **options):
 
 
 def llama(program, *arguments, **options):
-    """One of llama.cpp's programs: `llama("quantize", ...)` runs llama-quantize."""
-    return run(ORACLES / "bin" / f"llama-{program}", *arguments, **options)
+    """One of llama.cpp 1.0's programs: `llama("quantize", ...)` runs llama-quantize."""
+    folder = ORACLES / "bin" if program in FROM_B9222 else PEER
+    return run(folder / f"llama-{program}", *arguments, **options)
 
 
 def llama_converter(*arguments, script="convert_hf_to_gguf.py", **options):

@@ -197,9 +197,10 @@ def transformers_output(model, tokens=TOKENS, output="logits", reference=None):
     return (result.logits if output == "logits" else result.last_hidden_state).numpy().ravel()
 
 
-def llama_output(path, tokens=TOKENS, output="logits"):
+def llama_output(path, tokens=TOKENS, output="logits", runtime="llama"):
+    """What llama.cpp 1.0 makes of the tokens, or with `runtime="b9222"` that older build."""
     floats = Path(path).with_suffix(".floats")
-    probe("oracles/llama_logits", path, floats, output, *tokens, env={"OMP_NUM_THREADS": "1"})
+    probe(f"oracles/{runtime}_logits", path, floats, output, *tokens, env={"OMP_NUM_THREADS": "1"})
     return np.fromfile(floats, np.float32)
 
 

@@ -21,8 +21,8 @@ V2_LITE = LATENT | {
     "rope_parameters": YARN | {"mscale": 0.707, "mscale_all_dim": 0.707},
 }
 V3 = LATENT | GROUPED | {"rope_parameters": UNIT_YARN}
-# The pinned runtime attends to every token, so the indexer must choose them all.
-INDEXER = {"index_n_heads": 2, "index_head_dim": 16, "index_topk": 64}
+# The indexer picks a third of the tokens. With few heads, many scores would tie at zero.
+INDEXER = {"index_n_heads": 32, "index_head_dim": 128, "index_topk": 16}
 MISTRAL4 = LATENT | {
     "head_dim": 24,
     "rope_parameters": UNIT_YARN
@@ -58,7 +58,7 @@ CASES = [
         V3 | {"rope_interleave": False},
         differs=("*attn_q_b*", "*attn_kv_a_mqa*"),
     ),
-    Case("deepseek-v3.2", "DeepseekV32ForCausalLM", V3 | INDEXER, output=None, **with_prediction),
+    Case("deepseek-v3.2", "DeepseekV32ForCausalLM", V3 | INDEXER, **with_prediction),
     Case("glm4-moe-lite", "Glm4MoeLiteForCausalLM", LATENT),
     Case("glm-dsa", "GlmMoeDsaForCausalLM", LATENT | INDEXER, **with_prediction),
     # llama.cpp's converter knows this class only inside Mistral3ForConditionalGeneration.
