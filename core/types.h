@@ -39,12 +39,14 @@ enum type_id {
     TYPE_MXFP4 = 39,
     TYPE_NVFP4 = 40,
     TYPE_Q1_0 = 41,
+    TYPE_Q2_0 = 42,
+    TYPE_F8_E4M3 = 43,
     TYPE_ID_END
 };
 
 enum type_kind {
     KIND_FLOAT,     // F32, F16, BF16: what encoders read
-    KIND_QUANTIZED, // blocks, with an encoder and a decoder
+    KIND_QUANTIZED, // blocks, with an encoder and a decoder; F8_E4M3's hold one value
     KIND_OPAQUE,    // integers and F64: only ever copied
 };
 

@@ -15,6 +15,7 @@ static const struct scale_place {
     [TYPE_IQ1_S] = {0, 1},  [TYPE_IQ2_XXS] = {0, 1}, [TYPE_IQ2_XS] = {0, 1},
     [TYPE_IQ2_S] = {0, 1},  [TYPE_IQ3_XXS] = {0, 1}, [TYPE_IQ3_S] = {0, 1},
     [TYPE_TQ1_0] = {52, 1}, [TYPE_TQ2_0] = {64, 1},  [TYPE_Q1_0] = {0, 1},
+    [TYPE_Q2_0] = {0, 1},
 };
 
 static bool scales_are_finite(const struct type *type, const uint8_t *blocks, int64_t count) {

@@ -36,7 +36,9 @@
 #endif
 
 // Whether the quickest effort gives ggml's own bytes.
+#ifndef HAS_PLAIN_ROUNDING
 #define HAS_PLAIN_ROUNDING (GROUP_COUNT == 1 && HAS_LEVEL_TABLE == 0)
+#endif
 // Those types search so briefly that preparing the block would take a third of the time.
 #define WEIGHS_ITSELF HAS_PLAIN_ROUNDING
 #define SEARCHES(effort) (!HAS_PLAIN_ROUNDING || (effort) != QUICKEST_EFFORT)
@@ -77,7 +79,9 @@ OPERATION ilane code_near_level(lane level) {
 
 #else
 
+#ifndef LOWEST_LEVEL
 #define LOWEST_LEVEL (HAS_OFFSET == 1 ? 0 : -(HIGHEST_CODE + 1) / 2)
+#endif
 #define HIGHEST_LEVEL (LOWEST_LEVEL + HIGHEST_CODE)
 
 OPERATION lane level_of(ilane code) {
