@@ -28,6 +28,7 @@ struct situation situation_of(const struct model *model, const struct planned_te
     int64_t heads = setting(model, "attention.head_count", 0);
     int64_t value_heads = setting(model, "attention.head_count_kv", heads);
     struct situation situation = {
+        .architecture = architecture,
         .of_model = (has_importance ? IF_IMPORTANCE : IF_NO_IMPORTANCE) |
                     when(value_heads > 0 && heads / value_heads >= 4, IF_SHARED_VALUES) |
                     when(experts >= 4, IF_SEVERAL_EXPERTS) | when(experts == 8, IF_EIGHT_EXPERTS) |
@@ -67,7 +68,8 @@ unsigned situation_next(struct situation *situation, const struct planned_tensor
             ? conditions_of_place(ordinal, situation->value_count)
             : conditions_of_place(situation->has_experts && layer >= 0 ? layer : ordinal,
                                   situation->layer_count);
-    return situation->of_model | of_place | when(shape[2] > 1, IF_STACKED) |
+    return situation->of_model | of_place | when(is_expert_stack(tensor->name), IF_EXPERTS) |
+           when(is_delicate(situation->architecture, tensor->name), IF_DELICATE) |
            when(shape[0] % base->block_values != 0, IF_MISFIT) |
            when(ordinal < situation->layer_count / 8, IF_EARLY_TENSOR);
 }
@@ -84,7 +86,8 @@ const char *conditions_describe(struct arena *arena, unsigned conditions) {
         {IF_EIGHT_EXPERTS, "8 experts"},
         {IF_70B, "a 70B model"},
         {IF_FALCON, "Falcon"},
-        {IF_STACKED, "a stack of matrices"},
+        {IF_EXPERTS, "a stack of experts"},
+        {IF_DELICATE, "delicate in this architecture"},
         {IF_MISFIT, "rows do not fit the recipe's blocks"},
         {IF_FIRST_TWO, "first two"},
         {IF_FIRST_FOUR, "first four"},

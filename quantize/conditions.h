@@ -14,8 +14,9 @@ enum condition {
     IF_EIGHT_EXPERTS = 1 << 4,
     IF_70B = 1 << 5,
     IF_FALCON = 1 << 6,
-    // Of the tensor's shape.
-    IF_STACKED = 1 << 7,
+    // Of the tensor's name and shape.
+    IF_EXPERTS = 1 << 7,
+    IF_DELICATE = 1 << 16,
     IF_MISFIT = 1 << 8, // its rows are no whole number of the recipe's blocks
     // Of its place among its kind.
     IF_FIRST_TWO = 1 << 9,
@@ -29,6 +30,7 @@ enum condition {
 
 // Follows a model's tensors in file order, because a place is counted among those seen before.
 struct situation {
+    const char *architecture;
     unsigned of_model;
     bool has_experts;
     int64_t layer_count;

@@ -4,7 +4,7 @@
 #include "core/support/context.h"
 #include "core/types.h"
 
-// Up to RECIPE_Q1_0, the values of general.file_type.
+// Up to RECIPE_F8_E4M3, the values of general.file_type.
 enum recipe_id {
     RECIPE_F32 = 0,
     RECIPE_F16 = 1,
@@ -41,6 +41,8 @@ enum recipe_id {
     RECIPE_MXFP4_MOE = 38,
     RECIPE_NVFP4 = 39,
     RECIPE_Q1_0 = 40,
+    RECIPE_Q2_0 = 41,
+    RECIPE_F8_E4M3 = 42,
     // No file holds these numbers.
     RECIPE_MXFP4 = 61,
     RECIPE_COPY = 62,

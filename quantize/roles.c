@@ -10,6 +10,7 @@ static const struct {
     enum role role;
 } fragments[] = {
     {"attn_qkv.weight", ROLE_VALUE},
+    {"attn_qkv_gate.weight", ROLE_VALUE},
     {"attn_kv_b.weight", ROLE_VALUE},
     {"attn_v.weight", ROLE_VALUE},
     {"attn_k.weight", ROLE_KEY},
@@ -69,6 +70,22 @@ int64_t layers_in(const struct model *model) {
     return count;
 }
 
+// Whether the name holds one of the fragments, which end with NULL. One that begins with ^ must
+// begin the name.
+static bool holds_any(const char *name, const char *const *fragment) {
+    for (; *fragment != NULL; fragment++) {
+        if (**fragment == '^' ? starts_with(name, *fragment + 1)
+                              : strstr(name, *fragment) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool is_expert_stack(const char *name) {
+    return holds_any(name, (const char *[]){"_exps.", "_chexps.", NULL});
+}
+
 // Matrices that llama.cpp uses in operations that take only floats, or that are small and steer
 // much. Each list ends with NULL.
 static const struct {
@@ -76,14 +93,18 @@ static const struct {
     const char *fragments[16];
 } exemptions[] = {
     {"a norm", {"_norm.weight"}},
-    {"an expert router", {"ffn_gate_inp.weight"}},
+    {"an expert router", {"ffn_gate_inp.weight", "ffn_gate_tid2eid.weight"}},
+    {"an elementwise factor", {"engram_gate.weight"}},
+    {"an audio codebook", {"a.rvq.codebook", "mm.a.code_embd", "^a.gen.wav.quant."}},
     {"a convolution",
-     {"ssm_conv1d", "shortconv.conv.weight", ".patch_embd", "sam.neck.", "sam.net_", ".conv_dw.",
-      "a.conv1d."}},
+     {"ssm_conv1d", "shortconv.conv.weight", ".patch_embd", "sam.neck.", "sam.net_", "conv_dw",
+      "^a.conv1d.", "conv2d_spatial.weight"}},
     {"a matrix that llama.cpp transposes", {"mm.input_projection."}},
     {"a position table", {"position_embd", "sam.pos_embd", ".rel_pos", "attn_rel_b.weight"}},
     {"a token type table", {"token_types.weight"}},
-    {"a small projection", {"altup", "laurel", "per_layer_model_proj", ".patch_merger"}},
+    {"a small projection",
+     {"altup", "laurel", "per_layer_model_proj", ".patch_merger", "indexer.k_proj.weight",
+      "indexer.q_proj.weight"}},
     {"a small RWKV mixer",
      {"time_mix_first.weight", "time_mix_lerp_fused.weight", "time_mix_decay_w1.weight",
       "time_mix_decay_w2.weight", "time_mix_w0.weight", "time_mix_w1.weight", "time_mix_w2.weight",
@@ -103,13 +124,58 @@ const char *reason_never_quantized(const struct tensor *tensor) {
         return "not a weight matrix";
     }
     for (size_t index = 0; index < COUNT_OF(exemptions); index++) {
-        for (const char *const *fragment = exemptions[index].fragments; *fragment; fragment++) {
-            if (strstr(name, *fragment) != NULL) {
-                return exemptions[index].reason;
-            }
+        if (holds_any(name, exemptions[index].fragments)) {
+            return exemptions[index].reason;
         }
     }
     return NULL;
+}
+
+struct architecture_list {
+    const char *architecture;
+    const char *fragments[16];
+};
+
+#define INKLING_FRAGMENTS                                                                          \
+    "_conv.weight", "_clip.weight", "_res_query.weight", "attn_rel_bias.weight", ".loop_"
+#define INDEXER_FRAGMENTS "indexer.attn_q_b", "indexer.attn_k", "indexer.proj"
+
+static const struct architecture_list kept_by_architecture[] = {
+    {"glm5-next",
+     {"hc_", INDEXER_FRAGMENTS, "indexer_compressor_gate", "indexer_compressor_ape",
+      "ssm_f_a.weight", "ssm_f_b.weight", "ssm_g_a.weight", "ssm_g_b.weight", "ssm_beta.weight",
+      "attn_kv_a_mqa.weight", "attn_k_b.weight", "attn_v_b.weight"}},
+    {"inkling2", {INKLING_FRAGMENTS}},
+    {"inkling2_loop", {INKLING_FRAGMENTS}},
+    {"kimi-k31", {INDEXER_FRAGMENTS}},
+    {"limite", {"attn_gate.weight", "attn_ve_gate.weight", "mudd_"}},
+    {"metis16", {"^depth_mem_", "^cont_", "stream_embd", "attn_pass_lora", "ffn_exp_embd", "hc_"}},
+    {"vllm-decision2", {"^decision."}},
+    {"xing4_0", {"hc_"}},
+    {"zaya1", {"ffn_router_", "cca_conv_grp"}},
+    {0},
+};
+
+static const struct architecture_list delicate_by_architecture[] = {
+    {"glm5-next", {"attn_q_a", "attn_q_b", "nextn.eh_proj"}},
+    {"muse-spark", {"ffn_latent", "attn_gate.weight"}},
+    {0},
+};
+
+static bool is_listed(const struct architecture_list *list, const char *architecture,
+                      const char *name) {
+    while (list->architecture != NULL && !equals(list->architecture, architecture)) {
+        list++;
+    }
+    return holds_any(name, list->fragments);
+}
+
+bool is_kept_by_architecture(const char *architecture, const char *name) {
+    return is_listed(kept_by_architecture, architecture, name);
+}
+
+bool is_delicate(const char *architecture, const char *name) {
+    return is_listed(delicate_by_architecture, architecture, name);
 }
 
 const char *nearest_tensor_word(struct arena *arena, const struct model *model,

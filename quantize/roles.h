@@ -32,5 +32,12 @@ int64_t layers_in(const struct model *model);
 // Why no recipe changes this tensor's type, or NULL if one may.
 const char *reason_never_quantized(const struct tensor *tensor);
 
+// Whether this architecture keeps the matrix as floats, though others may quantize its namesake.
+bool is_kept_by_architecture(const char *architecture, const char *name);
+// Whether every recipe gives the matrix at least 8 bits in this architecture.
+bool is_delicate(const char *architecture, const char *name);
+// Whether the tensor holds a matrix for each routed expert.
+bool is_expert_stack(const char *name);
+
 // The tensor's name, or a word of it such as "attn_v", that `wanted` may be a slip for; or NULL.
 const char *nearest_tensor_word(struct arena *arena, const struct model *model, const char *wanted);

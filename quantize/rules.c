@@ -10,18 +10,20 @@
 
 // The first row that applies decides.
 static const struct rule rules[] = {
-    {ROLE_HEAD, R(MXFP4_MOE) | R(Q8_0), ALWAYS, TYPE_Q8_0},
+    {ROLE_HEAD, R(MXFP4_MOE) | R(F8_E4M3) | R(Q8_0), ALWAYS, TYPE_Q8_0},
     {ROLE_HEAD, EVERY, IF_FALCON, TYPE_Q8_0},
     {ROLE_HEAD, EVERY, IF_MISFIT, TYPE_Q8_0},
     {ROLE_HEAD, LOWEST | LOW | R(IQ3_XXS), ALWAYS, TYPE_Q5_K},
     {ROLE_HEAD, EVERY, ALWAYS, TYPE_Q6_K},
 
-    {ROLE_END, R(MXFP4_MOE), IF_STACKED, TYPE_MXFP4},
+    {ROLE_END, EVERY, IF_DELICATE, TYPE_Q8_0},
+
+    {ROLE_END, R(MXFP4_MOE), IF_EXPERTS, TYPE_MXFP4},
     {ROLE_END, R(MXFP4_MOE), ALWAYS, TYPE_Q8_0},
 
     {ROLE_EMBEDDING, LOWEST, ALWAYS, TYPE_Q2_K},
     {ROLE_EMBEDDING, LOW | R(IQ3_XXS), ALWAYS, TYPE_IQ3_S},
-    {ROLE_EMBEDDING, R(TQ1_0) | R(TQ2_0), ALWAYS, TYPE_Q4_K},
+    {ROLE_EMBEDDING, R(TQ1_0) | R(TQ2_0) | R(Q2_0), ALWAYS, TYPE_Q4_K},
 
     {ROLE_QUERY, R(IQ3_XXS), ALWAYS, TYPE_IQ2_S},
     {ROLE_QUERY, R(IQ3_XS), ALWAYS, TYPE_IQ3_XXS},
@@ -108,7 +110,7 @@ static const struct {
     {TYPE_IQ3_S, TYPE_IQ4_NL},  {TYPE_IQ4_XS, TYPE_IQ4_NL}, {TYPE_Q1_0, TYPE_Q4_0},
     {TYPE_TQ1_0, TYPE_Q4_0},    {TYPE_TQ2_0, TYPE_Q4_0},    {TYPE_NVFP4, TYPE_Q4_0},
     {TYPE_Q2_K, TYPE_Q4_0},     {TYPE_Q3_K, TYPE_Q4_0},     {TYPE_Q4_K, TYPE_Q5_0},
-    {TYPE_Q5_K, TYPE_Q5_1},     {TYPE_Q6_K, TYPE_Q8_0},
+    {TYPE_Q5_K, TYPE_Q5_1},     {TYPE_Q6_K, TYPE_Q8_0},     {TYPE_Q2_0, TYPE_Q4_0},
 };
 
 const struct type *type_that_fits(const struct type *wanted, int64_t columns) {

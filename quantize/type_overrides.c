@@ -5,6 +5,7 @@
 #include <pcre2.h>
 #include <string.h>
 
+#include "quantize/pattern_index.h"
 #include "quantize/recipes.h"
 #include "quantize/roles.h"
 
@@ -60,6 +61,9 @@ bool type_overrides_add_file(struct context *context, struct type_overrides *ove
     }
     char *lines = arena_string(context->arena, content.data);
     for (size_t number = 1; lines != NULL; number++) {
+        if (!keep_going(context->listener, context->error)) {
+            return false;
+        }
         char *words = strsep(&lines, "\n");
         while (words != NULL && *words != '#') {
             const char *word = strsep(&words, " \t\r");
@@ -84,34 +88,55 @@ static bool fail_unmatched(struct context *context, const struct model *model,
     return false;
 }
 
-static bool match_one(struct context *context, const struct type_override *override,
-                      pcre2_match_data *match, const struct model *model,
-                      const struct planned_tensor *tensors, size_t tensor_count,
-                      const struct type_override **chosen) {
-    const struct planned_tensor *last = NULL;
-    bool has_effect = false;
-    for (size_t index = 0; index < tensor_count; index++) {
-        const struct planned_tensor *tensor = &tensors[index];
+// What one override has matched so far.
+struct reach {
+    const struct planned_tensor *last;
+    bool has_effect;
+};
+
+struct matcher {
+    struct context *context;
+    const struct type_overrides *overrides;
+    struct pattern_index *index;
+    pcre2_match_data *match;
+    struct reach *reaches;
+};
+
+static bool match_tensor(const struct matcher *matcher, const struct planned_tensor *tensor,
+                         const struct type_override **chosen) {
+    const size_t *numbers = NULL;
+    size_t count = pattern_index_candidates(matcher->index, tensor->name, &numbers);
+    for (const size_t *number = numbers; number < numbers + count; number++) {
+        const struct type_override *override = &matcher->overrides->items[*number];
+        if (!keep_going(matcher->context->listener, matcher->context->error)) {
+            return false;
+        }
         int code = pcre2_match(override->compiled, (PCRE2_SPTR)tensor->name, PCRE2_ZERO_TERMINATED,
-                               0, 0, match, NULL);
+                               0, 0, matcher->match, NULL);
         if (code == PCRE2_ERROR_NOMATCH) {
             continue;
         }
         if (code < 0) {
-            return fail_pattern(context->error, override->pattern, code);
+            return fail_pattern(matcher->context->error, override->pattern, code);
         }
-        last = tensor;
-        has_effect = has_effect || tensor->source->type == override->type ||
-                     reason_never_quantized(tensor->source) == NULL;
-        chosen[index] = chosen[index] == NULL ? override : chosen[index];
+        struct reach *reach = &matcher->reaches[*number];
+        reach->last = tensor;
+        reach->has_effect = reach->has_effect || tensor->source->type == override->type ||
+                            reason_never_quantized(tensor->source) == NULL;
+        *chosen = *chosen == NULL || override < *chosen ? override : *chosen;
     }
-    if (last == NULL) {
-        return fail_unmatched(context, model, override->pattern);
+    return true;
+}
+
+static bool check_reach(struct context *context, const struct model *model, const char *pattern,
+                        struct reach reach) {
+    if (reach.last == NULL) {
+        return fail_unmatched(context, model, pattern);
     }
-    if (!has_effect) {
+    if (!reach.has_effect) {
         note(context->listener, NOTE_WARNING,
-             "the pattern '%s' matches only tensors that keep their type; %s is %s",
-             override->pattern, last->name, reason_never_quantized(last->source));
+             "the pattern '%s' matches only tensors that keep their type; %s is %s", pattern,
+             reach.last->name, reason_never_quantized(reach.last->source));
     }
     return true;
 }
@@ -119,18 +144,24 @@ static bool match_one(struct context *context, const struct type_override *overr
 bool type_overrides_match(struct context *context, const struct type_overrides *overrides,
                           const struct model *model, const struct planned_tensor *tensors,
                           size_t tensor_count, const struct type_override **chosen) {
-    pcre2_match_data *match = pcre2_match_data_create(1, NULL);
-    if (match == NULL) {
+    struct matcher matcher = {context, overrides, pattern_index_create(context->arena),
+                              pcre2_match_data_create(1, NULL),
+                              arena_new(context->arena, struct reach, overrides->count)};
+    if (matcher.match == NULL) {
         return fail(context->error, FAULT_SYSTEM, "out of memory");
     }
-    arena_defer(context->arena, free_match, match);
+    arena_defer(context->arena, free_match, matcher.match);
     for (size_t index = 0; index < overrides->count; index++) {
-        if (!match_one(context, &overrides->items[index], match, model, tensors, tensor_count,
-                       chosen)) {
-            return false;
-        }
+        pattern_index_add(matcher.index, overrides->items[index].pattern);
     }
-    return true;
+    bool ok = true;
+    for (size_t index = 0; ok && index < tensor_count; index++) {
+        ok = match_tensor(&matcher, &tensors[index], &chosen[index]);
+    }
+    for (size_t index = 0; ok && index < overrides->count; index++) {
+        ok = check_reach(context, model, overrides->items[index].pattern, matcher.reaches[index]);
+    }
+    return ok;
 }
 
 struct text plan_as_type_overrides(struct arena *arena, const struct plan *plan) {
