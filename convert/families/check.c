@@ -10,6 +10,7 @@ struct inspection {
     bool *is_known; // for each of the model's tensors
     struct misfit *misfits;
     size_t misfit_count;
+    size_t misfits_to_beat; // another family has so many, so the search for more can stop there
 };
 
 // The runtime takes one tensor in place of several, whose rows it then holds.
@@ -184,6 +185,11 @@ static int64_t first_layer(struct scope *scope) {
 
 static void check_tensors(struct inspection *inspection) {
     struct scope *scope = &inspection->scope;
+    if (evaluate_condition(scope, "layers > 512")) {
+        add_misfit(inspection, MISFIT_BAD_KEY, scope_key_name(scope, "block_count"),
+                   "is above 512, the most that llama.cpp runs");
+        return;
+    }
     int64_t first = first_layer(scope);
     size_t count = 0;
     const struct slot *slots = slots_list(scope, &count);
@@ -193,6 +199,9 @@ static void check_tensors(struct inspection *inspection) {
         return;
     }
     for (const struct slot *slot = slots; slot < slots + count; slot++) {
+        if (inspection->misfit_count >= inspection->misfits_to_beat) {
+            return;
+        }
         scope->layer = slot->layer;
         bool may_lack = slot->layer >= 0 && slot->layer < first;
         check_slot(inspection, slot, false, may_lack);
@@ -210,13 +219,14 @@ static void check_tensors(struct inspection *inspection) {
 // False if the model is not of the family's kind. Projectors share one architecture, and are told
 // apart by their keys.
 static bool inspect(struct context *context, const struct model *model, const struct family *family,
-                    struct inspection *inspection) {
+                    size_t misfits_to_beat, struct inspection *inspection) {
     *inspection = (struct inspection){
         .scope = {.context = context,
                   .rules = rules_of(context->arena, family),
                   .model = model,
                   .layer = -1},
         .is_known = arena_new(context->arena, bool, model->tensor_count),
+        .misfits_to_beat = misfits_to_beat,
     };
     if (!evaluate_condition(&inspection->scope, "describes_file")) {
         return false;
@@ -239,7 +249,7 @@ void family_check(struct context *context, const struct model *model,
          family++) {
         struct inspection inspection;
         if (equals((*family)->architecture, name) &&
-            inspect(context, model, *family, &inspection) &&
+            inspect(context, model, *family, best.misfit_count, &inspection) &&
             inspection.misfit_count < best.misfit_count) {
             best = inspection;
         }

@@ -46,12 +46,16 @@ struct tensor_rule {
     const char *type;   // the type that the runtime needs, such as "F32"; NULL for the usual
 };
 
+// As `holds`: a base's limit of this name does not apply.
+#define LIFTED "true"
+
 // Something that the runtime takes for granted.
 struct limit {
-    const char *name;   // expression: the setting, whose value the message shows
-    const char *holds;  // expression
-    const char *reason; // follows "NAME is VALUE, but "; {expression} is filled in
-    bool only_warns;    // the file is still of use, for instance on short texts
+    const char *name;     // expression: the setting, whose value the message shows
+    const char *holds;    // expression
+    const char *reason;   // follows "NAME is VALUE, but "; {expression} is filled in
+    bool may_be_accepted; // the file runs, but answers differently: see convert/differences.h
+    bool only_warns;      // the file is still of use, for instance on short texts
 };
 
 // Source tensors that may be left over.
@@ -90,6 +94,8 @@ struct family {
 };
 
 #define PROJECTOR_ARCHITECTURE "clip"
+// Of the wrappers, which are converted as the language model that they hold.
+#define WRAPPER_ARCHITECTURE "its model's"
 
 // Every family, then NULL.
 extern const struct family *const families[];

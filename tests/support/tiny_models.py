@@ -43,6 +43,16 @@ TINY = {
     "bos_token_id": 1,
     "eos_token_id": 2,
 }
+# The same for a wrapper's towers, where a case does not describe them. They are saved, never run.
+TINY_TOWER = {
+    **dict.fromkeys(("hidden_size", "d_model", "embed_dim", "hidden_dim", "out_hidden_size"), 32),
+    **dict.fromkeys(("intermediate_size", "encoder_ffn_dim", "mlp_dim", "output_dim"), 32),
+    **dict.fromkeys(("num_hidden_layers", "depth", "encoder_layers", "num_layers"), 1),
+    **dict.fromkeys(("num_attention_heads", "num_heads", "encoder_attention_heads"), 2),
+    **dict.fromkeys(("vocab_size", "num_embeddings", "base_channels", "projection_dim"), 32),
+    **dict.fromkeys(("num_key_value_heads", "num_filters"), 2),
+    "num_res_blocks": 1,
+}
 
 
 @dataclass(frozen=True)
@@ -68,6 +78,12 @@ class Case:
     # tensors, as fnmatch patterns, in which it is known to differ. Say why in a comment.
     converter: bool = True
     differs: tuple = ()
+    is_newer: bool = False  # the class is only in the transformers of newer_transformers.py
+    # No transformers has the class, and this model only lends it tensors. llama.cpp must run the
+    # file, but there are no outputs to compare.
+    is_stand_in: bool = False
+    # False if b9222 knows the architecture, but cannot run this model as 1.0 does.
+    b9222: bool = True
 
     def __str__(self):
         return self.name
@@ -76,6 +92,11 @@ class Case:
 def with_settings(*removed, **changed):
     """An `edit_config` that removes and sets top-level settings."""
     return lambda config: {k: v for k, v in config.items() if k not in removed} | changed
+
+
+def as_class(name, *removed, **changed):
+    """An `edit_config` for a class outside transformers, which must not be known by its type."""
+    return with_settings(*removed, **{"architectures": [name], "model_type": "remote"} | changed)
 
 
 def renaming(*pairs):
@@ -125,7 +146,18 @@ def make_config(config_class, settings):
     text_class = config_class.sub_configs["text_config"]
     if "model_type" in text:
         text_class = transformers.CONFIG_MAPPING[text["model_type"]]
-    return config_class(**settings | {"text_config": tiny_settings(text_class, text)})
+    config = config_class(**settings | {"text_config": tiny_settings(text_class, text)})
+    shrink_towers(config, given=settings)
+    return config
+
+
+def shrink_towers(config, given=()):
+    for name in config.sub_configs.keys() - set(given):
+        if (tower := getattr(config, name, None)) is not None:
+            for setting in TINY_TOWER.keys() & vars(tower).keys():
+                if isinstance(getattr(tower, setting), int):
+                    setattr(tower, setting, TINY_TOWER[setting])
+            shrink_towers(tower)
 
 
 def strengthen(model, seed):
@@ -195,6 +227,14 @@ def transformers_output(model, tokens=TOKENS, output="logits", reference=None):
         both_sides = {"decoder_input_ids": ids} if model.config.is_encoder_decoder else {}
         result = model(input_ids=ids, **both_sides)
     return (result.logits if output == "logits" else result.last_hidden_state).numpy().ravel()
+
+
+def save_and_run(case, folder):
+    """Writes the case's checkpoint, and returns the output to expect, if there is one."""
+    model = save_model(case, folder)
+    if not case.output or case.is_stand_in:
+        return None
+    return transformers_output(model, output=case.output, reference=case.reference)
 
 
 def llama_output(path, tokens=TOKENS, output="logits", runtime="llama"):

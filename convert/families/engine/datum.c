@@ -1,6 +1,7 @@
 #include "convert/families/engine/datum.h"
 
 #include <math.h>
+#include <string.h>
 
 #define SHOWN_ITEMS 8
 
@@ -118,4 +119,15 @@ const char *datum_text(struct arena *arena, struct datum datum) {
     default:
         return datum.kind == DATUM_OBJECT ? "{...}" : "a tensor";
     }
+}
+
+bool lists_word(const char *words, const char *word) {
+    for (const char *next = words; next != NULL && *next != '\0';) {
+        size_t size = strcspn(next, " ");
+        if (text_equals((struct text){next, size}, text_of(word))) {
+            return true;
+        }
+        next += size + (next[size] == ' ');
+    }
+    return false;
 }

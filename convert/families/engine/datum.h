@@ -48,5 +48,8 @@ bool datum_equals(struct datum a, struct datum b);
 // The place of the first equal item; null if there is none, or if `list` is no list.
 struct datum datum_find(struct datum list, struct datum item);
 
+// Whether `words`, which has spaces between them and may be NULL, holds the word.
+bool lists_word(const char *words, const char *word);
+
 // For messages; long lists are cut short.
 const char *datum_text(struct arena *arena, struct datum datum);

@@ -150,6 +150,11 @@ static struct datum call_has(struct scope *scope, const struct arguments *argume
     return datum_number(sources_find(scope, arguments->at[0].string, false) != NULL);
 }
 
+static struct datum call_is_rotated(struct scope *scope, const struct arguments *arguments) {
+    const struct source *source = sources_find(scope, arguments->at[0].string, false);
+    return datum_number(source != NULL && source->rotation != ROTATION_NONE);
+}
+
 static struct datum call_size(struct scope *scope, const struct arguments *arguments) {
     const struct source *source = sources_find(scope, arguments->at[0].string, false);
     double axis = arguments->at[1].number;
@@ -184,6 +189,7 @@ const struct function value_functions[] = {
     {"file", "s", call_file},
     {"option", "s", call_option},
     {"has", "s", call_has},
+    {"is_rotated", "s", call_is_rotated},
     {"size", "sw", call_size},
     {"is_bias", "", call_is_bias},
     {"token_count", "", call_token_count},

@@ -3,7 +3,29 @@
 #include <float.h>
 #include <math.h>
 
+#include "convert/differences.h"
 #include "convert/families/engine/expression.h"
+
+// Keys that the runtime divides by, or takes a root or logarithm of, by the ends of their names.
+static const struct range {
+    const char *ending;
+    bool may_be_zero;
+} ranges[] = {
+    {"epsilon", true},           {"softcapping", true},     {"freq_base", false},
+    {"freq_base_swa", false},    {"scaling.factor", false}, {"context_length", false},
+    {"embedding_length", false},
+};
+
+// What the number should have been if it is out of its key's range, or NULL.
+static const char *check_range(const char *name, double number) {
+    for (const struct range *range = ranges; range < ranges + COUNT_OF(ranges); range++) {
+        if (ends_with(name, range->ending) &&
+            !(number > 0 || (number == 0 && range->may_be_zero))) {
+            return range->may_be_zero ? "0 or more" : "above 0";
+        }
+    }
+    return NULL;
+}
 
 // Stores one item. Returns what it should have been if it does not fit, or NULL.
 static const char *store_item(enum value_type type, struct datum item, void *items, size_t index) {
@@ -84,6 +106,7 @@ static void write_key(struct scope *scope, struct metadata *metadata, const stru
     for (size_t index = 0; index < value.count && wanted == NULL; index++) {
         struct datum item = value.is_array ? datum_item(datum, (int64_t)index) : datum;
         wanted = store_item(checked_type, item, items, index);
+        wanted = wanted != NULL ? wanted : check_range(rule->name, item.number);
     }
     if (wanted != NULL) {
         scope_add_problem(scope, "%s, from the config's %s, must be %s, not %s", name,
@@ -95,12 +118,33 @@ static void write_key(struct scope *scope, struct metadata *metadata, const stru
     metadata_set(arena, metadata, name, value);
 }
 
+// Some differences start only at a length of text, so the file declares no longer a context.
+static void shorten_context(struct scope *scope, struct metadata *metadata) {
+    if (!evaluate_condition(scope, "exact_context >= 1 && exact_context < @context_length")) {
+        return;
+    }
+    const struct listener *listener = scope->context->listener;
+    const char *fact = fill_in(scope, "beyond {exact_context} tokens, llama.cpp {inexact_reason}");
+    if (scope->options->accepts_differences) {
+        note(listener, NOTE_WARNING, "%s, so results differ on longer texts", fact);
+        return;
+    }
+    note(listener, NOTE_NOTICE,
+         "%s, so the file declares that context; --accept-differences keeps %s", fact,
+         fill_in(scope, "{@context_length}"));
+    metadata_set_u32(scope->context->arena, metadata, scope_key_name(scope, "context_length"),
+                     (uint32_t)evaluate(scope, "exact_context").number);
+}
+
 void keys_write(struct scope *scope, struct metadata *metadata, bool of_tokenizer) {
     for (size_t index = 0; index < scope->rules->keys.count; index++) {
         const struct key_rule *rule = scope->rules->keys.groups[index].rows;
         if (starts_with(rule->name, "tokenizer.") == of_tokenizer) {
             write_key(scope, metadata, rule);
         }
+    }
+    if (!of_tokenizer && scope->problem_count == 0) {
+        shorten_context(scope, metadata);
     }
 }
 
@@ -117,8 +161,11 @@ void limits_check(struct scope *scope) {
                                             fill_in(scope, limit->reason));
             if (limit->only_warns) {
                 note(scope->context->listener, NOTE_WARNING, "%s", line);
-            } else {
+            } else if (!limit->may_be_accepted) {
                 scope_add_problem(scope, "%s", line);
+            } else if (!difference_accept(scope->context, scope->options->accepts_differences, "%s",
+                                          line)) {
+                scope_add_problem(scope, "%s", scope->context->error->message);
             }
         }
     }

@@ -40,6 +40,7 @@ void sources_add(struct scope *scope, const struct checkpoint *checkpoint, const
         renames[index] = (struct rename){rename->name, fill_in(scope, rename->to)};
     }
     struct sources *sources = scope->sources;
+    sources->renames = renames;
     for (size_t index = 0; index < checkpoint->tensor_count; index++) {
         const struct stored *stored = checkpoint->tensors[index];
         const char *name = arena_format(arena, "%s%s", prefix,
@@ -49,7 +50,7 @@ void sources_add(struct scope *scope, const struct checkpoint *checkpoint, const
             map_put(arena, &sources->index, text_of(name), sources->count);
             map_put(arena, &sources->first_words, first_word(name), sources->count);
         }
-        *arena_push(arena, sources->items, sources->count) = (struct source){name, stored, false};
+        *arena_push(arena, sources->items, sources->count) = (struct source){name, stored};
     }
 }
 
@@ -74,6 +75,13 @@ struct source *sources_find(struct scope *scope, const char *pattern, bool is_bi
         spelling += size + (spelling[size] == '|');
     }
     return NULL;
+}
+
+struct source *sources_named(struct scope *scope, const char *name) {
+    struct sources *sources = scope->sources;
+    name = renamed(scope->context->arena, name, sources->renames, scope->rules->renames.count);
+    size_t place = map_get(&sources->index, text_of(name));
+    return place != MAP_ABSENT ? &sources->items[place] : NULL;
 }
 
 // A source whose wrappers a tensor of this name would share, or NULL. Only the head has none.

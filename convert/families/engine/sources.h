@@ -3,16 +3,25 @@
 
 #include "convert/families/engine/scope.h"
 
+// How the runtime must undo a tensor's rotation: see rotation.c.
+enum rotation_kind {
+    ROTATION_NONE,
+    ROTATION_OF_PRODUCT, // by rotating the input
+    ROTATION_OF_LOOKUP,  // by turning a row back
+};
+
 struct source {
     const char *name; // after the family's renames
     const struct stored *stored;
     bool is_used;
+    enum rotation_kind rotation;
 };
 
 struct sources {
     struct source *items;
     size_t count;
     struct map index;
+    struct rename *renames; // the family's, filled in
     struct map first_words; // to a source whose name starts with that word
 };
 
@@ -21,6 +30,9 @@ void sources_add(struct scope *scope, const struct checkpoint *checkpoint, const
 
 // The weight or the bias that a rule's `source` names, or NULL.
 struct source *sources_find(struct scope *scope, const char *pattern, bool is_bias);
+
+// The source that the checkpoint, with or without its wrappers, calls so; or NULL.
+struct source *sources_named(struct scope *scope, const char *name);
 
 // What this checkpoint would call a tensor that it lacks.
 const char *sources_expected_name(struct scope *scope, const char *pattern, bool is_bias);

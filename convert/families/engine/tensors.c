@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "convert/families/engine/expression.h"
+#include "convert/families/engine/rotation.h"
 #include "convert/families/engine/slots.h"
 #include "convert/families/engine/sources.h"
 
@@ -178,6 +179,7 @@ void tensors_add(struct scope *scope, struct model *model) {
     if (scope->options->prediction_only) {
         builder.first_layer = evaluate_count(scope, "main_layers");
     }
+    rotation_mark_sources(scope);
     size_t count = 0;
     const struct slot *slots = slots_list(scope, &count);
     for (size_t index = 0; index < count && scope->problem_count < PROBLEM_LIMIT; index++) {
@@ -194,4 +196,5 @@ void tensors_add(struct scope *scope, struct model *model) {
         }
     }
     scope->layer = -1;
+    rotation_write_keys(scope, model);
 }

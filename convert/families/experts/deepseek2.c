@@ -10,7 +10,7 @@ static const struct definition defaults[] = {
 
 static const struct definition terms[] = {
     {"runs_fused_experts", "true"},
-    // Not every llama.cpp that runs this architecture can load it with prediction layers.
+    // Of this architecture's models, the runtime drafts only for GLM-4.7 Flash.
     {"keeps_predictions", "option('prediction_only')"},
     {"query_rank", "@attention.q_lora_rank ?? 0"},
     {"latent_rank", "@attention.kv_lora_rank"},
@@ -77,8 +77,7 @@ static const struct limit limits[] = {
     {"n_shared_experts", "n_shared_experts > 0",
      "llama.cpp needs this family to have shared experts"},
     {"topk_method", "topk_method != 'group_limited_greedy' || !(@expert_group_count > 1)",
-     "llama.cpp ranks a group by its two best experts, not its best, so a few choices differ",
-     .only_warns = true},
+     "llama.cpp ranks a group by its two best experts, not its best", .may_be_accepted = true},
     {0},
 };
 

@@ -11,6 +11,11 @@ static const struct definition defaults[] = {
     {0},
 };
 
+static const struct definition terms[] = {
+    {"keeps_predictions", "!option('no_prediction')"},
+    {0},
+};
+
 const struct family glm4_moe_lite_family = {
     .title = "GLM-4.7 Flash",
     .architecture = "deepseek2",
@@ -18,4 +23,5 @@ const struct family glm4_moe_lite_family = {
     .model_types = "glm4_moe_lite",
     .extends = {&deepseek3_family},
     .defaults = defaults,
+    .terms = terms,
 };

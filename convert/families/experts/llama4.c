@@ -33,6 +33,14 @@ static const struct definition terms[] = {
     // In spite of its name, the setting is 1 for the layers that have rope.
     {"has_rope",
      "no_rope_layers ? no_rope_layers[layer] != 0 : (layer + 1) % no_rope_layer_interval != 0"},
+    // The runtime's chunks are 8192 tokens long, and its temperature starts to rise at the last.
+    {"exact_chunks",
+     "attention_chunk_size == 8192 ? 1e9 : min(attention_chunk_size ?? 8192, 8192)"},
+    {"exact_temperature", "!attn_temperature_tuning ? 8191 : (floor_scale ?? 8192) == 8192 && "
+                          "(attn_scale ?? 0.1) == 0.1 "
+                          "? 1e9 : min(floor_scale ?? 8192, 8192) - 1"},
+    {"exact_context", "min(exact_chunks, exact_temperature)"},
+    {"inexact_reason", "'follows its own attention_chunk_size, floor_scale and attn_scale'"},
     {0},
 };
 
@@ -63,12 +71,6 @@ static const struct limit limits[] = {
      "llama.cpp normalizes queries and keys unless there are 128 experts"},
     {"no_rope_layers", "all(each_layer(has_rope == ((layer + 1) % 4 != 0)))",
      "llama.cpp leaves rope out of every fourth layer"},
-    {"attention_chunk_size", "attention_chunk_size == 8192", "llama.cpp takes it to be 8192",
-     .only_warns = true},
-    {"attn_temperature_tuning",
-     "attn_temperature_tuning && (floor_scale ?? 8192) == 8192 && (attn_scale ?? 0.1) == 0.1",
-     "llama.cpp always tunes it, with a floor_scale of 8192 and an attn_scale of 0.1",
-     .only_warns = true},
     {0},
 };
 

@@ -19,7 +19,7 @@ static const struct tensor_rule tensors[] = {
 };
 
 static const struct limit limits[] = {
-    {"rope.mscale_all_dim", "true"},
+    {"rope.mscale_all_dim", LIFTED},
     {"dsa", "!dsa", "sparse attention in this format is not converted"},
     {0},
 };

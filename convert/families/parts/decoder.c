@@ -7,15 +7,10 @@ static const struct definition defaults[] = {
 
 static const struct definition terms[] = {
     // The window that transformers applies and the runtime does not; null if there is none.
-    {"ignored_window",
-     "@attention.sliding_window || use_sliding_window == false ? null : sliding_window"},
-    {0},
-};
-
-static const struct limit limits[] = {
-    {"sliding_window", "!ignored_window || ignored_window >= @context_length",
-     "llama.cpp runs this family without a window, so results differ on longer texts",
-     .only_warns = true},
+    {"ignored_window", "@attention.sliding_window || use_sliding_window == false || "
+                       "max_window_layers >= layers ? null : sliding_window"},
+    {"exact_context", "ignored_window"},
+    {"inexact_reason", "'ignores the sliding_window of this family'"},
     {0},
 };
 
@@ -23,5 +18,4 @@ const struct family decoder_part = {
     .extends = {&text_part, &rms_norm_part, &attention_part, &rope_part, &gated_ffn_part},
     .defaults = defaults,
     .terms = terms,
-    .limits = limits,
 };

@@ -38,6 +38,7 @@ static const struct limit limits[] = {
     {"num_experts_per_tok",
      "!experts || (@expert_used_count >= 1 && @expert_used_count <= experts)",
      "it must be from 1 to the number of experts, {experts}"},
+    {"experts", "experts <= 1024", "llama.cpp runs at most 1024 in a layer"},
     {0},
 };
 

@@ -12,6 +12,7 @@ static const struct definition defaults[] = {
 
 static const struct definition terms[] = {
     {"has_mixer", "!has_attention"},
+    {"mixer_width", "expand * hidden_size"},
     {"inner_width", "@ssm.inner_size"},
     {"state_width", "@ssm.state_size"},
     {0},
@@ -19,7 +20,7 @@ static const struct definition terms[] = {
 
 static const struct key_rule keys[] = {
     {"ssm.conv_kernel", VALUE_U32, "conv_kernel", .required = true},
-    {"ssm.inner_size", VALUE_U32, "expand * hidden_size", .required = true},
+    {"ssm.inner_size", VALUE_U32, "mixer_width", .required = true},
     {"ssm.state_size", VALUE_U32, "state_size", .required = true},
     {"ssm.time_step_rank", VALUE_U32,
      "time_step_rank == 'auto' ? (hidden_size + 15) // 16 : time_step_rank", .required = true},
@@ -45,7 +46,8 @@ static const struct tensor_rule tensors[] = {
 };
 
 static const struct limit limits[] = {
-    {"expand", "inner_width == 2 * width", "llama.cpp needs it to be 2"},
+    {"expand", "inner_width == 2 * width",
+     "llama.cpp needs the mixer, here {inner_width} wide, to be twice as wide as the model"},
     {0},
 };
 

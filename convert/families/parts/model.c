@@ -32,6 +32,9 @@ static const struct definition terms[] = {
     {"bias_of_ffn", "null"},
     {"norm_steps", "same()"},
     {"runs_fused_experts", "false"},
+    {"keeps_value_heads_grouped", "false"},
+    // The longest text that the runtime computes as the source does; null for any.
+    {"exact_context", "null"},
     // Whether a GGUF file of the right architecture should be checked against this family.
     {"describes_file", "true"},
     {0},

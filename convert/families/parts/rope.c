@@ -34,8 +34,17 @@ static struct datum llama3_factors(struct scope *scope, const struct arguments *
     return datum_tensor(draft_of_values(scope->context->arena, factors, size / 2));
 }
 
+// The pair of values that turns so often within the original context. YaRN blends the pairs between
+// two such, rounded outward.
+static struct datum yarn_pair(struct scope *scope, const struct arguments *arguments) {
+    double wavelength = evaluate(scope, "rope_context").number / arguments->at[0].number;
+    return datum_number(evaluate(scope, "rope_size").number * log(wavelength / (2 * M_PI)) /
+                        (2 * log(evaluate(scope, "rope_base").number)));
+}
+
 static const struct function functions[] = {
     {"llama3_factors", "wnnnnn", llama3_factors},
+    {"yarn_pair", "n", yarn_pair},
     {0},
 };
 
@@ -58,6 +67,7 @@ static const struct definition terms[] = {
     // A family whose runtime loads the tensors for them adds 'llama3', or 'longrope' and 'su'.
     {"rope_types", "[]"},
 
+    {"reads_yarn_betas", "false"},
     // How much YaRN lengthens queries and keys: in the runtime, and in transformers.
     {"yarn_usual_gain", "1 + 0.1 * log(max(rope_factor, 1))"},
     {"yarn_gain", "rope.attention_factor ?? (rope.mscale && rope.mscale_all_dim ? "
@@ -107,13 +117,18 @@ static const struct limit limits[] = {
     {"rope_type",
      "rope_type in ['default', 'linear', 'yarn', 'dynamic'] || rope_type in rope_types",
      "llama.cpp cannot scale this family's positions in that way"},
-    {"rope_base", "rope_base > 0", "it must be above 0"},
-    {"rope.beta_fast", "!is_yarn || (rope.beta_fast || 32) == 32",
-     "llama.cpp may take it to be 32: run the model with --yarn-beta-fast {rope.beta_fast}",
-     .only_warns = true},
-    {"rope.beta_slow", "!is_yarn || (rope.beta_slow || 1) == 1",
-     "llama.cpp may take it to be 1: run the model with --yarn-beta-slow {rope.beta_slow}",
-     .only_warns = true},
+    {"rope.factor",
+     "(rope.factor ?? 1) == 1 || rope.rope_type || rope.type || rope_type != 'default'",
+     "nothing says how positions are scaled: add a rope_type, such as linear or yarn"},
+    {"rope.beta_fast",
+     "!is_yarn || reads_yarn_betas || max(yarn_pair(rope.beta_fast || 32) // 1, 0) == "
+     "max(yarn_pair(32) // 1, 0)",
+     "llama.cpp takes it to be 32 unless it is run with --yarn-beta-fast {rope.beta_fast}",
+     .may_be_accepted = true},
+    {"rope.beta_slow",
+     "!is_yarn || reads_yarn_betas || -yarn_pair(rope.beta_slow || 1) // 1 == -yarn_pair(1) // 1",
+     "llama.cpp takes it to be 1 unless it is run with --yarn-beta-slow {rope.beta_slow}",
+     .may_be_accepted = true},
     {0},
 };
 

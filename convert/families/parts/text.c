@@ -42,16 +42,12 @@ static const struct limit limits[] = {
     {0},
 };
 
-#define TOWER                                                                                      \
-    "this model also has a vision or audio tower, which is left out; where its family is "         \
-    "supported, --mmproj converts it to a second file"
-
 static const struct drop drops[] = {
-    {"vision*", .notice = TOWER},       {"visual.*", .notice = TOWER},
-    {"audio*", .notice = TOWER},        {"embed_vision.*", .notice = TOWER},
-    {"embed_audio.*", .notice = TOWER}, {"*projector*", .notice = TOWER},
-    {"connector.*", .notice = TOWER},   {"mlp1.*", .notice = TOWER},
-    {"image_newline", .notice = TOWER}, {0},
+    {"vision*", .notice = TOWER_NOTICE},       {"visual.*", .notice = TOWER_NOTICE},
+    {"audio*", .notice = TOWER_NOTICE},        {"embed_vision.*", .notice = TOWER_NOTICE},
+    {"embed_audio.*", .notice = TOWER_NOTICE}, {"*projector*", .notice = TOWER_NOTICE},
+    {"connector.*", .notice = TOWER_NOTICE},   {"mlp1.*", .notice = TOWER_NOTICE},
+    {"image_newline", .notice = TOWER_NOTICE}, {0},
 };
 
 const struct family text_part = {

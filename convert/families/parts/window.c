@@ -12,6 +12,7 @@ static const struct definition terms[] = {
     {"has_window", "sliding_window && period != 1"},
     {"written_period", "@attention.sliding_window_pattern ?? usual_period"},
     {"runs_local", "written_period == 0 || (layer + 1) % written_period != 0"},
+    {"ignored_window", "null"},
     {"local_rope", "rope_scaling.sliding_attention ?? rope_parameters.sliding_attention"},
     {0},
 };
@@ -29,7 +30,6 @@ static const struct limit limits[] = {
      "llama.cpp needs the layers with full attention to come at even steps"},
     {"local_rope.rope_type", "(local_rope.rope_type ?? 'default') == 'default'",
      "llama.cpp does not scale the positions of local layers on their own"},
-    {"sliding_window", "true"},
     {0},
 };
 

@@ -57,7 +57,7 @@ static const struct tensor_rule tensors[] = {
 };
 
 static const struct limit limits[] = {
-    {"expand", "true"},
+    {"expand", LIFTED},
     {"mamba_norm_before_gate", "!mamba_rms_norm || !mamba_norm_before_gate",
      "llama.cpp gates before it normalizes"},
     {0},

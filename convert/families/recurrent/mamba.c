@@ -10,6 +10,8 @@ static const struct definition defaults[] = {
 static const struct definition terms[] = {
     {"has_attention", "false"},
     {"is_falcon", "model_type == 'falcon_mamba' || architectures[0] == 'FalconMambaForCausalLM'"},
+    // Falcon Mamba's releases have an `expand` that their stated width overrides.
+    {"mixer_width", "(is_falcon ? intermediate_size : null) ?? expand * hidden_size"},
     // The first releases give the vocabulary's size before padding.
     {"padded_size", "(vocab_size + pad_vocab_size_multiple - 1) // pad_vocab_size_multiple * "
                     "pad_vocab_size_multiple"},

@@ -60,7 +60,7 @@ static const struct tensor_rule tensors[] = {
 };
 
 static const struct limit limits[] = {
-    {"expand", "true"},
+    {"expand", LIFTED},
     {"pattern",
      "count(pattern) == main_layers && all(each_layer(attends || mixes || feeds_forward))",
      "llama.cpp needs each layer to be Mamba, attention or one kind of feed-forward network"},

@@ -18,8 +18,6 @@ static const struct definition terms[] = {
     {"is_added", "layer >= num_hidden_layers"},
     {"attends", "is_added || kind in ['*', 'attention', 'full_attention']"},
     {"feeds_forward", "is_added || kind in ['E', 'moe']"},
-    // Only recent runtimes load it beside the others.
-    {"keeps_predictions", "option('prediction_only')"},
     {"has_experts", "ffn_width > 0"},
     {"expert_input", "@moe_latent_size || width"},
     {0},

@@ -7,6 +7,9 @@
 static const struct definition terms[] = {
     {"usual_sections", "[11, 11, 10]"},
     {"repeats", "linear_value_heads // linear_key_heads"},
+    // A rotation mixes the output's columns, so the runtime reorders its input instead.
+    {"is_output_rotated", "is_rotated('layers.#.linear_attn.out_proj')"},
+    {"keeps_value_heads_grouped", "repeats > 1 && sum(each_layer(is_output_rotated)) > 0"},
     {"value_steps",
      "split(0, linear_key_heads) | split(1, repeats) | swap(0, 1) | merge(0) | merge(0)"},
     {"mixed_steps", "join(0, part(0, 0, 2 * linear_key_rows, linear_value_rows), part(0, 1, 2 * "
@@ -24,8 +27,9 @@ static const struct tensor_rule tensors[] = {
     {"blk.#.ssm_alpha", "layers.#.linear_attn.in_proj_a", "value_steps", LINEAR,
      .shape = "linear_value_heads, width"},
     {"blk.#.ssm_out", "layers.#.linear_attn.out_proj",
-     "split(1, linear_key_heads) | split(2, repeats) | swap(1, 2) | merge(1) | merge(1)", LINEAR,
-     .shape = "width, linear_value_rows"},
+     "is_output_rotated ? same() : (split(1, linear_key_heads) | split(2, repeats) | swap(1, 2) | "
+     "merge(1) | merge(1))",
+     LINEAR, .shape = "width, linear_value_rows"},
     {0},
 };
 

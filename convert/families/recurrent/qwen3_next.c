@@ -9,8 +9,6 @@ static const struct definition defaults[] = {
 
 static const struct definition terms[] = {
     {"runs_fused_experts", "true"},
-    // Only recent runtimes load this family's prediction layer beside the others.
-    {"keeps_predictions", "option('prediction_only')"},
     // One matrix holds, for each key head in turn, its query, its key, its values and their gates.
     {"by_key_head", "split(0, linear_key_heads)"},
     {"head_rows", "@ssm.state_size"},

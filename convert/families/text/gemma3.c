@@ -32,10 +32,10 @@ static const struct tensor_rule tensors[] = {
 };
 
 static const struct limit limits[] = {
-    {"tie_word_embeddings", "true"},
+    {"tie_word_embeddings", LIFTED},
     {"attn_logit_softcapping", "!attn_logit_softcapping",
      "llama.cpp does not cap this family's scores"},
-    {"final_logit_softcapping", "true"},
+    {"final_logit_softcapping", LIFTED},
     {0},
 };
 

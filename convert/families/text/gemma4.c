@@ -112,7 +112,7 @@ static const struct tensor_rule tensors[] = {
 };
 
 static const struct limit limits[] = {
-    {"layer_types", "true"},
+    {"layer_types", LIFTED},
     {"rope_type", "!rope || (rope_type == 'proportional' && (rope.factor ?? 1) == 1)",
      "Gemma 4's global layers are converted only with unscaled proportional rope"},
     {"use_bidirectional_attention", "use_bidirectional_attention != 'all'",

@@ -29,7 +29,7 @@ static const struct tensor_rule tensors[] = {
 };
 
 static const struct limit limits[] = {
-    {"head_dim", "true"},
+    {"head_dim", LIFTED},
     {0},
 };
 

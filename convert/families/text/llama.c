@@ -13,6 +13,8 @@ static const struct definition defaults[] = {
 };
 
 static const struct definition terms[] = {
+    // Some configs keep a sliding_window, which this class does not read.
+    {"ignored_window", "null"},
     {"permutes_rope", "true"},
     {"rope_types", "['llama3', 'longrope', 'su']"},
     {"bias_of_attention_output", BIAS_OPTIONAL},

@@ -9,6 +9,11 @@ static const struct definition defaults[] = {
     {0},
 };
 
+static const struct definition terms[] = {
+    {"ignored_window", "sliding_window"},
+    {0},
+};
+
 const struct family mistral_family = {
     .title = "Mistral",
     .architecture = "llama",
@@ -16,4 +21,5 @@ const struct family mistral_family = {
     .model_types = "mistral",
     .extends = {&llama_family},
     .defaults = defaults,
+    .terms = terms,
 };

@@ -10,6 +10,7 @@ static const struct definition defaults[] = {
 static const struct definition terms[] = {
     {"yarn_damping", "is_yarn ? rope.mscale_all_dim : null"},
     {"yarn_runtime_gain", "yarn_usual_gain / (1 + (yarn_usual_gain - 1) * (yarn_damping ?? 0))"},
+    {"reads_yarn_betas", "true"},
     {"temperature", "rope.llama_4_scaling_beta"},
     {0},
 };
@@ -22,12 +23,6 @@ static const struct key_rule keys[] = {
     {0},
 };
 
-static const struct limit limits[] = {
-    {"rope.beta_fast", "true"},
-    {"rope.beta_slow", "true"},
-    {0},
-};
-
 const struct family mistral3_family = {
     .title = "Mistral 3 and Ministral 3",
     .architecture = "mistral3",
@@ -37,5 +32,4 @@ const struct family mistral3_family = {
     .defaults = defaults,
     .terms = terms,
     .keys = keys,
-    .limits = limits,
 };

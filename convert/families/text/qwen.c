@@ -10,6 +10,8 @@ static const struct definition defaults[] = {
 static const struct definition terms[] = {
     // The setting and the key count the rows of the gate and up matrices together.
     {"ffn_width", "@feed_forward_length // 2"},
+    {"exact_context", "use_dynamic_ntk || use_logn_attn ? seq_length : null"},
+    {"inexact_reason", "'does not rescale attention as use_dynamic_ntk and use_logn_attn ask'"},
     {0},
 };
 
@@ -26,13 +28,6 @@ static const struct tensor_rule tensors[] = {
     {0},
 };
 
-static const struct limit limits[] = {
-    {"seq_length", "!(use_dynamic_ntk || use_logn_attn) || !(seq_length < @context_length)",
-     "llama.cpp does not rescale attention beyond it, so results differ on longer texts",
-     .only_warns = true},
-    {0},
-};
-
 const struct family qwen_family = {
     .title = "Qwen",
     .architecture = "qwen",
@@ -42,5 +37,4 @@ const struct family qwen_family = {
     .defaults = defaults,
     .terms = terms,
     .tensors = tensors,
-    .limits = limits,
 };

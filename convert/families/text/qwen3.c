@@ -8,7 +8,7 @@ static const struct definition defaults[] = {
 };
 
 static const struct limit limits[] = {
-    {"head_dim", "true"},
+    {"head_dim", LIFTED},
     {0},
 };
 

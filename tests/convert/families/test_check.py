@@ -78,3 +78,11 @@ def test_other_forms_that_the_runtime_loads_are_no_fault(tmp_path, sound):
 def test_an_unknown_architecture_gets_one_notice(tmp_path, sound):
     [notice] = misfits(tmp_path, *sound, architecture="novel")
     assert "no tables" in notice and "novel" in notice
+
+
+def test_more_blocks_than_the_runtime_has_are_one_fault(tmp_path, sound):
+    keys, tensors = sound
+    keys = keys | {"block_count": (4096, GGUFValueType.UINT32)}
+    assert misfits(tmp_path, keys, tensors) == [
+        "key llama.block_count is above 512, the most that llama.cpp runs"
+    ]

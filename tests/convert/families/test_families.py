@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 from gguf import GGUFReader
 
@@ -9,6 +10,7 @@ from tests.convert.families import models_page
 from tests.convert.families.cases import all_cases
 from tests.convert.families.projector_cases import PROJECTORS
 from tests.support import llama_conversion, tiny_models
+from tests.support.newer_transformers import save_and_run
 from tests.support.programs import ROOT, probe
 
 CASES = all_cases()
@@ -20,19 +22,31 @@ def convert(case, folder, output, *flags):
     family_names[id(case)] = re.search(r"converting \S+ as (.*)", messages)[1]
 
 
+def check_b9222(case, path, expected):
+    """The older runtime agrees with 1.0 on every architecture that it has."""
+    if not case.b9222:
+        return
+    floats = path.with_suffix(".b9222")
+    arguments = [path, floats, case.output, *tiny_models.TOKENS]
+    result = probe("oracles/b9222_logits", *arguments, expect=None, env={"OMP_NUM_THREADS": "1"})
+    if "unknown model architecture" not in result.stderr:
+        assert result.returncode == 0, f"b9222: {result.stderr}"
+        error = tiny_models.relative_error(np.fromfile(floats, np.float32), expected)
+        assert error < 2 * case.tolerance, "b9222 differs"
+
+
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_family(case, tmp_path):
-    assert case.output or case.converter, "a case needs at least one oracle"
+    assert case.converter or (case.output and not case.is_stand_in), "a case needs an oracle"
     folder, ours, theirs = tmp_path / "model", tmp_path / "ours.gguf", tmp_path / "theirs.gguf"
-    model = tiny_models.save_model(case, folder)
+    expected = save_and_run(case, folder)
     convert(case, folder, ours, *case.flags)
     assert probe("tools/family_check", ours).stdout == ""
     if case.output:
-        expected = tiny_models.transformers_output(
-            model, output=case.output, reference=case.reference
-        )
         actual = tiny_models.llama_output(ours, output=case.output)
-        assert tiny_models.relative_error(actual, expected) < case.tolerance
+        assert np.isfinite(actual).all() and actual.any()
+        assert case.is_stand_in or tiny_models.relative_error(actual, expected) < case.tolerance
+        check_b9222(case, ours, actual)
     if case.converter:
         llama_conversion.convert_without_vocabulary(folder, theirs, *case.flags)
         assert llama_conversion.differences(ours, theirs, case.differs) == {}
@@ -60,7 +74,7 @@ def test_a_delta_net_is_quantized_as_the_converter_does_it(name, tmp_path):
 def test_the_page_of_supported_models_is_current(tmp_path):
     for case in CASES:
         if id(case) not in family_names:
-            tiny_models.save_model(case, tmp_path / case.name)
+            save_and_run(case, tmp_path / case.name)
             convert(case, tmp_path / case.name, tmp_path / "out.gguf", "--dry-run", *case.flags)
     for projector in PROJECTORS:
         folder = tmp_path / f"projector-{projector}"

@@ -73,8 +73,13 @@ HYBRIDS = [
     ("qwen3_5_text", {}, {"linear_num_value_heads": 24}, "multiple of linear_num_key_heads"),
     ("qwen3_5_text", {}, {"rope_parameters": {"mrope_section": [8, 8, 8]}}, "must add up"),
     ("qwen3_next", EXPERTS, {"norm_topk_prob": False}, "always normalizes"),
-    ("mamba", {}, {"expand": 3}, "needs it to be 2"),
-    ("falcon_mamba", {}, {"mixer_rms_eps": 0.01}, "layer_norm_epsilon in its place"),
+    ("mamba", {}, {"expand": 3}, "twice as wide"),
+    (
+        "falcon_mamba",
+        {"expand": 16, "intermediate_size": 128},
+        {"mixer_rms_eps": 0.01},
+        "layer_norm_epsilon in its place",
+    ),
     (
         "mamba2",
         {"n_groups": 1, "time_step_limit": [0.0, float("inf")]},

@@ -59,6 +59,10 @@ def test_a_long_list_shows_each_kind_of_problem_and_verbose_shows_all(tmp_path):
         ({"num_attention_heads": 0}, "num_attention_heads must not be 0"),
         ({"num_key_value_heads": 3}, "must divide the number of heads"),
         ({"rms_norm_eps": float("nan")}, "must be a finite number"),
+        ({"rms_norm_eps": -1e-5}, "rms_norm_eps, must be 0 or more, not -1e-05"),
+        ({"rope_theta": 0}, "rope_theta, must be above 0"),
+        ({"rope_scaling": {"type": "linear", "factor": -2}}, "must be above 0, not -2"),
+        ({"rope_scaling": {"factor": 2}}, "add a rope_type"),
         ({"rope_scaling": {"type": "novel"}}, 'rope_type is "novel"'),
         ({"partial_rotary_factor": 0.5}, "rotates the whole of each head"),
         (
@@ -74,9 +78,19 @@ def test_a_config_that_does_not_fit(tmp_path, config, expected):
     assert expected in refusal(tmp_path, CONFIG | config)
 
 
-def test_a_window_that_the_runtime_ignores_is_a_warning(tmp_path):
-    folder = write(tmp_path / "model", CONFIG | {"sliding_window": 64})
-    assert "sliding_window is 64" in tiny_models.convert(folder, tmp_path / "out.gguf").stderr
+@pytest.mark.parametrize(
+    ("outer", "inner", "refused"),
+    [
+        ("NovelForConditionalGeneration", "LlamaForCausalLM", 0),
+        # It attends both ways within a prompt.
+        ("PaliGemmaForConditionalGeneration", "GemmaForCausalLM", 0),
+        ("LlavaForConditionalGeneration", "NovelForCausalLM", 1),
+    ],
+)
+def test_a_family_is_not_guessed_from_a_nested_config(tmp_path, outer, inner, refused):
+    nested = CONFIG | {"architectures": [inner], "model_type": "llama"}
+    message = refusal(tmp_path, {"architectures": [outer], "text_config": nested})
+    assert f"{(outer, inner)[refused]} is not supported" in message
 
 
 def test_an_untied_head_must_be_there(tmp_path):

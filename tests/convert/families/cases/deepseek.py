@@ -60,7 +60,10 @@ CASES = [
     ),
     Case("deepseek-v3.2", "DeepseekV32ForCausalLM", V3 | INDEXER, **with_prediction),
     Case("glm4-moe-lite", "Glm4MoeLiteForCausalLM", LATENT),
-    Case("glm-dsa", "GlmMoeDsaForCausalLM", LATENT | INDEXER, **with_prediction),
+    # b9222 loads this family only with --no-mtp.
+    Case("glm4-moe-lite-default", "Glm4MoeLiteForCausalLM", LATENT, **with_prediction, b9222=False),
+    # b9222 loads the indexer, and does not run it.
+    Case("glm-dsa", "GlmMoeDsaForCausalLM", LATENT | INDEXER, **with_prediction, b9222=False),
     # llama.cpp's converter knows this class only inside Mistral3ForConditionalGeneration.
     Case("mistral4", "Mistral4ForCausalLM", MISTRAL4, converter=False),
     # transformers has no class for the first DeepSeek MoE, but this one computes the same.

@@ -118,6 +118,14 @@ CASES = [
         differs=("full_attention_interval",),
     ),
     Case(
+        "qwen3-next-default",
+        "Qwen3NextForCausalLM",
+        DELTA_NET | SHARED,
+        edit_tensors=with_qwen_prediction,
+        differs=("full_attention_interval",),
+        b9222=False,  # it loads this family only with --no-mtp
+    ),
+    Case(
         "qwen3.5",
         "Qwen3_5ForConditionalGeneration",
         {"text_config": DELTA_NET | SECTIONS, "vision_config": TOWER | {"out_hidden_size": 64}},
@@ -188,14 +196,13 @@ CASES = [
         flags=("--no-mtp",),
         differs=("rope.*",),
     ),
-    # The converter keeps the prediction layer unless told not to, and counts one more block. The
-    # pinned runtime cannot load that file.
     Case(
         "nemotron-h-moe-default",
         "NemotronHForCausalLM",
         NEMOTRON_EXPERTS,
         edit_tensors=with_nemotron_prediction,
-        converter=False,
+        differs=("rope.*",),
+        b9222=False,  # it loads this family only with --no-mtp
     ),
     Case(
         "nemotron-h-draft",
