@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "convert/differences.h"
 #include "convert/tokenizers/formats.h"
 #include "convert/tokenizers/pre_tokenizers.h"
 
@@ -103,18 +104,16 @@ static bool check_stage(struct context *context, const struct tokenizer_files *f
                         const struct stage *stage, enum vocabulary_kind kind) {
     for (size_t index = 0; index < stage->count; index++) {
         const char *description = describe(context->arena, stage->steps[index]);
-        if (is_known(description, kind)) {
-            continue;
+        // Whoever names a pre-tokenizer has taken the splitting into their own hands.
+        const bool is_accepted =
+            files->request->accepts_differences || files->request->pre_tokenizer != NULL;
+        if (!is_known(description, kind) &&
+            !difference_accept(context, is_accepted,
+                               "llama.cpp will skip the tokenizer's step \"%.400s\", so some text "
+                               "will get other tokens than in training",
+                               description)) {
+            return false;
         }
-        if (files->request->pre_tokenizer == NULL) {
-            return fail(context->error, FAULT_INPUT,
-                        "llama.cpp cannot take the step \"%.400s\" with this kind of tokenizer, so "
-                        "some text would get other tokens than in training; to convert it anyway, "
-                        "give --pre-tokenizer %s",
-                        description, kind == VOCABULARY_BYTE_BPE ? "and a name" : "default");
-        }
-        note(context->listener, NOTE_WARNING, "llama.cpp will skip the tokenizer's step \"%.400s\"",
-             description);
     }
     return true;
 }

@@ -15,7 +15,7 @@ const char *step_type(const cJSON *step);
 const cJSON *stage_find(const struct stage *stage, const char *type);
 
 // Reads what is done to text before the model sees it, for a vocabulary whose kind is set.
-// Refuses what the runtime cannot do, unless the user names a pre-tokenizer.
+// Refuses what the runtime cannot do, unless the user accepts that or names a pre-tokenizer.
 bool pipeline_read(struct context *context, const struct tokenizer_files *files,
                    struct vocabulary *vocabulary);
 

@@ -2,6 +2,14 @@
 
 #include <string.h>
 
+#include "convert/differences.h"
+#include "convert/tokenizers/whole_words.h"
+
+// Shares of a vocabulary's tokens, as whole_words.h counts them. Below the first, a name that b9222
+// knows is kept. Above the second, a tokenizer that no name fits is refused.
+#define FEW_UNMERGED_WORDS 1e-4
+#define MANY_UNMERGED_WORDS 1e-2
+
 // The patterns as tokenizers' own files spell them. The runtime's are rewritten for its engine.
 #define CONTRACTION "(?i:'s|'t|'re|'ve|'m|'ll|'d)"
 #define SHORT_CONTRACTION "'(?i:[sdmt]|ll|ve|re)"
@@ -32,9 +40,11 @@
 #define BLOOM " ?[^(\\s|[.,!?\u2026\u3002\uFF0C\u3001\u0964\u06D4\u060C])]+"
 #define HAN_AND_KANA "[\u4E00-\u9FA5\u3040-\u309F\u30A0-\u30FF]+"
 #define DEEPSEEK_SCRIPTS "[\u4E00-\u9FA5\u0800-\u4E00\uAC00-\uD7FF]+"
-#define DEEPSEEK3                                                                                  \
+#define DEEPSEEK3_WORD                                                                             \
     "[!\"#$%&'()*+,\\-./:;<=>?@\\[\\\\\\]^_`{|}~][A-Za-z]+"                                        \
-    "|[^\\r\\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+| ?[\\p{P}\\p{S}]+[\\r\\n]*" SPACES
+    "|[^\\r\\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+"
+#define PUNCTUATION " ?[\\p{P}\\p{S}]+"
+#define DEEPSEEK3 DEEPSEEK3_WORD "|" PUNCTUATION "[\\r\\n]*" SPACES
 #define DEEPSEEK_LETTERS                                                                           \
     "\\s?[A-Za-z\u00B5\u00C0-\u00D6\u00D8-\u00F6\u00F8-\u01BA\u01BC-\u01BF\u01C4-\u0293\u0295-"    \
     "\u02AF\u0370-\u0373\u0376\u0377\u037B-\u037D\u037F\u0386\u0388-\u038A\u038C\u038E-\u03A1"     \
@@ -83,6 +93,7 @@ const struct pre_tokenizer pre_tokenizers[] = {
      {CONTRACTION "|" LEAD "(?:\\p{L}\\p{M}*(?: \\p{L}\\p{M}*)*)+|\\p{N}|" SYMBOLS
                   "[\\r\\n/]?|\\s*[\\r\\n]" LAST_SPACES},
      ALWAYS},
+    {"inkling2", {GPT4O}, IF_WORDS_UNMERGED},
     {"gpt-4o", {GPT4O}, ALWAYS},
     {"tekken", {CASED("", "\\p{N}")}, ALWAYS},
     {"tiny_aya", {"\\d{1,3}(?=(?:\\d{3})*\\b)", GPT4O}, ALWAYS},
@@ -111,6 +122,24 @@ const struct pre_tokenizer pre_tokenizers[] = {
      {"<sentinel:[0-9]+>", "(IMGIMG)((A|B|C|D|E|F|G|H|I){1,4})Z", "([\\t\\n]|    |  )",
       STEP_EACH_DIGIT, STEP_EACH_PUNCTUATION, STEP_GPT2},
      ALWAYS},
+    // Since llama.cpp 1.0.
+    {"flint",
+     {THREE_DIGITS, HAN_AND_KANA,
+      CASED_WORD("", CONTRACTION "?") "|" PUNCTUATION "[\\r\\n]*" SPACES},
+     ALWAYS},
+    {"k2-horizon",
+     {CONTRACTION "|" LEAD "(?:\\p{L}|\\p{M}|\\u200C|\\u200D)+|" THREE_DIGITS "|" SYMBOLS
+                  "[\\r\\n]*" SPACES},
+     ALWAYS},
+    {"laguna", {"Split '(?:\\r?\\n)+(?!\\r?\\n)' MergedWithNext", QWEN2}, ALWAYS},
+    {"minicpm5", {THREE_DIGITS, WORD "|\\p{N}+|" SYMBOLS "[\\r\\n]*" SPACES}, ALWAYS},
+    {"spark2_5",
+     {THREE_DIGITS, HAN_AND_KANA, DEEPSEEK3_WORD "|" PUNCTUATION "|[\\r\\n]" LAST_SPACES,
+      STEP_EACH_DIGIT},
+     ALWAYS},
+    {"tekken-num3", {CASED("", "\\p{N}{1,3}(?=(?:\\p{N}{3})*(?!\\p{N}))|\\p{N}{1,2}")}, ALWAYS},
+    {"ufakzeka", {LEAD "\\p{L}+|\\p{N}|" SYMBOLS "[\\r\\n]*" SPACES}, ALWAYS},
+    {"zonos3", {THREE_DIGITS "| ?[^\\s\\p{L}\\p{N}]{2,}[\\r\\n/]*| +(?!\\S)"}, ALWAYS},
 };
 const size_t pre_tokenizer_count = COUNT_OF(pre_tokenizers);
 
@@ -126,17 +155,31 @@ static const struct {
     {"(?:'[sS]|'[tT]|'[rR][eE]|'[vV][eE]|'[mM]|'[lL][lL]|'[dD])", CONTRACTION},
 };
 
-// Every name that llama.cpp b9222 loads, each with a space after it.
+// Every name that llama.cpp 1.0 loads, each with a space after it.
 static const char runtime_names[] =
-    "a.x-4.0 afmoe bailingmoe bailingmoe2 bloom chameleon chatglm-bpe codeshell command-r dbrx "
-    "deepseek-coder deepseek-llm deepseek-r1-qwen deepseek-v3 default exaone exaone-moe exaone4 "
-    "f2llmv2 falcon falcon-h1 falcon3 gemma4 gigachat glm4 gpt-2 gpt-4o gpt3-finnish "
-    "granite-docling grok-2 hunyuan hunyuan-dense jais jais-2 jina-de jina-es jina-v1-en "
-    "jina-v2-code jina-v2-de jina-v2-es jina-v5-nano joyai-llm kanana2 kimi-k2 kormo lfm2 "
-    "llada-moe llama-bpe llama-v3 llama3 llama4 megrez mellum midm-2.0 minerva-7b minimax-m2 "
-    "modern-bert mpt olmo phi-2 pixtral poro-chat qwen2 qwen35 refact roberta-bpe sarvam-moe "
-    "seed-coder smaug-bpe smollm solar-open stablelm2 starcoder superbpe tekken tiny_aya "
-    "trillion viking youtu ";
+    "a.x-4.0 afmoe bailingmoe bailingmoe2 bloom chameleon chatglm-bpe codeshell cohere2moe "
+    "command-r dbrx deepseek-coder deepseek-llm deepseek-r1-qwen deepseek-v3 default domyn-edge "
+    "domyn-small exaone exaone-moe exaone4 f2llmv2 falcon falcon-h1 falcon3 flint gemma4 gigachat "
+    "glm4 glm5 gpt-2 gpt-4o gpt3-finnish granite-docling granite-embed-multi-311m "
+    "granite-embed-multi-97m grok-2 hunyuan hunyuan-dense hy_v4 inkling2 jais jais-2 jina-de "
+    "jina-es jina-v1-en jina-v2-code jina-v2-de jina-v2-es jina-v5-nano joyai-llm k2-horizon "
+    "kanana2 kimi-k2 kormo laguna lfm2 llada-moe llama-bpe llama-v3 llama3 llama4 megrez mellum "
+    "mellum2 midm-2.0 minerva-7b minicpm5 minimax-m2 mmbert modern-bert mpt nemotron-3.5-embed "
+    "olmo phi-2 pixtral poro-chat qwen2 qwen35 refact roberta-bpe sarvam-moe seed-coder smaug-bpe "
+    "smollm solar-open soprano spark2_5 stablelm2 starcoder superbpe talkie tekken tekken-num3 "
+    "tiny_aya trillion ufakzeka viking whitespace youtu zonos3 ";
+
+// Whether the runtime takes a word whole, if it is a token, under this row's name.
+static bool ignores_merges(const struct pre_tokenizer *row) {
+    static const char *const names[] = {"inkling2", "llama-bpe",   "minicpm5",
+                                        "tekken",   "tekken-num3", "youtu"};
+    for (size_t index = 0; index < COUNT_OF(names); index++) {
+        if (equals(row->name, names[index])) {
+            return true;
+        }
+    }
+    return false;
+}
 
 static const char *respell(struct arena *arena, const char *pattern) {
     for (size_t index = 0; index < COUNT_OF(respellings); index++) {
@@ -155,6 +198,41 @@ static bool has_steps(const struct pre_tokenizer *row, const char *const *steps,
     return index == count;
 }
 
+static bool condition_holds(struct arena *arena, const struct pre_tokenizer *row,
+                            const struct tokenizer_files *files, const struct splitting *splitting,
+                            const struct vocabulary *vocabulary) {
+    switch (row->condition) {
+    case IF_MERGES_IGNORED:
+        return splitting->ignores_merges;
+    case IF_WORDS_UNMERGED:
+        return splitting->ignores_merges &&
+               share_of_unmerged_words(arena, vocabulary) > FEW_UNMERGED_WORDS;
+    case IF_SPACES_CLEANED:
+        return choice_in(files->config, "clean_up_tokenization_spaces") == STATED_YES;
+    case IF_SEPARATOR_ADDED:
+        return splitting->adds_separator;
+    default:
+        return true;
+    }
+}
+
+static bool check_whole_words(struct context *context, const struct pre_tokenizer *row,
+                              const struct tokenizer_files *files,
+                              const struct splitting *splitting,
+                              const struct vocabulary *vocabulary) {
+    // The row before gpt-4o has counted them already.
+    if (splitting->ignores_merges == ignores_merges(row) || equals(row->name, "gpt-4o")) {
+        return true;
+    }
+    const double share = share_of_unmerged_words(context->arena, vocabulary);
+    return share <= MANY_UNMERGED_WORDS ||
+           difference_accept(
+               context, files->request->accepts_differences,
+               "ignore_merges is %s, which llama.cpp's pre-tokenizer %s cannot follow; "
+               "that changes the words that make up %.0f%% of the vocabulary",
+               splitting->ignores_merges ? "true" : "false", row->name, 100 * share);
+}
+
 bool pre_tokenizer_from_splitting(struct context *context, const struct tokenizer_files *files,
                                   const struct splitting *splitting,
                                   struct vocabulary *vocabulary) {
@@ -166,18 +244,12 @@ bool pre_tokenizer_from_splitting(struct context *context, const struct tokenize
     for (size_t index = 0; index < splitting->count; index++) {
         steps[index] = respell(context->arena, splitting->steps[index]);
     }
-    const bool holds[] = {
-        [ALWAYS] = true,
-        [IF_MERGES_IGNORED] = splitting->ignores_merges,
-        [IF_SPACES_CLEANED] =
-            choice_in(files->config, "clean_up_tokenization_spaces") == STATED_YES,
-        [IF_SEPARATOR_ADDED] = splitting->adds_separator,
-    };
     for (size_t index = 0; index < pre_tokenizer_count; index++) {
         const struct pre_tokenizer *row = &pre_tokenizers[index];
-        if (holds[row->condition] && has_steps(row, steps, splitting->count)) {
+        if (has_steps(row, steps, splitting->count) &&
+            condition_holds(context->arena, row, files, splitting, vocabulary)) {
             vocabulary->pre_tokenizer = row->name;
-            return true;
+            return check_whole_words(context, row, files, splitting, vocabulary);
         }
     }
     error_set(context->error, FAULT_INPUT,
@@ -218,7 +290,7 @@ bool pre_tokenizer_check_name(struct context *context, const char *name) {
     }
     // It may be the name of a later release.
     note(context->listener, NOTE_WARNING,
-         "--pre-tokenizer: llama.cpp b9222 does not know '%s' and will not load the file%s", name,
+         "--pre-tokenizer: llama.cpp 1.0 does not know '%s' and will not load the file%s", name,
          spelling.best == NULL ? ""
                                : arena_format(context->arena, "; did you mean %s?", spelling.best));
     return true;

@@ -29,6 +29,7 @@ struct pre_tokenizer {
     enum {
         ALWAYS,
         IF_MERGES_IGNORED,
+        IF_WORDS_UNMERGED, // the same, and it matters: see whole_words.h
         IF_SPACES_CLEANED,
         IF_SEPARATOR_ADDED
     } condition;

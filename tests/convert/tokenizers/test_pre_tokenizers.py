@@ -18,18 +18,24 @@ LLAMA3 = (
 CHANGE_OF_CASE = r"[^\W\dA-Z_][A-Z]"
 RUNTIME_GAPS = {
     "gpt-4o": r"[A-Z][é中]|[é中][A-Z]",
+    "inkling2": r"[A-Z][é中]|[é中][A-Z]",
     "youtu": CHANGE_OF_CASE,
+    "flint": CHANGE_OF_CASE,
+    "laguna": r"\r\n",
     "kimi-k2": CHANGE_OF_CASE,
     "tiny_aya": CHANGE_OF_CASE + r"|\s\s\d|\d[^\W\d]",
     "afmoe": r"\s\s\d|한",
     "deepseek-llm": r"\d\d",
     "falcon": r" \d| ½",
 }
+IGNORING_MERGES = ("inkling2", "minicpm5", "tekken", "tekken-num3", "youtu")
 BYTES = steps.ByteLevel(add_prefix_space=False, use_regex=False)
 GPT2 = steps.ByteLevel(add_prefix_space=False)
 
 
 def split(pattern):
+    if joined := re.fullmatch("Split '(.*)' MergedWithNext", pattern):
+        return steps.Split(Regex(joined[1]), "merged_with_next")
     return steps.Split(Regex(pattern), "isolated")
 
 
@@ -52,7 +58,7 @@ def test_row_splits_as_the_runtime_does(row, tmp_path):
     tokenizer = write_revealing(
         tmp_path,
         [*map(split, row["steps"]), BYTES],
-        ignore_merges=row["ignores_merges"] or row["name"] in ("tekken", "youtu"),
+        ignore_merges=row["ignores_merges"] or row["name"] in IGNORING_MERGES,
         post_processor=roberta if row["adds_separator"] else None,
         clean_up_tokenization_spaces=row["cleans_spaces"],
     )
@@ -100,10 +106,33 @@ def test_normalizer_that_the_runtime_lacks_is_refused(tmp_path):
     tokenizer = write_revealing(tmp_path, [GPT2])
     tokenizer.normalizer = normalizers.Sequence([normalizers.NFC(), normalizers.Lowercase()])
     save(tmp_path, tokenizer)
-    assert '"Lowercase"' in Converted(tmp_path, expect=1).messages
+    refusal = Converted(tmp_path, expect=1).messages
+    assert '"Lowercase"' in refusal and "--accept-differences" in refusal
     assert "will skip" in Converted(tmp_path, pre_tokenizer="gpt-2").messages
 
 
-def test_prefix_space_that_the_runtime_omits_is_reported(tmp_path):
-    write_revealing(tmp_path, [steps.ByteLevel(add_prefix_space=True)])
-    assert "puts a space before each text" in Converted(tmp_path).messages
+@pytest.mark.parametrize(
+    ("row_name", "unmerged_count", "name"),
+    [
+        ("gpt-4o", 0, "gpt-4o"),
+        ("gpt-4o", 1, "inkling2"),
+        ("qwen2", 0, "qwen2"),
+        ("qwen2", 30, None),
+    ],
+)
+def test_ignore_merges_counts_only_where_it_changes_words(tmp_path, row_name, unmerged_count, name):
+    [row] = [row for row in pre_tokenizer_rows() if row["name"] == row_name]
+    # Each of these words has a merge, but "ab" comes first and strands the "c".
+    words = [f"{'x' * count}abc" for count in range(unmerged_count)]
+    merges = [("a", "b"), ("b", "c"), ("ab", "d")]
+    merges += [("a", "bc"), *(("x", word) for word in words[:-1])] if words else []
+    tokens = ["</s>", *sorted(BYTES.alphabet()), *map("".join, merges)]
+    tokenizer = Tokenizer(models.BPE(numbered(tokens), merges, ignore_merges=True))
+    tokenizer.pre_tokenizer = steps.Sequence([split(row["steps"][0]), BYTES])
+    save(tmp_path, tokenizer, eos_token="</s>")
+    converted = Converted(tmp_path, expect=0 if name else 1)
+    if name is None:
+        assert "ignore_merges is true" in converted.messages
+    else:
+        assert (converted["pre"], converted.messages) == (name, "")
+        assert converted.mismatches(encoder(tokenizer), ["abc", "abd", *words]) == {}

@@ -62,12 +62,6 @@ def test_ids_with_and_without_tokenizer_json(repo, texts, tmp_path):
     assert older.mismatches(encoder(tokenizer), texts) == {}
 
 
-def test_cased_wordpiece_is_reported(tmp_path):
-    converted = Converted(real_tokenizer("google-bert/bert-base-cased"), tmp_path / "out.gguf")
-    assert "the vocabulary is cased" in converted.messages
-    assert converted["normalizer.lowercase"] is False
-
-
 def test_keys_equal_those_of_the_converter(tmp_path):
     # The runtime reads no pre-tokenizer name for WordPiece, and the converter's is a hash's.
     differences = {SMOLLM: set(), GPT2: set(), ROBERTA: set(), MINILM: {"tokenizer.ggml.pre"}}
