@@ -94,14 +94,11 @@ def lfm2_image(model, pixels):
 
 
 def gemma4_image(model, pixels):
-    """The pinned library normalizes after the last matrix, and transformers before it."""
     import torch
 
     patches, rows, columns = flat_patches(pixels)
     places = torch.tensor([[[x, y] for y in range(rows) for x in range(columns)]])
-    pooled = model.model.vision_tower(patches, places).last_hidden_state
-    embedder = model.model.embed_vision
-    return embedder.embedding_pre_projection_norm(embedder.embedding_projection(pooled))
+    return model.model.embed_vision(model.model.vision_tower(patches, places).last_hidden_state)
 
 
 def llava_image(model, pixels):

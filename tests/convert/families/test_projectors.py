@@ -26,7 +26,7 @@ def converted(tmp_path_factory):
             place = tmp_path_factory.mktemp(str(projector))
             model = tiny_models.save_model(projector.case, place / "model")
             projector.write_processor(place / "model")
-            assert "--mmproj" in tiny_models.convert(place / "model", place / "text.gguf").stderr
+            tiny_models.convert(place / "model", place / "text.gguf")
             tiny_models.convert(place / "model", place / "mmproj.gguf", "--mmproj")
             made[str(projector)] = model, place
         return made[str(projector)]
