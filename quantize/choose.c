@@ -82,8 +82,9 @@ static const char *reason_to_leave(const struct chooser *chooser, const struct t
         return "--leave-output-tensor";
     }
     // The names of a projector's tensors do not tell which of them must stay floats.
-    if (tensor->keeps_type &&
-        equals(metadata_string(&draft->model->metadata, "general.architecture", ""), "clip")) {
+    const char *architecture = metadata_string(&draft->model->metadata, "general.architecture", "");
+    if ((tensor->keeps_type && equals(architecture, "clip")) ||
+        is_kept_by_architecture(architecture, tensor->name)) {
         return "llama.cpp needs this type";
     }
     return reason_never_quantized(tensor);
@@ -93,7 +94,10 @@ static struct choice users_choice(const struct chooser *chooser, size_t index, e
     const struct quantize_request *request = chooser->draft->request;
     const struct type_override *override = chooser->draft->overrides[index];
     struct choice head = {request->head_type, "--output-tensor-type"};
-    if (role == ROLE_EMBEDDING && request->embedding_type != NULL) {
+    // The table of per-layer embeddings is large, and may be named apart.
+    bool is_named_apart =
+        override != NULL && !equals(chooser->draft->plan.tensors[index].name, EMBEDDING_NAME);
+    if (role == ROLE_EMBEDDING && request->embedding_type != NULL && !is_named_apart) {
         return (struct choice){request->embedding_type, "--token-embedding-type"};
     }
     if (role == ROLE_HEAD && head.type != NULL) {
@@ -109,9 +113,8 @@ static struct choice users_choice(const struct chooser *chooser, size_t index, e
 // An unquantized conversion keeps what llama.cpp's converter keeps; AUTO, every quantized source.
 static struct choice conversions_choice(const struct chooser *chooser,
                                         const struct tensor *tensor) {
-    bool is_packed = tensor->type->id == TYPE_MXFP4 || tensor->type->id == TYPE_NVFP4;
-    if (tensor->type->kind == KIND_QUANTIZED &&
-        (chooser->recipe->id == RECIPE_AUTO || (is_packed && !chooser->draft->request->pure))) {
+    bool is_pinned = tensor->keeps_type && !chooser->draft->request->pure;
+    if (tensor->type->kind == KIND_QUANTIZED && (chooser->recipe->id == RECIPE_AUTO || is_pinned)) {
         return (struct choice){tensor->type, "as in the checkpoint"};
     }
     if (tensor->keeps_type && tensor->type->kind != KIND_QUANTIZED) {

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "core/backends/runs.h"
 #include "core/support/numbers.h"
 
 // How much of each task the CPU encodes too: one batch of its widest lanes.
@@ -173,8 +174,8 @@ static bool agrees_with_cpu(const struct encode_task *task, struct error *error)
            fail(error, FAULT_SYSTEM, "its %s blocks differ from the CPU's", task->type->name);
 }
 
-bool gpu_encode(struct gpu *gpu, struct gpu_queue **queue, const struct encode_task *task,
-                struct error *error) {
+static bool encode_whole(struct gpu *gpu, struct gpu_queue **queue, const struct encode_task *task,
+                         struct error *error) {
     const struct type *type = task->type;
     int64_t count = task->rows * task->columns;
     int blocks = (int)(count / type->block_values);
@@ -202,8 +203,8 @@ bool gpu_encode(struct gpu *gpu, struct gpu_queue **queue, const struct encode_t
     return agrees_with_cpu(task, error) || gpu_give_up(gpu, error);
 }
 
-bool gpu_decode(struct gpu *gpu, struct gpu_queue **queue, const struct decode_task *task,
-                struct error *error) {
+static bool decode_whole(struct gpu *gpu, struct gpu_queue **queue, const struct decode_task *task,
+                         struct error *error) {
     const struct type *type = task->type;
     int blocks = (int)(task->count / type->block_values);
     struct gpu_job job = {
@@ -222,4 +223,16 @@ bool gpu_decode(struct gpu *gpu, struct gpu_queue **queue, const struct decode_t
     }
     memcpy(task->values, buffer + GPU_RESULT_AT, job.result_bytes);
     return true;
+}
+
+bool gpu_encode(struct gpu *gpu, struct gpu_queue **queue, const struct encode_task *task,
+                struct error *error) {
+    struct encode_task whole = encode_ragged_end(instruction_set_best(), task);
+    return whole.columns == 0 || encode_whole(gpu, queue, &whole, error);
+}
+
+bool gpu_decode(struct gpu *gpu, struct gpu_queue **queue, const struct decode_task *task,
+                struct error *error) {
+    struct decode_task whole = decode_ragged_end(instruction_set_best(), task);
+    return whole.count == 0 || decode_whole(gpu, queue, &whole, error);
 }

@@ -1,5 +1,7 @@
 #include "core/backends/cpu/cpu.h"
 
+#include "core/backends/runs.h"
+
 // Written by backends.mk: EACH_KERNEL and EACH_INSTRUCTION_SET.
 #include "kernel_list.h"
 
@@ -74,7 +76,8 @@ void instruction_set_encode(const struct instruction_set *set, const struct enco
     }
     uint64_t control = read_float_control();
     write_float_control(control | FLUSH_DENORMALS);
-    set->kernels[task->type->id]->encode(task);
+    struct encode_task whole = encode_ragged_end(set, task);
+    set->kernels[task->type->id]->encode(&whole);
     write_float_control(control);
 }
 
@@ -82,7 +85,8 @@ void instruction_set_decode(const struct instruction_set *set, const struct deco
     if (task->type->kind == KIND_FLOAT) {
         set->floats->convert(task->type->id, task->blocks, TYPE_F32, task->values, task->count);
     } else {
-        set->kernels[task->type->id]->decode(task);
+        struct decode_task whole = decode_ragged_end(set, task);
+        set->kernels[task->type->id]->decode(&whole);
     }
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/backends/cuda/library.h"
 #include "core/backends/gpu.h"
+#include "core/backends/runs.h"
 #include "tests/core/backends/mocks/mocks.h"
 
 // A stand-in has no use for many of the arguments.
@@ -119,7 +120,8 @@ int cuModuleLoadData(cuda_handle *module, const void *image) {
     int status = create(__func__, 0, module);
     char name[16];
     if (status == CUDA_OK && sscanf(image, "// Ingot %15s", name) == 1) {
-        ((struct resource *)*module)->type = type_named(name);
+        const struct type *type = type_named(name);
+        ((struct resource *)*module)->type = type == NULL ? NULL : type_in_runs(type);
     }
     return status;
 }
