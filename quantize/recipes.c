@@ -15,6 +15,7 @@ const struct recipe recipe_table[] = {
     RECIPE(Q1_0, Q1_0, "for models trained with weights of 1 bit"),
     RECIPE(TQ1_0, TQ1_0, "for models trained with ternary weights"),
     RECIPE(TQ2_0, TQ2_0, "the same, larger and quicker to run"),
+    RECIPE(Q2_0, Q2_0, "the same, with a scale for every 64; needs llama.cpp 1.0"),
     RECIPE(IQ1_S, IQ1_S, "needs --imatrix"),
     RECIPE(IQ1_M, IQ1_M, "needs --imatrix"),
     RECIPE(IQ2_XXS, IQ2_XXS, "needs --imatrix"),
@@ -47,6 +48,7 @@ const struct recipe recipe_table[] = {
     RECIPE(Q5_K_M, Q5_K, "partly Q6_K"),
     RECIPE(Q5_1, Q5_1, ""),
     RECIPE(Q6_K, Q6_K, ""),
+    RECIPE(F8_E4M3, F8_E4M3, "without a scale for each tensor; needs llama.cpp 1.0"),
     RECIPE(Q8_0, Q8_0, "close to lossless"),
     RECIPE(F16, F16, ""),
     RECIPE(BF16, BF16, ""),
@@ -117,7 +119,7 @@ int recipe_file_type(const struct recipe *recipe) {
     if (recipe->id == RECIPE_MXFP4) {
         return RECIPE_MXFP4_MOE;
     }
-    return recipe->id <= RECIPE_Q1_0 ? (int)recipe->id : -1;
+    return recipe->id <= RECIPE_F8_E4M3 ? (int)recipe->id : -1;
 }
 
 const struct type *tensor_type_parse(const char *word, struct error *error) {

@@ -91,6 +91,8 @@ static void try_encoding(struct trial *trial, const struct encode_case *row, enu
     const struct type *source = type_of(row->source);
     const struct type *type = trial->result->type;
     uint64_t seed = 7 * (uint64_t)trial->result->cases;
+    // Where a block is one value, rows may end anywhere.
+    int columns = row->columns - (type->id == TYPE_F8_E4M3 ? 1 : 0);
     int64_t count = row->rows * row->columns;
     float largest = largest_source_value(source, type);
     sample_values(seed, row->is_on_grid ? largest / 2 : largest, count, trial->values);
@@ -100,14 +102,9 @@ static void try_encoding(struct trial *trial, const struct encode_case *row, enu
     sample_importance(seed, row->columns, trial->importance);
     cpu_encode(&(struct encode_task){type_of(TYPE_F32), trial->values, 1, count, .type = source,
                                      .blocks = trial->source});
-    struct encode_task task = {source,
-                               trial->source,
-                               row->rows,
-                               row->columns,
-                               row->has_importance ? trial->importance : NULL,
-                               effort,
-                               type,
-                               NULL};
+    struct encode_task task = {
+        source, trial->source, row->rows, columns, row->has_importance ? trial->importance : NULL,
+        effort, type,          NULL};
     const char *what =
         arena_format(trial->arena, "encoding %s at the %s effort %s importance", source->name,
                      effort_name(effort), row->has_importance ? "with" : "without");

@@ -1,6 +1,7 @@
 """The flags that change types, layers and keys."""
 
 import math
+import random
 import re
 
 import gguf
@@ -147,3 +148,42 @@ def test_a_decoded_q4_0_comes_back_exactly(tmp_path):
     ingot("quantize", "--allow-requantize", source, tmp_path / "f32.gguf", "F32")
     ingot("quantize", "--pure", tmp_path / "f32.gguf", tmp_path / "again.gguf", "Q4_0")
     np.testing.assert_equal(decoded(tmp_path / "again.gguf"), decoded(source))
+
+
+def test_a_pattern_outranks_the_embedding_flag_for_the_per_layer_table(tmp_path, monkeypatch):
+    shapes = synthetic.tensor_shapes(synthetic.DENSE) | {"per_layer_token_embd.weight": (8, 256)}
+    monkeypatch.setattr(synthetic, "tensor_shapes", lambda design: shapes)
+    source = synthetic.write_hollow_model(tmp_path / "in.gguf", synthetic.DENSE)
+    flags = ["--token-embedding-type", "q8_0", "--tensor-type", "token_embd=q5_0"]
+    log = llama("quantize", "--dry-run", *flags, source, "Q4_0").stderr
+    assert types_of(planned(*flags, source, "Q4_0")) == logged_types(log)
+
+
+def random_pattern(generator, name):
+    """A regular expression that matches `name`, made of a part of it."""
+    first = generator.choice([0, generator.randrange(len(name) - 4)])
+    last = generator.randrange(first + 4, len(name) + 1)
+    pieces = ["^"] if first == 0 and generator.random() < 0.5 else []
+    for letter in name[first:last]:
+        plain = re.escape(letter)
+        others = [".", plain.upper(), f"[{letter}~]", f"z?{plain}", f"z*{plain}", f"z{{0}}{plain}"]
+        others += [f"{plain}+", f"({plain}|zz)", f"\\x{ord(letter):02x}"]
+        pieces.append(generator.choice(others) if generator.random() < 0.15 else plain)
+    return generator.choice(["", "", "", "zz|"]) + "".join(pieces)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_first_of_many_patterns_that_matches_decides(tmp_path, seed):
+    generator, design = random.Random(seed), Design(layers=24)
+    source = synthetic.write_hollow_model(tmp_path / "in.gguf", design)
+    shapes = synthetic.tensor_shapes(design)
+    names = [name for name in shapes if synthetic.is_matrix(name, shapes[name])]
+    patterns = [random_pattern(generator, generator.choice(names)) for _ in range(300)]
+    patterns.sort(key=lambda pattern: sum(bool(re.search(pattern, n, re.I)) for n in names))
+    rows = [(pattern, generator.choice(["Q4_1", "Q5_0", "Q5_1", "Q8_0"])) for pattern in patterns]
+    (tmp_path / "types").write_text("".join(f"{pattern}={type}\n" for pattern, type in rows))
+    output = planned("--pure", "--tensor-type-file", tmp_path / "types", source, "Q4_0")
+    types = dict(types_of(output))
+    for name in names:
+        matching = (type for pattern, type in rows if re.search(pattern, name, re.I))
+        assert types[name] == next(matching, "Q4_0"), name

@@ -1,6 +1,7 @@
 """Every recipe means what it means to llama-quantize, and llama.cpp runs the result."""
 
 import math
+import os
 import random
 import re
 from dataclasses import replace
@@ -8,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tests.convert.families.cases import all_cases
 from tests.quantize.comparing import (
     decoded,
     keys_of,
@@ -20,6 +22,8 @@ from tests.quantize.comparing import (
     types_of,
 )
 from tests.support import synthetic_gguf as synthetic
+from tests.support import tiny_models
+from tests.support.llama_conversion import convert_without_vocabulary
 from tests.support.programs import ingot, probe
 from tests.support.synthetic_gguf import Design
 
@@ -55,19 +59,67 @@ DESIGNS = {
 }
 
 
+def assert_same_types_for_every_recipe(source, imatrix=None, left_out=None):
+    numbers = sorted({number for name, number in their_recipes().items() if name != left_out})
+    flags = ["--imatrix", imatrix] if imatrix else []
+    ours = report("--dry-run", *flags, source, ",".join(map(str, numbers)))["outputs"]
+    log = probe("oracles/llama_recipes", source, "with" if imatrix else "without", *numbers).stdout
+    for number, output, part in zip(numbers, ours, log.split("\nrecipe ")[1:], strict=True):
+        assert output["file_type"] == number
+        assert types_of(output) == logged_types(part), output["type"]
+
+
 @pytest.mark.parametrize("has_importance", [False, True])
 @pytest.mark.parametrize("design", DESIGNS.values(), ids=DESIGNS)
 def test_each_tensor_gets_llama_quantizes_type(tmp_path, design, has_importance):
     source = synthetic.write_hollow_model(tmp_path / "in.gguf", design)
     imatrix = synthetic.write_importance(tmp_path / "i.dat", synthetic.importance(design))
-    numbers = sorted(set(their_recipes().values()))
-    flags = ["--imatrix", imatrix] if has_importance else []
-    ours = report("--dry-run", *flags, source, ",".join(map(str, numbers)))["outputs"]
-    mode = "with" if has_importance else "without"
-    log = probe("oracles/llama_recipes", source, mode, *numbers).stdout
-    for number, output, part in zip(numbers, ours, log.split("\nrecipe ")[1:], strict=True):
-        assert output["file_type"] == number
-        assert types_of(output) == logged_types(part), output["type"]
+    assert_same_types_for_every_recipe(source, imatrix if has_importance else None)
+
+
+def converted_cases():
+    """A dense, an expert and two hybrid models. INGOT_ALL_FAMILIES=1 takes every family."""
+    cases = [case for case in all_cases() if case.converter and case.output]
+    if os.environ.get("INGOT_ALL_FAMILIES"):
+        return cases
+    names = ["qwen3", "deepseek-v3", "qwen3.5", "nemotron-h-moe"]
+    return [
+        replace(case, config=widened(case.config))
+        for name in names
+        for case in [next(case for case in cases if case.name == name)]
+    ]
+
+
+def widened(config):
+    """Rows of 256 fit every type's blocks."""
+    if "text_config" in config:
+        return config | {"text_config": widened(config["text_config"])}
+    return config | {"hidden_size": 256, "intermediate_size": 256, "moe_intermediate_size": 256}
+
+
+@pytest.mark.parametrize("case", converted_cases(), ids=str)
+def test_the_converters_files_get_llama_quantizes_types_and_size(tmp_path, case):
+    source = tmp_path / "in.gguf"
+    tiny_models.save_model(case, tmp_path / "model")
+    convert_without_vocabulary(tmp_path / "model", source, *case.flags, outtype="f16")
+    # llama-quantize fails on rows that do not fit Q1_0.
+    assert_same_types_for_every_recipe(source, left_out="Q1_0")
+    ours, theirs = quantize_with_both(tmp_path, source, "Q4_K_M")
+    assert outline(ours) == outline(theirs)
+
+
+def test_matrices_of_other_architectures_get_llama_quantizes_types(tmp_path, monkeypatch):
+    names = [
+        *("blk.0.indexer.k_proj", "blk.0.indexer.q_proj", "blk.0.indexer.attn_k"),
+        *("blk.0.engram_gate", "blk.0.ffn_gate_tid2eid", "blk.0.attn_qkv_gate", "blk.0.hc_attn_fn"),
+        *("v.blk.0.conv2d_spatial", "a.rvq.codebook", "mm.a.code_embd", "a.gen.wav.quant.0"),
+        *("a.conv1d.1", "mm.a.conv1d.1", "a.blk.0.conv_dw", "blk.0.ffn_up_chexps"),
+    ]
+    shapes = synthetic.tensor_shapes(synthetic.DENSE) | {f"{n}.weight": (4, 256) for n in names}
+    monkeypatch.setattr(synthetic, "tensor_shapes", lambda design: shapes)
+    assert_same_types_for_every_recipe(
+        synthetic.write_hollow_model(tmp_path / "in.gguf", synthetic.DENSE)
+    )
 
 
 def test_every_name_in_any_case_has_its_number(dense):
@@ -114,7 +166,7 @@ def test_llama_cpp_runs_the_result(tmp_path, design):
     imatrix = synthetic.write_importance(tmp_path / "i.gguf", synthetic.importance(design))
     recipes = ["Q4_0", "Q4_K_M", "IQ2_M", "MXFP4_MOE"]
     if design != synthetic.HYBRID:
-        recipes = [*map(str, set(their_recipes().values())), "MXFP4", "NVFP4"]
+        recipes = [*map(str, set(their_recipes().values())), "MXFP4", "NVFP4", "F8_E4M3"]
     target = tmp_path / "{ftype}.gguf"
     _, expected = synthetic.predictions(source)
     for output in report("--imatrix", imatrix, source, target, ",".join(recipes))["outputs"]:

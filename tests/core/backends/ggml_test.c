@@ -93,10 +93,30 @@ static void test_plain_rounding_gives_ggmls_bytes(void **state) {
     }
 }
 
+// Every F16 that F8_E4M3 reaches, so every tie, in rows that are no whole runs.
+static void test_8_bit_floats_round_as_ggml(void **state) {
+    (void)state;
+    enum {
+        HALVES = 0x5F01 // from 0 to 448
+    };
+    static float halves[2 * HALVES];
+    static uint8_t bytes[2][2 * HALVES];
+    for (int i = 0; i < 2 * HALVES; i++) {
+        halves[i] = ggml_fp16_to_fp32((ggml_fp16_t)(i / 2 | i % 2 << 15));
+    }
+    cpu_encode(&(struct encode_task){type_of(TYPE_F32), halves, 2, HALVES,
+                                     .type = type_of(TYPE_F8_E4M3), .blocks = bytes[0]});
+    ggml_get_type_traits((enum ggml_type)TYPE_F8_E4M3)
+        ->from_float_ref(halves, bytes[1], 2 * HALVES);
+    for (int i = 0; i < 2 * HALVES; i++) {
+        assert_int_equal(bytes[0][i], bytes[1][i] == 0x80 ? 0 : bytes[1][i]);
+    }
+}
+
 int main(int argc, char **argv) {
-    struct CMUnitTest tests[TYPE_ID_END] = {
-        cmocka_unit_test(test_plain_rounding_gives_ggmls_bytes)};
-    size_t count = 1;
+    struct CMUnitTest tests[TYPE_ID_END] = {cmocka_unit_test(test_plain_rounding_gives_ggmls_bytes),
+                                            cmocka_unit_test(test_8_bit_floats_round_as_ggml)};
+    size_t count = 2;
     for (uint32_t id = TYPE_F16; id < TYPE_ID_END; id++) {
         const struct type *type = type_of(id);
         bool is_wanted = argc == 1 && type != NULL && type->kind != KIND_OPAQUE;

@@ -25,6 +25,7 @@ static const struct format {
     {TYPE_IQ2_XS, 1, 0x3F, 0}, {TYPE_IQ2_S, 1, 0x3F, 0},   {TYPE_IQ3_XXS, 1, 0x3F, 0},
     {TYPE_IQ3_S, 1, 0x3F, 0},  {TYPE_TQ1_0, 53, 0x3F, 0},  {TYPE_TQ2_0, 65, 0x3F, 0},
     {TYPE_Q1_0, 1, 0xBF, 0},   {TYPE_MXFP4, 0, 0x1F, 100}, {TYPE_NVFP4, 0, 0x7F, 0},
+    {TYPE_Q2_0, 1, 0xBF, 0},
 };
 
 static float values[COUNT];
@@ -116,7 +117,7 @@ static void test_4_bit_floats_come_back_without_their_top_levels(void **state) {
 
 static void test_ternary_and_binary_weights_give_ggmls_bytes(void **state) {
     (void)state;
-    static const enum type_id ids[] = {TYPE_TQ1_0, TYPE_TQ2_0, TYPE_Q1_0};
+    static const enum type_id ids[] = {TYPE_TQ1_0, TYPE_TQ2_0, TYPE_Q1_0, TYPE_Q2_0};
     for (size_t i = 0; i < COUNT_OF(ids); i++) {
         const struct type *type = type_of(ids[i]);
         sample_bytes(i, COUNT, blocks);

@@ -32,7 +32,8 @@ static const struct golden {
     {TYPE_IQ1_M, 1, 0x02652527c398839d},   {TYPE_BF16, 1, 0x88e61577ea02e770},
     {TYPE_TQ1_0, 1, 0xd6e3354cbbe50043},   {TYPE_TQ2_0, 1, 0xa1d7551b44737249},
     {TYPE_MXFP4, 1, 0x123f85d969c4f82d},   {TYPE_NVFP4, 1, 0x6bdf0332af6a2c5a},
-    {TYPE_Q1_0, 1, 0xc1a549bf5097a334},
+    {TYPE_Q1_0, 1, 0xc1a549bf5097a334},    {TYPE_Q2_0, 1, 0xb5f55dd849a99b8e},
+    {TYPE_F8_E4M3, 1, 0xfa2d577e7a472f76},
 };
 
 // Sums of whole numbers times powers of two, so that no C library has a say in them. Rows differ

@@ -58,6 +58,11 @@ static const struct promise {
     [TYPE_TQ1_0] = {.bell = 0.46, .constant = 0.001, .exact = EXACT_OWN_BLOCKS},
     [TYPE_TQ2_0] = {.bell = 0.46, .constant = 0.001, .exact = EXACT_OWN_BLOCKS},
     [TYPE_Q1_0] = {.bell = 0.63, .constant = 0.001, .exact = EXACT_OWN_BLOCKS, .lacks_zero = true},
+    [TYPE_Q2_0] = {.bell = 0.39, .constant = 0.001, .exact = EXACT_OWN_BLOCKS},
+    [TYPE_F8_E4M3] = {.bell = 0.04,
+                      .constant = 0.07,
+                      .exact = EXACT_OWN_BLOCKS,
+                      .ignores_importance = true},
     [TYPE_MXFP4] = {.bell = 0.117, .constant = 0.07, .exact = EXACT_OWN_BLOCKS},
     [TYPE_NVFP4] = {.bell = 0.094, .constant = 0.07, .exact = EXACT_OWN_BLOCKS},
 };
@@ -114,7 +119,7 @@ static void assert_at_most(const char *what, double value, double limit) {
 static void check_error_is_within_the_bound(const struct type *type) {
     static const float sizes[] = {0.02F, 1.0F, 300.0F};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        draw_bells(i, sizes[i]);
+        draw_bells(i, fminf(sizes[i], type->largest_value / 5));
         round_trip(type, EFFORT_DEFAULT, NULL);
         assert_at_most("the error", whole_error(NULL), promises[type->id].bell);
     }
@@ -178,7 +183,7 @@ static void check_zeros_constants_and_outliers(const struct type *type) {
     static const float sizes[] = {0.0F, 1e-11F, 0.37F, -0.37F, 0.011F, -2000.0F};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         for (int at = 0; at < COUNT; at++) {
-            values[at] = sizes[i];
+            values[at] = fmaxf(sizes[i], -type->largest_value);
         }
         round_trip(type, EFFORT_DEFAULT, NULL);
         double error = error_share(0, COUNT, NULL, sizes[i] == 0.0F ? 0.0 : 2e-11);
