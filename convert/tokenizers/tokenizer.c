@@ -7,6 +7,7 @@
 #include "convert/tokenizers/chat_templates.h"
 #include "convert/tokenizers/choose_file.h"
 #include "convert/tokenizers/pre_tokenizers.h"
+#include "convert/tokenizers/rows.h"
 #include "convert/tokenizers/special_tokens.h"
 #include "convert/tokenizers/token_list.h"
 
@@ -16,12 +17,37 @@ static const char *const runtime_models[] = {
     [VOCABULARY_UNIGRAM] = "t5",
 };
 
+static bool read_first(struct context *context, const struct tokenizer_files *files,
+                       const char *name, const cJSON **tree) {
+    return folder_read_json(context, place_with(&files->places, name), name, tree);
+}
+
+// When a model stops is for the model to say, whoever's tokenizer it has.
+static bool read_generation(struct context *context, struct tokenizer_files *files) {
+    const struct tokenizer_request *request = files->request;
+    struct folder *const folders[] = {request->adapter, request->folder, request->chosen};
+    for (size_t index = 0; index < COUNT_OF(folders) && files->generation == NULL; index++) {
+        if (folders[index] != NULL &&
+            !folder_read_json(context, folders[index], "generation_config.json",
+                              &files->generation)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool open_files(struct context *context, struct tokenizer_files *files) {
-    struct folder *folder = files->folder;
-    if (!folder_read_json(context, folder, "tokenizer.json", &files->tokenizer) ||
-        !folder_read_json(context, folder, "tokenizer_config.json", &files->config) ||
-        !folder_read_json(context, folder, "special_tokens_map.json", &files->special_map) ||
-        !folder_read_json(context, folder, "generation_config.json", &files->generation)) {
+    const struct tokenizer_request *request = files->request;
+    files->places = places_of(request->folder, request->adapter, request->chosen);
+    files->folder = files->places.vocabulary;
+    if (request->chosen != NULL && !vocabulary_is_in(request->chosen)) {
+        return fail(context->error, FAULT_INPUT, "%s: has no tokenizer.json or other vocabulary",
+                    request->chosen->name);
+    }
+    if (!read_first(context, files, "tokenizer.json", &files->tokenizer) ||
+        !read_first(context, files, "tokenizer_config.json", &files->config) ||
+        !read_first(context, files, "special_tokens_map.json", &files->special_map) ||
+        !read_generation(context, files)) {
         return false;
     }
     files->class = files->tokenizer == NULL
@@ -154,7 +180,7 @@ static bool check_size(struct context *context, const struct vocabulary *vocabul
 
 static bool convert(struct context *scratch, const struct tokenizer_request *request,
                     struct arena *arena, struct metadata *metadata) {
-    struct tokenizer_files files = {.request = request, .folder = request->folder};
+    struct tokenizer_files files = {.request = request};
     struct vocabulary vocabulary = {0};
     if ((request->pre_tokenizer && !pre_tokenizer_check_name(scratch, request->pre_tokenizer)) ||
         !open_files(scratch, &files) || !vocabulary_read(scratch, &files, &vocabulary) ||
@@ -175,7 +201,9 @@ static bool convert(struct context *scratch, const struct tokenizer_request *req
     token_list_write(scratch, &vocabulary, (size_t)rows, arena, metadata);
     special_tokens_write(arena, &special, metadata);
     write_settings(arena, &files, &vocabulary, metadata);
-    return chat_templates_convert(scratch, &files, arena, metadata);
+    return chat_templates_convert(scratch, &files, arena, metadata) &&
+           (rows_check(scratch, request, &vocabulary, rows, metadata) ||
+            fail_within(scratch->error, "%s", files.folder->name));
 }
 
 bool tokenizer_convert(struct context *context, const struct tokenizer_request *request,
