@@ -14,7 +14,7 @@ export INGOT_ORACLES
 
 # In dependency order: a folder includes only itself and those before it.
 LIBRARY_FOLDERS := core remote gguf quantize convert calibrate validate run
-PACKAGES := libcurl libcjson libxxhash zlib yaml-0.1 libpcre2-8 libssl libcrypto
+PACKAGES := libcurl libcjson libxxhash zlib yaml-0.1 libpcre2-8 libutf8proc libssl libcrypto
 
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
@@ -23,8 +23,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. -ffp-contract=off -fopenmp
 INCLUDES := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 COMPILE_FLAGS = $(LANGUAGE) $(INCLUDES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
-LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -fopenmp -ldl -lm
-LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(LIBRARIES)
+LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -fopenmp -lstdc++ -ldl -lm
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed,--gc-sections -o $@ $^ $(LLAMA_LIBRARY) $(LIBRARIES)
 
 sources_in = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 objects_of = $(patsubst %.c,$(BUILD)/%.o,$(1))
@@ -48,7 +48,7 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE_FLAGS) -MMD -MP -c -o $@ $<
 
-$(LIBRARY): $(call objects_of,$(LIBRARY_SOURCES)) $(BACKEND_OBJECTS)
+$(LIBRARY): $(call objects_of,$(LIBRARY_SOURCES)) $(BACKEND_OBJECTS) $(TEMPLATE_OBJECT)
 $(BUILD)/libcli.a: $(call objects_of,$(CLI_SOURCES))
 $(BUILD)/%.a:
 	@rm -f $@
@@ -56,7 +56,7 @@ $(BUILD)/%.a:
 
 $(BIN)/%: $(BUILD)/cli/programs/%.o $(BUILD)/libcli.a $(LIBRARY)
 	@mkdir -p $(@D)
-	$(LINK)
+	$(LINK) $(MODULE_FLAGS)
 
 clean:
 	rm -rf $(BUILD) $(BIN)

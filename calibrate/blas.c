@@ -1,8 +1,8 @@
 #include "calibrate/blas.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 
-#include "calibrate/library.h"
 #include "core/backends/cpu/cpu.h"
 #include "core/support/text.h"
 
@@ -19,11 +19,9 @@ struct blas {
                    size_t);
 };
 
-static const struct library_wish wish = {
-    "INGOT_LAPACK",
-    {"libopenblas.so.0", "liblapack.so.3"},
-    "calibration needs BLAS and LAPACK: install OpenBLAS (libopenblas0 on Debian and Ubuntu)",
-};
+#define WAY_OUT                                                                                    \
+    "install OpenBLAS (libopenblas0 on Debian and Ubuntu), or set INGOT_LAPACK to the path of a "  \
+    "LAPACK"
 
 static const float one = 1;
 static const float zero = 0;
@@ -41,16 +39,20 @@ static void advise_on_kernels(void *library, const struct listener *listener) {
 }
 
 const struct blas *blas_open(struct context *context, int threads) {
-    void *library = library_open(&wish, context->error);
+    const char *chosen = getenv("INGOT_LAPACK");
+    void *library = dlopen(chosen != NULL && *chosen != '\0' ? chosen : "liblapack.so.3",
+                           RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (library == NULL) {
+        error_set(context->error, FAULT_SYSTEM, "%s; calibrating on a text needs it: " WAY_OUT,
+                  dlerror());
         return NULL;
     }
     struct blas *blas = arena_new(context->arena, struct blas, 1);
     *blas = (struct blas){dlsym(library, "ssyrk_"), dlsym(library, "sgemm_"),
                           dlsym(library, "spotrf_")};
     if (blas->ssyrk == NULL || blas->sgemm == NULL || blas->spotrf == NULL) {
-        error_set(context->error, FAULT_SYSTEM, "the library that was found is not LAPACK; %s",
-                  wish.way_out);
+        error_set(context->error, FAULT_SYSTEM,
+                  "the library that was found is not LAPACK; " WAY_OUT);
         return NULL;
     }
     static const char *const setters[] = {"openblas_set_num_threads", "MKL_Set_Num_Threads"};

@@ -30,6 +30,7 @@ struct calibration_outcome {
     int64_t input_count;    // matrices that share their inputs count as one; each expert counts
     int64_t factor_count;   // those of them that have a factor
     int64_t measured_count; // tensors whose sensitivity is known
+    double seconds;
 };
 
 // The files appear whole or not at all.

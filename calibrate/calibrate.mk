@@ -1,22 +1,56 @@
-# libllama is opened at run time, by `calibrate` and `validate --kld` alone; the build needs only its
-# headers. They are sought under LLAMA_PREFIX, then by pkg-config, then among the test oracles.
-# Without them (or with LLAMA_PREFIX=none) those two features say what to install.
+# llama.cpp 1.0 is linked in. Its source is fetched once, and both it and what is compiled from it
+# are cached for every checkout. With LLAMA_SOURCE=FOLDER nothing is fetched or cached.
+#
+#   make ggml-cuda, make ggml-vulkan    optional modules that run a model on a GPU; they need CMake
 
-LLAMA_PREFIX ?= $(or $(shell $(PKG_CONFIG) --variable=prefix llama 2>/dev/null),$(INGOT_ORACLES))
-LLAMA_HEADER := $(firstword $(wildcard $(LLAMA_PREFIX)/include/llama.h))
-LLAMA_LIBRARY := $(firstword $(wildcard $(LLAMA_PREFIX)/lib*/libllama.so \
-    $(LLAMA_PREFIX)/lib/*/libllama.so))
-LLAMA_FLAGS := -DLLAMA_FOLDER='"$(abspath $(dir $(LLAMA_LIBRARY)))"' \
-    $(if $(LLAMA_HEADER),-DHAS_LLAMA -idirafter $(dir $(LLAMA_HEADER)))
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ingot
+ifeq ($(origin CXX),default)
+CXX := $(or $(patsubst %gcc,%g++,$(filter %gcc,$(CC))),c++)
+endif
 
-# Rewritten only when it changes.
-$(BUILD)/llama_flags: always
+# GCC's unique symbols cannot be made private, as the library's and the back ends' must be.
+NOT_UNIQUE := $(if $(findstring clang,$(shell $(CXX) --version)),,-fno-gnu-unique)
+
+LLAMA_MAKEFILE := calibrate/runtime/llama.mk
+LLAMA_FOLDER := $(abspath $(or $(LLAMA_SOURCE),$(CACHE)/llama.cpp-1.0))
+LLAMA_KEY := $(firstword $(shell ($(CXX) --version; $(CXX) -dumpmachine; echo $(LLAMA_FOLDER); \
+    cat $(LLAMA_MAKEFILE)) | cksum))
+LLAMA_BUILD := $(if $(LLAMA_SOURCE),$(abspath $(BUILD)),$(CACHE))/llama.cpp-build-$(LLAMA_KEY)
+LLAMA_HEADER := $(LLAMA_FOLDER)/include/llama.h
+LLAMA_LIBRARY := $(LLAMA_BUILD)/libllama.a
+
+$(LLAMA_HEADER):
+	$(if $(LLAMA_SOURCE),$(error $(LLAMA_SOURCE) does not hold llama.cpp's source))
+	scripts/fetch-llama.sh $(LLAMA_FOLDER)
+
+# The cache may be emptied under a finished build, and two builds may share it: hence the lock.
+$(LLAMA_LIBRARY): $(if $(wildcard $(LLAMA_LIBRARY)),,always) | $(LLAMA_HEADER)
+	@grep -q '^set(LLAMA_VERSION_MAJOR 1)' $(LLAMA_FOLDER)/CMakeLists.txt && \
+	    grep -q '^set(LLAMA_VERSION_MINOR 0)' $(LLAMA_FOLDER)/CMakeLists.txt || \
+	    { echo "$(LLAMA_FOLDER) is not llama.cpp 1.0" >&2; exit 1; }
 	@mkdir -p $(@D)
-	@echo $(LLAMA_FLAGS) | cmp -s - $@ || echo $(LLAMA_FLAGS) >$@
+	$(RUN_MAKE_LOCKED) -f $(LLAMA_MAKEFILE) SOURCE=$(LLAMA_FOLDER) OUT=$(@D) CXX='$(CXX)' \
+	    NOT_UNIQUE=$(NOT_UNIQUE)
+# A recipe that starts with + shares make's jobs, but would also run under `make -n`.
+RUN_MAKE_LOCKED = $(if $(findstring n,$(firstword -$(MAKEFLAGS))),,+)flock $(@D)/lock $(MAKE) \
+    --no-print-directory
 
-LLAMA_USERS := $(foreach name,library llama runtime, \
-    $(BUILD)/calibrate/$(name).o $(BUILD)/lint/calibrate/$(name).c.ok)
-$(LLAMA_USERS): $(BUILD)/llama_flags $(LLAMA_HEADER)
-$(LLAMA_USERS): private INCLUDES += $(LLAMA_FLAGS)
-LIBRARY_SOURCES := $(filter-out calibrate/$(if $(LLAMA_HEADER),no_runtime,runtime).c \
-    $(if $(LLAMA_HEADER),,calibrate/llama.c),$(LIBRARY_SOURCES))
+# The Jinja engine has only a C++ interface, so one file of ours is C++.
+TEMPLATE_OBJECT := $(BUILD)/calibrate/runtime/jinja.o
+LLAMA_INCLUDES := $(addprefix -isystem $(LLAMA_FOLDER)/,include ggml/include ggml/src)
+JINJA_FLAGS := -std=gnu++17 -I. -isystem $(LLAMA_FOLDER)/common -Wall -Wextra
+$(TEMPLATE_OBJECT): calibrate/runtime/jinja.cpp calibrate/runtime/jinja.h $(LLAMA_LIBRARY)
+	@mkdir -p $(@D)
+	$(CXX) $(JINJA_FLAGS) $(NOT_UNIQUE) -fPIC -c -o $@ $<
+
+LLAMA_USERS := $(foreach source,$(call sources_in,calibrate,*.c), \
+    $(call objects_of,$(source)) $(BUILD)/lint/$(source).ok)
+$(LLAMA_USERS): | $(LLAMA_HEADER)
+$(LLAMA_USERS): private INCLUDES += $(LLAMA_INCLUDES)
+
+# A module finds ggml in the program, and the program finds modules beside itself or in lib/ingot.
+MODULE_FLAGS := '-Wl,--export-dynamic-symbol=ggml_*' '-Wl,-rpath,$$ORIGIN:$$ORIGIN/../lib/ingot'
+
+.PHONY: ggml-cuda ggml-vulkan
+ggml-cuda ggml-vulkan: ggml-%: | $(LLAMA_HEADER)
+	scripts/build-ggml-module.sh $* $(LLAMA_FOLDER) $(BUILD)/$@ $(BIN)

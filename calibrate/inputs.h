@@ -2,7 +2,7 @@
 #pragma once
 
 #include "calibrate/blas.h"
-#include "calibrate/runtime.h"
+#include "calibrate/runtime/runtime.h"
 #include "core/model.h"
 
 // Of one matrix of a stack.

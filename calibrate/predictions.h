@@ -1,7 +1,7 @@
 // What one model predicts on a text, and how far another's predictions lie from that.
 #pragma once
 
-#include "calibrate/runtime.h"
+#include "calibrate/runtime/runtime.h"
 #include "core/bytes.h"
 
 // Reads a text as people save it, up to WHOLE_FILE_LIMIT, and refuses what is not UTF-8. As in

@@ -63,6 +63,7 @@ struct model {
     struct bytes **sources; // every file that it was read from; none is ever overwritten
     size_t source_count;
     int split_count; // files of a split GGUF; 0 or 1 otherwise
+    bool has_tower;  // its checkpoint also holds a vision or audio tower
 };
 
 // Fails on a repeated or overlong name, an empty shape, or pieces that do not fill the shape or

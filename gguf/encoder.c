@@ -1,6 +1,5 @@
 #include "gguf/encoder.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -19,14 +18,6 @@ enum {
 #define SAMPLE_PERIOD 512
 // Values that are decoded and compared at a time, so that they stay in the nearest caches.
 #define MEASURED_VALUES 16384
-
-static bool fail_not_finite(const struct chunk *chunk, struct error *error) {
-    return fail(error, FAULT_INPUT,
-                "holds NaN or infinity in rows %" PRId64 " to %" PRId64
-                "; the source is damaged, or overflowed when it was saved: download or save it "
-                "again",
-                chunk->first_row, chunk->first_row + chunk->rows - 1);
-}
 
 static bool find_floats(struct chunk_encoder *encoder) {
     const struct chunk *chunk = encoder->chunk;
@@ -51,7 +42,7 @@ static bool find_floats(struct chunk_encoder *encoder) {
         encoder->floats = values;
     }
     encoder->largest = cpu_largest_magnitude(encoder->float_type, encoder->floats, count);
-    return isfinite(encoder->largest) || fail_not_finite(chunk, worker->error);
+    return isfinite(encoder->largest) || chunk_fail_not_finite(chunk, worker->error);
 }
 
 static bool check_copy(struct chunk_encoder *encoder) {
@@ -63,11 +54,17 @@ static bool check_copy(struct chunk_encoder *encoder) {
         return find_floats(encoder);
     }
     return cpu_blocks_are_finite(chunk->type, chunk->data, chunk->rows * chunk->tensor->shape[0]) ||
-           fail_not_finite(chunk, encoder->worker->error);
+           chunk_fail_not_finite(chunk, encoder->worker->error);
+}
+
+double tensor_error_above_floor(const struct tensor_error *error, const struct type *type) {
+    return fmin(difference_ratio_above_floor(error->sums, type),
+                difference_ratio_above_floor(error->plain_sums, type));
 }
 
 void tensor_error_merge(struct tensor_error *total, struct tensor_error more) {
     difference_merge(&total->sums, more.sums);
+    difference_merge(&total->plain_sums, more.plain_sums);
     total->worst_stretch = fmax(total->worst_stretch, more.worst_stretch);
 }
 
@@ -82,14 +79,17 @@ static bool measure_rows(struct worker *worker, const struct encode_task *task, 
     const char *floats =
         (const char *)task->source + type_bytes(task->source_type, first * columns);
     cpu_decode(&(struct decode_task){task->type, blocks, rows * columns, values});
-    struct difference sums = {0};
-    for (int64_t start = 0; start < rows * columns; start += columns) {
-        difference_add_stored(&sums, values + start, task->source_type,
+    struct tensor_error found = {0};
+    difference_add_stored(&found.plain_sums, values, task->source_type, floats, NULL,
+                          rows * columns);
+    found.sums = task->importance == NULL ? found.plain_sums : found.sums;
+    for (int64_t start = 0; task->importance != NULL && start < rows * columns; start += columns) {
+        difference_add_stored(&found.sums, values + start, task->source_type,
                               floats + start * task->source_type->block_bytes, task->importance,
                               columns);
     }
-    double stretch = difference_ratio_above_floor(sums, task->type);
-    tensor_error_merge(measured, (struct tensor_error){sums, stretch});
+    found.worst_stretch = tensor_error_above_floor(&found, task->type);
+    tensor_error_merge(measured, found);
     return true;
 }
 

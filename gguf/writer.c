@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "core/stream/stages.h"
 #include "gguf/destination.h"
 #include "gguf/encoder.h"
 
@@ -13,6 +14,7 @@ struct writer {
     struct partial_file *files; // of all destinations
     size_t file_count;
     pthread_mutex_t errors_lock;
+    bool has_streamed;
     atomic_bool is_hopeless; // running the same command again would fail the same way
 };
 
@@ -89,13 +91,18 @@ static bool fill_destinations(struct context *context, struct writer *writer,
         .device = options->device,
         .threads = options->threads,
         .least_rows = workload.feedback_products > 0 ? FEEDBACK_TASK_ROWS : 0,
+        .stages = options->stages,
         .user = writer,
         .wants = wants_rows,
         .consume = write_chunk,
         .progress = options->progress,
         .progress_user = options->progress_user,
     };
+    writer->has_streamed = true;
     if (!stream_run(context, &stream)) {
+        writer->is_hopeless =
+            writer->is_hopeless ||
+            (stream.stages != NULL && stream.stages->has_failed(stream.stages->user));
         return false;
     }
     for (size_t index = 0; index < writer->destination_count; index++) {
@@ -113,6 +120,7 @@ static bool fill_destinations(struct context *context, struct writer *writer,
 
 // Keeps what a rerun can use, and says so; removes the rest.
 static void leave_unfinished(const struct writer *writer, struct error *error) {
+    bool is_any_kept = false;
     for (size_t index = 0; index < writer->destination_count; index++) {
         struct destination *destination = &writer->destinations[index];
         size_t file_count = destination->output->layout.file_count;
@@ -121,6 +129,7 @@ static void leave_unfinished(const struct writer *writer, struct error *error) {
                          "\nThe same command will resume. To give up instead, delete %s and %s%s.",
                          destination->journal.path, destination->files[0].path,
                          file_count > 1 ? " and the other splits' .partial files" : "");
+            is_any_kept = true;
             continue;
         }
         journal_discard(&destination->journal);
@@ -130,6 +139,10 @@ static void leave_unfinished(const struct writer *writer, struct error *error) {
                 partial_discard(&destination->files[file]);
             }
         }
+    }
+    const struct stages *stages = writer->options->stages;
+    if (stages != NULL && writer->has_streamed) {
+        stages->end(stages->user, is_any_kept, error);
     }
 }
 
@@ -167,6 +180,9 @@ bool gguf_write(struct context *context, const struct model *model, struct outpu
               fill_destinations(context, &writer, outputs) &&
               partials_publish(&own, writer.files, writer.file_count);
     if (ok) {
+        if (options->stages != NULL) {
+            options->stages->end(options->stages->user, false, context->error);
+        }
         for (size_t index = 0; index < output_count; index++) {
             journal_discard(&writer.destinations[index].journal);
         }

@@ -9,8 +9,15 @@
 // Sums over the rows whose error was measured, each term weighted by its column's importance.
 struct tensor_error {
     struct difference sums;
-    double worst_stretch; // the largest difference_ratio_above_floor of a few rows together
+    // Without importance. Where one column has nearly all of it, the sums above are about a few
+    // weights, whose error is large or small by chance. A sound encoding does well by one of the
+    // two.
+    struct difference plain_sums;
+    double worst_stretch; // the largest such error above the floor, of a few rows together
 };
+
+// The smaller of the two relative errors, less what the type cannot help.
+double tensor_error_above_floor(const struct tensor_error *error, const struct type *type);
 
 struct output {
     struct layout layout;
@@ -23,8 +30,9 @@ struct write_options {
     struct device *device;
     int threads;
     enum effort effort;
-    bool measure_all_rows; // rather than a sample
-    bool copies_unchecked; // data that keeps its type may hold NaN and infinity
+    const struct stages *stages; // optional: they measure the plans' importance on the way
+    bool measure_all_rows;       // rather than a sample
+    bool copies_unchecked;       // data that keeps its type may hold NaN and infinity
     // Optional: called when all is written, before anything is renamed. May refuse the result.
     bool (*accept)(struct context *context, const struct output *output);
     void (*progress)(void *progress_user, uint64_t done, uint64_t total);

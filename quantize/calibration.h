@@ -27,6 +27,9 @@
 // In a model: true if any of its tensors was rounded with error feedback.
 #define FEEDBACK_KEY "quantize.feedback"
 
+// In a model that was calibrated as it streamed: "quick". Keys that start with this one say more.
+#define CALIBRATION_KEY "quantize.calibration"
+
 #define UNKNOWN_COST (-1.0F)
 
 // Sets `*is_calibration`. Refuses a version that this program does not know.

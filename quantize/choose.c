@@ -194,6 +194,11 @@ static bool check_requantizing(const struct chooser *chooser, const struct plan 
 
 static bool check_importance(const struct chooser *chooser, const struct plan *plan) {
     const struct quantize_request *request = chooser->draft->request;
+    // What the model does not use when it runs, such as a prediction layer, cannot be measured.
+    const struct importance_file *file = request->importance.file;
+    if (file != NULL && file->stream_keys != NULL && request->importance.fragment_count == 0) {
+        return true;
+    }
     for (size_t index = 0; index < plan->tensor_count; index++) {
         const struct planned_tensor *tensor = &plan->tensors[index];
         enum role role = role_of(tensor->name);
@@ -205,9 +210,8 @@ static bool check_importance(const struct chooser *chooser, const struct plan *p
         const char *message = arena_format(
             chooser->context->arena, "%s makes %s %s, which is useless without importance; %s",
             chooser->recipe->name, tensor->name, tensor->type->name,
-            request->importance.file == NULL
-                ? "pass --imatrix FILE"
-                : "the importance file gives it none, so choose its type with --tensor-type");
+            file == NULL ? "the model is not calibrated in this run, so pass --imatrix FILE"
+                         : "it is given none, so choose its type with --tensor-type");
         if (!request->is_dry_run) {
             return fail(chooser->context->error, FAULT_INPUT, "%s", message);
         }
@@ -251,6 +255,19 @@ static const struct recipe *resulting_recipe(const struct chooser *chooser,
     return type == NULL ? NULL : recipe_for_type(type);
 }
 
+// A source's record of its calibration is untrue of tensors that are quantized anew without any.
+static void drop_stale_record(const struct chooser *chooser, struct plan *plan) {
+    const struct importance_file *file = chooser->draft->request->importance.file;
+    const struct metadata *source = &chooser->draft->model->metadata;
+    for (size_t index = 0;
+         (file == NULL || file->stream_keys == NULL) && quantizes(chooser) && index < source->count;
+         index++) {
+        if (starts_with(source->entries[index].key, CALIBRATION_KEY)) {
+            metadata_remove(chooser->context->arena, &plan->metadata, source->entries[index].key);
+        }
+    }
+}
+
 static bool make_plan(struct chooser *chooser, struct plan *plan) {
     struct context *context = chooser->context;
     const struct draft *draft = chooser->draft;
@@ -283,6 +300,7 @@ static bool make_plan(struct chooser *chooser, struct plan *plan) {
             metadata_set_bool(context->arena, &plan->metadata, FEEDBACK_KEY, true);
         }
     }
+    drop_stale_record(chooser, plan);
     const struct recipe *result = resulting_recipe(chooser, plan);
     if (result != NULL) {
         metadata_set_u32(context->arena, &plan->metadata, "general.file_type",

@@ -134,6 +134,7 @@ static bool assign_factors(struct context *context, const struct importance_requ
 
 static bool assign_from_file(struct context *context, const struct importance_request *request,
                              const struct tensor *head, struct plan *plan) {
+    bool is_file = request->file->stream_keys == NULL;
     const char *unseen_name = NULL;
     const char *missing_name = NULL;
     int64_t unseen_count = 0;
@@ -148,14 +149,14 @@ static bool assign_from_file(struct context *context, const struct importance_re
             entry = importance_file_entry(request->file, HEAD_NAME);
         }
         if (entry != NULL && entry_fits(entry, source)) {
-            int64_t unseen = fill_unseen(entry->values, source);
+            int64_t unseen = is_file ? fill_unseen(entry->values, source) : 0;
             unseen_name = unseen > 0 ? source->name : unseen_name;
             unseen_count += unseen;
             plan->tensors[index].importance = entry->values;
             if (!assign_factors(context, request, entry->name, &plan->tensors[index])) {
                 return false;
             }
-        } else if (layer_of(source->name) >= 0) {
+        } else if (is_file && layer_of(source->name) >= 0) {
             missing_name = source->name;
             missing_count++;
         }
@@ -194,6 +195,13 @@ static bool record_file(struct arena *arena, const struct importance_request *re
     if (selected == 0) {
         return false;
     }
+    if (file->stream_keys != NULL) {
+        for (size_t index = 0; index < file->stream_keys->count; index++) {
+            const struct metadata_entry *entry = &file->stream_keys->entries[index];
+            metadata_set(arena, metadata, entry->key, entry->value);
+        }
+        return true;
+    }
     set_base_name(arena, metadata, "quantize.imatrix.file", file->name);
     if (file->dataset != NULL) {
         set_base_name(arena, metadata, "quantize.imatrix.dataset", file->dataset);
@@ -215,7 +223,7 @@ bool importance_assign(struct context *context, const struct model *model,
     }
     const struct tensor *head = head_of(model);
     if (request->file != NULL) {
-        if (!check_file(context, request->file, model) ||
+        if ((request->file->stream_keys == NULL && !check_file(context, request->file, model)) ||
             !assign_from_file(context, request, head, plan)) {
             return false;
         }

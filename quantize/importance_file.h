@@ -17,6 +17,9 @@ struct importance_file {
     const char *dataset;             // or NULL
     int64_t chunk_count;             // or 0
     const struct model *calibration; // the file itself, if it is a calibration file; or NULL
+    // Not a file, but a model that runs as it streams: each entry's values are filled in before its
+    // tensor is encoded. These keys record that. NULL for a file.
+    const struct metadata *stream_keys;
 };
 
 // Reads the GGUF form or the older .dat form, told apart by content.

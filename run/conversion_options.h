@@ -11,8 +11,6 @@ struct conversion_options {
     const char *lora;
     const char *base;
     const char *base_repo;
-    const char *tokenizer;
-    bool merges;
     bool is_remote;
     bool ignored;
 };

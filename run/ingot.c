@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/version.h"
+#include "run/calibrator.h"
 #include "run/open.h"
 #include "run/report.h"
 #include "run/validation.h"
@@ -101,6 +102,31 @@ static bool write_model(struct context *context, const struct ingot_request *req
     return true;
 }
 
+static bool calibrate_model(struct context *context, const struct ingot_request *request) {
+    if (request->output == NULL) {
+        return fail(context->error, FAULT_USAGE, "a request needs an output");
+    }
+    struct calibrator_options options = {
+        .source = request->source,
+        .output = request->output,
+        .device = request->device,
+        .threads = request->threads,
+    };
+    const struct option_group groups[] = {
+        {.options = calibrator_option_table, .values = &options},
+        {.options = conversion_option_table, .values = &options.conversion},
+    };
+    struct calibration_outcome outcome;
+    if (!parse_options(context, request, groups, COUNT_OF(groups)) ||
+        !run_calibrator(context, &options, &outcome)) {
+        return false;
+    }
+    if (request->report != NULL) {
+        request->report(request->user, calibration_json(context->arena, options.output, &outcome));
+    }
+    return true;
+}
+
 static bool pass_on_validation(const struct ingot_request *request, const struct report *report,
                                struct error *error) {
     char *json = NULL;
@@ -152,6 +178,11 @@ static enum ingot_status serve(bool (*work)(struct context *, const struct ingot
 enum ingot_status ingot_write(const struct ingot_request *request, char *message,
                               size_t message_size) {
     return serve(write_model, request, message, message_size);
+}
+
+enum ingot_status ingot_calibrate(const struct ingot_request *request, char *message,
+                                  size_t message_size) {
+    return serve(calibrate_model, request, message, message_size);
 }
 
 enum ingot_status ingot_validate(const struct ingot_request *request, char *message,

@@ -5,6 +5,7 @@
 // The bytes are those that `convert` and `quantize` write. Calls on different outputs may run side
 // by side. The library prints nothing and handles no signal. It aborts only if memory runs out for
 // a model's headers. It sets cJSON's allocation hooks, to functions that go to malloc and free.
+// To run a model, it briefly forks a child process, and waits for it.
 #ifndef INGOT_H
 #define INGOT_H
 
@@ -56,6 +57,11 @@ const char *ingot_version(void);
 // safe to show on a terminal; it may be NULL.
 enum ingot_status ingot_write(const struct ingot_request *request, char *message,
                               size_t message_size);
+
+// Measures `source` and writes `output`, as `calibrate` does. The request's `type`, `importance`
+// and `validate` play no part.
+enum ingot_status ingot_calibrate(const struct ingot_request *request, char *message,
+                                  size_t message_size);
 
 // Checks the GGUF file `source`, as `validate` does. A file that fails is INGOT_BAD_INPUT. The
 // request's `output`, `type`, `importance` and `validate` play no part.

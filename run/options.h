@@ -22,6 +22,10 @@ struct run_options {
     bool allow_requantize;
     bool leave_output_tensor;
     bool pure;
+    const char *calibrate;
+    const char *calibration_text;
+    int64_t calibration_tokens;
+    const char *save_imatrix;
     const char *imatrix;
     struct string_list include_weights;
     struct string_list exclude_weights;
@@ -35,6 +39,7 @@ struct run_options {
     bool no_feedback;
     uint64_t target_size;
     double target_bpw;
+    const char *max_buffer_size; // ignored
     const char *save_tensor_types;
 
     // Filled by `output_option_table`.
@@ -44,6 +49,7 @@ struct run_options {
     int64_t split_count;
     const char *part;
     bool no_tensor_first_split;
+    bool no_projector;
     bool big_endian;
     bool validate;
     bool dry_run;

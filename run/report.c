@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "core/support/json.h"
+#include "quantize/calibration.h"
 
 // Rises only if a field changes its meaning or goes away.
 #define JSON_VERSION 1
@@ -78,6 +79,8 @@ static cJSON *output_json(struct arena *arena, const struct output *output) {
     json_add_text(arena, object, "type", layout->plan->name);
     json_add_integer(object, "file_type",
                      metadata_integer(&layout->plan->metadata, "general.file_type", 0));
+    json_add_text(arena, object, "calibration",
+                  metadata_string(&layout->plan->metadata, CALIBRATION_KEY, "off"));
     json_add_integer(object, "bytes", (int64_t)layout->size);
     struct tally all = tally_of_type(output, NULL);
     add_tally(object, &all);

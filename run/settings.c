@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "calibrate/predictions.h"
 #include "quantize/key_overrides.h"
 #include "run/open.h"
 #include "run/save.h"
@@ -106,13 +107,46 @@ static bool parse_lists(struct context *context, const struct run_options *optio
     return true;
 }
 
-static bool parse_importance_flags(const struct run_options *options,
+static bool parse_calibration(const struct run_options *options, struct settings *settings,
+                              struct error *error) {
+    const char *depth = options->calibrate != NULL ? options->calibrate
+                        : options->imatrix != NULL ? "off"
+                                                   : "quick";
+    settings->calibrates = strcasecmp(depth, "quick") == 0;
+    settings->quick.tokens = options->calibration_tokens;
+    settings->importance_path = options->save_imatrix;
+    if (strcasecmp(depth, "full") == 0) {
+        return fail(error, FAULT_USAGE,
+                    "full calibration takes two steps: run calibrate MODEL -f TEXT -o FILE, then "
+                    "pass --imatrix FILE");
+    }
+    if (!settings->calibrates && strcasecmp(depth, "off") != 0) {
+        return fail(error, FAULT_USAGE, "--calibrate is off or quick, not '%s'", depth);
+    }
+    if (settings->calibrates && options->imatrix != NULL) {
+        return fail(error, FAULT_USAGE, "give --calibrate quick or --imatrix, not both");
+    }
+    if (!settings->calibrates &&
+        (options->calibration_text != NULL || options->save_imatrix != NULL ||
+         options->calibration_tokens > 0)) {
+        return fail(error, FAULT_USAGE,
+                    "--calibration-text, --calibration-tokens and --save-imatrix go with quick "
+                    "calibration, and not with --calibrate off or --imatrix");
+    }
+    return options->calibration_tokens == 0 ||
+           (options->calibration_tokens >= LEAST_QUICK_TOKENS &&
+            options->calibration_tokens <= MOST_QUICK_TOKENS) ||
+           fail(error, FAULT_USAGE, "--calibration-tokens is from %d to %d", LEAST_QUICK_TOKENS,
+                MOST_QUICK_TOKENS);
+}
+
+static bool parse_importance_flags(const struct run_options *options, bool calibrates,
                                    struct importance_request *request, struct error *error) {
     if (options->include_weights.count > 0 && options->exclude_weights.count > 0) {
         return fail(error, FAULT_USAGE, "give --include-weights or --exclude-weights, not both");
     }
-    if (options->include_weights.count > 0 && options->imatrix == NULL) {
-        return fail(error, FAULT_USAGE, "--include-weights needs --imatrix");
+    if (options->include_weights.count > 0 && options->imatrix == NULL && !calibrates) {
+        return fail(error, FAULT_USAGE, "--include-weights needs calibration or --imatrix");
     }
     request->no_feedback = options->no_feedback;
     request->excludes = options->exclude_weights.count > 0;
@@ -173,6 +207,13 @@ static bool read_inputs(struct context *context, const struct run_options *optio
             return false;
         }
     }
+    if (options->calibration_text != NULL) {
+        struct bytes *bytes = open_input(context, settings, options->calibration_text);
+        if (bytes == NULL || !sample_text_read(context, bytes, &settings->quick.text)) {
+            return false;
+        }
+        settings->quick.text_name = bytes->name;
+    }
     if (options->imatrix == NULL) {
         return true;
     }
@@ -196,17 +237,17 @@ struct settings *settings_make(struct context *context, const struct run_options
     };
     settings->validates = options->validate;
     settings->types_path = options->save_tensor_types;
-    bool ok = parse_target(context, options, settings) &&
-              parse_recipes(context, options->types, settings) &&
-              parse_effort(options->effort, &settings->effort, error) &&
-              parse_layout(options, &settings->layout, error) &&
-              parse_type_flag("--output-tensor-type", options->output_tensor_type,
-                              &request->head_type, error) &&
-              parse_type_flag("--token-embedding-type", options->token_embedding_type,
-                              &request->embedding_type, error) &&
-              parse_lists(context, options, request) &&
-              parse_importance_flags(options, &request->importance, error) &&
-              read_inputs(context, options, settings) &&
-              check_target_and_types_path(context, settings);
+    bool ok =
+        parse_target(context, options, settings) &&
+        parse_recipes(context, options->types, settings) &&
+        parse_effort(options->effort, &settings->effort, error) &&
+        parse_layout(options, &settings->layout, error) &&
+        parse_type_flag("--output-tensor-type", options->output_tensor_type, &request->head_type,
+                        error) &&
+        parse_type_flag("--token-embedding-type", options->token_embedding_type,
+                        &request->embedding_type, error) &&
+        parse_lists(context, options, request) && parse_calibration(options, settings, error) &&
+        parse_importance_flags(options, settings->calibrates, &request->importance, error) &&
+        read_inputs(context, options, settings) && check_target_and_types_path(context, settings);
     return ok ? settings : NULL;
 }

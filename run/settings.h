@@ -1,6 +1,7 @@
 // A run's options, checked and in the library's terms.
 #pragma once
 
+#include "calibrate/quick/quick.h"
 #include "gguf/writer.h"
 #include "quantize/allocate.h"
 #include "quantize/choose.h"
@@ -11,6 +12,9 @@ struct settings {
     size_t recipe_count;
     const struct size_target *target; // in place of the one recipe; or NULL
     const char *types_path;           // for --save-tensor-types; or NULL
+    bool calibrates;                  // in the stream, where an output gains by it
+    struct quick_options quick;
+    const char *importance_path; // for --save-imatrix; or NULL
     struct quantize_request request;
     struct layout_options layout;
     enum effort effort;

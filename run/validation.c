@@ -65,7 +65,7 @@ static bool prepare_kld(struct validation *validation) {
     if (options->least_agreement > 1) {
         return fail(error, FAULT_USAGE, "--min-top-agreement is at most 1; 0.9 means 90%%");
     }
-    return runtime_is_available(error);
+    return true;
 }
 
 static bool run_source(struct validation *validation) {

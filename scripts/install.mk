@@ -12,19 +12,19 @@ OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 # Only the ingot_* names stay global, so that none of ours can collide with a user's.
 $(BUILD)/public/libingot.a: $(BUILD)/run/ingot.o $(LIBRARY)
 	@mkdir -p $(@D)
-	$(CC) -r -nostdlib -o $(@D)/ingot.o $^
+	$(CC) -r -nostdlib -Wl,--force-group-allocation -o $(@D)/ingot.o $^ $(LLAMA_LIBRARY)
 	$(OBJCOPY) --wildcard --keep-global-symbol='ingot_*' $(@D)/ingot.o
 	rm -f $@ && $(AR) qcs $@ $(@D)/ingot.o
 
 # $(call install_under,DESTDIR,PREFIX,PROGRAM_PREFIX)
 install_under = PREFIX="$(2)" PROGRAM_PREFIX="$(3)" VERSION=$(VERSION) PACKAGES="$(PACKAGES)" \
-    scripts/install.sh "$(1)$(2)" $^
+    LLAMA_LICENSE="$(LLAMA_FOLDER)/LICENSE" scripts/install.sh "$(1)$(2)" $^
 
 install: $(BUILD)/public/libingot.a $(PROGRAMS)
 	$(call install_under,$(DESTDIR),$(PREFIX),$(PROGRAM_PREFIX))
 
 uninstall:
-	cd "$(DESTDIR)$(PREFIX)" && rm -rf share/doc/ingot share/ingot include/ingot.h lib/libingot.a \
+	cd "$(DESTDIR)$(PREFIX)" && rm -rf share/doc/ingot share/ingot lib/ingot include/ingot.h lib/libingot.a \
 	    lib/pkgconfig/ingot.pc $(foreach name,$(PROGRAM_NAMES:%=$(PROGRAM_PREFIX)%), \
 	    bin/$(name) share/man/man1/$(name).1 share/bash-completion/completions/$(name))
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # For `make install`: install.sh ROOT LIBRARY PROGRAM...
-# The environment has PREFIX, PROGRAM_PREFIX, VERSION and PACKAGES.
+# The environment has PREFIX, PROGRAM_PREFIX, VERSION, PACKAGES and LLAMA_LICENSE.
 set -euo pipefail
 umask 022
 
@@ -40,6 +40,9 @@ for program in "$@"; do
     fi
 done
 
+# The optional modules that run a model on a GPU.
+find "$(dirname "$1")" -name 'lib*ggml*.so*' -exec install -D -m 644 -t "$root/lib/ingot" {} +
+
 install -m 644 run/ingot.h "$root/include"
 install -m 644 "$library" "$root/lib"
 cat >"$root/lib/pkgconfig/ingot.pc" <<END
@@ -50,10 +53,11 @@ Description: Converts Hugging Face checkpoints to GGUF and quantizes them
 Version: $VERSION
 Requires: $PACKAGES
 Cflags: -I\${prefix}/include
-Libs: -L\${prefix}/lib -lingot -fopenmp -ldl -lm
+Libs: -L\${prefix}/lib -lingot -fopenmp -lstdc++ -ldl -lm
 END
 
-install -m 644 README.md LICENSE "$root/share/doc/ingot"
+install -m 644 README.md CHANGELOG.md LICENSE "$root/share/doc/ingot"
+install -m 644 "$LLAMA_LICENSE" "$root/share/doc/ingot/LICENSE.llama.cpp"
 find docs -maxdepth 1 -type f -exec install -m 644 -t "$root/share/doc/ingot/docs" {} +
 install -m 644 docs/examples/* "$root/share/doc/ingot/docs/examples"
 install scripts/pipeline.sh "$root/share/ingot"

@@ -1,8 +1,8 @@
 # `make lint` checks everything; `make lint FILES="a.c b.py"` only those files.
 
 FILES ?= $(wildcard $(shell git ls-files --cached --others --exclude-standard 2>/dev/null))
-FORMATTED := $(filter %.c %.h %.cu %.cuh,$(FILES))
-ANALYSED := $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(FILES)))
+FORMATTED := $(filter %.c %.h %.cpp %.cu %.cuh,$(FILES))
+ANALYSED := $(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c %.cpp,$(FILES)))
 PYTHON_FILES := $(filter %.py,$(FILES))
 TYPED_PYTHON := $(filter-out tests/%,$(PYTHON_FILES))
 SHELL_FILES := $(filter %.sh %.bash .ci/run,$(FILES))
@@ -14,6 +14,13 @@ $(BUILD)/lint/%.c.ok: %.c .clang-tidy
 	@echo "lint $<"
 	@$(CC) $(COMPILE_FLAGS) $(ORACLE_INCLUDES) -Werror -fsyntax-only -MMD -MP -MT $@ -MF $@.d $<
 	@clang-tidy --quiet $< -- $(COMPILE_FLAGS) $(ORACLE_INCLUDES) 2>$@.log || { cat $@.log; exit 1; }
+	@touch $@
+
+$(BUILD)/lint/%.cpp.ok: %.cpp .clang-tidy | $(LLAMA_HEADER)
+	@mkdir -p $(@D)
+	@echo "lint $<"
+	@$(CXX) $(JINJA_FLAGS) -Werror -fsyntax-only $<
+	@clang-tidy --quiet $< -- $(JINJA_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
 	@touch $@
 
 lint: $(ANALYSED)

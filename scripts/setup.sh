@@ -10,6 +10,7 @@ set -euo pipefail
 build_packages=(
     build-essential pkg-config ca-certificates glslc libvulkan-dev libcurl4-openssl-dev
     libcjson-dev libxxhash-dev zlib1g-dev libyaml-dev libpcre2-dev libssl-dev python3-pip
+    libutf8proc-dev
 )
 test_packages=(
     libcmocka-dev clang clang-format clang-tidy libclang-rt-dev libomp-dev shellcheck time fortunes
@@ -31,6 +32,8 @@ format_packages=(
     autoawq==0.2.7.post3 auto-round==0.16.1 onnx==1.24.0 onnx-ir==1.2.0 ml_dtypes flatbuffers
     onnxruntime==1.32.0 onnxruntime-genai==0.18.0
 )
+# For the families that the pinned transformers lacks. They go into a folder of their own.
+newer_packages=(transformers==5.27.1 huggingface-hub==2.8.0 httpx2 httpcore2 truststore)
 # What the tests and benchmarks use of llama.cpp 1.0. It is built here, since no registry has it.
 peer_targets=(llama-quantize llama-imatrix llama-perplexity llama-completion llama-gguf-split mtmd)
 
@@ -85,6 +88,10 @@ install_format_packages() {
     install_pip_packages --no-deps "$@"
 }
 
+install_newer_packages() {
+    install_pip_packages --no-deps --upgrade --target "$oracles/newer" "$@"
+}
+
 # The source, with its converter, is then in llama.cpp; programs and libraries are in peer/bin.
 build_peer() {
     if [[ -z ${LLAMA_SOURCE:-} ]]; then
@@ -108,6 +115,7 @@ test)
     once install_conda_packages "${conda_packages[@]}"
     once install_pip_packages "${pip_packages[@]}"
     once install_format_packages "${format_packages[@]}"
+    once install_newer_packages "${newer_packages[@]}"
     once build_peer "${peer_targets[@]}"
     ;;
 *)

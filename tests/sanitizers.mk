@@ -46,17 +46,17 @@ asan-whole: asan-quick
 THREADED_SOURCES := $(wildcard core/stream/*.c remote/*.c) core/bytes.c core/file.c core/stored.c \
     $(patsubst %,core/support/%.c,arena context error) core/backends/device.c core/backends/queue.c \
     $(patsubst %,gguf/%.c,destination encoder journal partial write_back writer) \
-    cli/program.c cli/progress.c
+    $(wildcard calibrate/quick/*.c) cli/program.c cli/progress.c
 THREADED_PROGRAMS := $(addprefix $(TSAN)/,cli/programs/quantize tests/tools/remote_read \
     tests/core/stream/stream_test)
 
-$(TSAN)/%.o: %.c | $(KERNEL_LIST)
+$(TSAN)/%.o: %.c | $(KERNEL_LIST) $(LLAMA_HEADER)
 	@mkdir -p $(@D)
-	@$(CLANG) $(COMPILE_FLAGS) -I$(KERNEL_BUILD) $(SANITIZED_FLAGS) -fsanitize=thread -MMD -MP \
-	    -c -o $@ $<
+	@$(CLANG) $(COMPILE_FLAGS) -I$(KERNEL_BUILD) $(LLAMA_INCLUDES) $(SANITIZED_FLAGS) \
+	    -fsanitize=thread -MMD -MP -c -o $@ $<
 $(THREADED_PROGRAMS): %: %.o $(THREADED_SOURCES:%.c=$(TSAN)/%.o) $(TEST_SUPPORT) \
     $(BUILD)/libcli.a $(LIBRARY)
-	@$(CLANG) -fsanitize=thread -o $@ $^ $(LIBRARIES) -lcmocka
+	@$(CLANG) -fsanitize=thread -o $@ $^ $(LLAMA_LIBRARY) $(LIBRARIES) -lcmocka
 
 # Runs $(2) on the build in $(1). A report fails it even if a test expected the program to fail.
 # Archer tells ThreadSanitizer of OpenMP's barriers.
@@ -87,8 +87,6 @@ sanitize-quick: asan-quick sanitize-threads
 	$(call sanitized,$(ASAN),$(call run_each,$(QUICK_UNIT_TESTS)); \
 	    $(PYTEST) -n auto $(QUICK_TESTS))
 
-# ASan can pass on libllama's exceptions only if the C++ library is there from the start.
 sanitize: asan-whole sanitize-threads
 	$(call sanitized,$(ASAN),$(call run_each,$(UNIT_TESTS)); \
-	    LD_PRELOAD=$(INGOT_ORACLES)/lib/libstdc++.so.6 \
 	    $(PYTEST) -n auto --dist loadfile -m 'not ordinary_build')

@@ -26,7 +26,7 @@ static void check_errors(struct report *report, const struct tensor_error *error
         struct difference sums = measured->sums;
         // Written so that NaN fails.
         if (!(sums.squared_error >= 0 &&
-              difference_ratio_above_floor(sums, tensor->type) <=
+              tensor_error_above_floor(measured, tensor->type) <=
                   tensor_error_limit(tensor->type, defaults) &&
               measured->worst_stretch <= stretch_error_limit(tensor->type, defaults))) {
             report_add(report, CHECK_NUMBERS, SEVERITY_ERROR, "large-error", tensor->name,

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "convert/tokenizers/classes.h"
-#include "convert/tokenizers/places.h"
 #include "convert/tokenizers/tokenizer.h"
 
 #define MOST_TOKENS 4194304
@@ -64,8 +63,7 @@ struct vocabulary {
 // A checkpoint's folder, with the files that several steps read. Absent ones are NULL.
 struct tokenizer_files {
     const struct tokenizer_request *request;
-    struct places places;
-    struct folder *folder;    // holds the vocabulary
+    struct folder *folder;
     const cJSON *tokenizer;   // tokenizer.json
     const cJSON *config;      // tokenizer_config.json
     const cJSON *special_map; // special_tokens_map.json
@@ -74,7 +72,7 @@ struct tokenizer_files {
 };
 
 enum choice choice_of(bool is_yes);
-// UNSTATED unless the member is a bool, or one as people write it by hand: "true", 0.
+// UNSTATED unless the member is a bool.
 enum choice choice_in(const cJSON *object, const char *key);
 // Writes nothing for UNSTATED.
 void choice_write(struct arena *arena, struct metadata *metadata, const char *key,

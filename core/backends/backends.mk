@@ -44,7 +44,7 @@ $(KERNEL_LIST): always
 .PHONY: always
 
 # The CPU. Following variables through unrolled vector code would double the time that -g takes.
-SET_SOURCES := $(patsubst %,core/backends/cpu/%.c,batch floats kernel sweeper)
+SET_SOURCES := $(patsubst %,core/backends/cpu/%.c,batch floats kernel product sweeper)
 KERNEL_CFLAGS = $(patsubst -g,-g1,$(COMPILE_FLAGS))
 define instruction_set_rules
 $(KERNEL_BUILD)/$(1)/%.o: core/backends/cpu/%.c
@@ -58,8 +58,8 @@ endef
 $(foreach set,$(INSTRUCTION_SETS),$(eval $(call instruction_set_rules,$(set))))
 objects_in_sets = $(foreach set,$(INSTRUCTION_SETS),$(patsubst %,$(KERNEL_BUILD)/$(set)/%.o,$(1)))
 TYPE_OBJECTS := $(call objects_in_sets,$(KERNELS))
-SET_OBJECTS := $(call objects_in_sets,batch floats sweeper) $(TYPE_OBJECTS)
-$(KERNEL_BUILD)/avx2/sweeper.o: KERNEL_CFLAGS += -mfma
+SET_OBJECTS := $(call objects_in_sets,batch floats product sweeper) $(TYPE_OBJECTS)
+$(KERNEL_BUILD)/avx2/product.o $(KERNEL_BUILD)/avx2/sweeper.o: KERNEL_CFLAGS += -mfma
 
 # CUDA: PTX, which the driver compiles for the card at hand. The kernels use nothing newer than
 # Maxwell, so the PTX is relabelled for the cards and drivers that nvcc no longer names, provided

@@ -232,6 +232,10 @@ const char *device_description(const struct device *device) {
     return device->description;
 }
 
+void device_multiply(const struct device *device, const struct product_task *task) {
+    device->set->products->multiply(task);
+}
+
 int64_t device_task_values(const struct device *device) {
     return device->gpus.count > 0 ? GPU_SOURCE_BYTES / type_of(TYPE_BF16)->block_bytes
                                   : CPU_TASK_VALUES;

@@ -81,6 +81,25 @@ bool type_takes_feedback(const struct type *type);
 bool queue_feed_back(struct queue *queue, const struct encode_task *task,
                      const struct factor *factor, struct error *error);
 
+// Products of a matrix with a few vectors, on the CPU. Weights are rounded to 11 significant bits,
+// which F16 and BF16 have, and vectors to 13. So each term is exact, with fused arithmetic or
+// without, and every instruction set gives the same sums.
+#define PRODUCT_PANEL 16
+struct product_task {
+    const struct type *weight_type; // KIND_FLOAT
+    const void *weights;
+    size_t row_bytes; // from one row to the next
+    int64_t rows;
+    int64_t columns;
+    const float *panels; // the vectors, from product_pack
+    int64_t count;
+    float *const *results; // for each vector
+    int64_t first_result;  // where in each the first row's goes
+};
+// `panels` is aligned to 64, with room for `count` vectors rounded up to a whole PRODUCT_PANEL.
+void product_pack(const float *const *vectors, int64_t count, int64_t columns, float *panels);
+void device_multiply(const struct device *device, const struct product_task *task);
+
 // Small jobs on the calling thread, with the CPU's best instruction set. They cannot fail.
 void cpu_encode(const struct encode_task *task);
 void cpu_decode(const struct decode_task *task);

@@ -15,6 +15,7 @@
 // Rows, keyed by where most of their source lies.
 struct keyed_rows {
     struct rows rows;
+    size_t stage;
     size_t source; // numbered in order of first use
     uint64_t offset;
 };
@@ -87,10 +88,12 @@ static int64_t view_granule(struct view view) {
     return 1;
 }
 
-static void add_run(struct planner *planner, struct rows rows, struct span_set *set) {
+static void add_run(struct planner *planner, struct rows rows, size_t stage, struct span_set *set) {
     const struct stream *stream = planner->stream;
-    if (stream->wants != NULL &&
-        !stream->wants(stream->user, rows.tensor, rows.first, rows.count)) {
+    if (rows.is_consumed && stream->wants != NULL) {
+        rows.is_consumed = stream->wants(stream->user, rows.tensor, rows.first, rows.count);
+    }
+    if (!rows.is_consumed && rows.subject == NULL) {
         return;
     }
     find_spans(planner->scratch, rows, set);
@@ -106,7 +109,7 @@ static void add_run(struct planner *planner, struct rows rows, struct span_set *
         map_put(planner->scratch, &planner->source_numbers, key, source);
     }
     *arena_push(planner->scratch, planner->runs, planner->run_count) =
-        (struct keyed_rows){rows, source, largest.offset};
+        (struct keyed_rows){rows, stage, source, largest.offset};
 }
 
 static int64_t values_per_run(const struct planner *planner, const struct tensor *tensor) {
@@ -119,21 +122,49 @@ static int64_t values_per_run(const struct planner *planner, const struct tensor
     return values;
 }
 
-static void cut_tensor(struct planner *planner, const struct tensor *tensor, struct span_set *set) {
+static void cut_rows(struct planner *planner, struct rows rows, size_t stage,
+                     struct span_set *set) {
+    const struct tensor *tensor = rows.tensor;
+    int64_t end = rows.first + rows.count;
     int64_t columns = tensor->shape[0];
     int64_t values = values_per_run(planner, tensor);
-    int64_t row = 0;
     int64_t piece_end = 0;
-    for (size_t index = 0; index < tensor->piece_count; index++) {
+    for (size_t index = 0; index < tensor->piece_count && rows.first < end; index++) {
         const struct view *view = &tensor->pieces[index].view;
         int64_t granule = view_granule(*view);
         int64_t granule_rows = (granule + columns - 1) / columns;
         int64_t step = GREATER(values / columns / granule_rows, (int64_t)1) * granule_rows;
         piece_end += view_count(view);
-        while (row < piece_end / columns) {
-            int64_t count = LESSER(step, piece_end / columns - row);
-            add_run(planner, (struct rows){tensor, row, count}, set);
-            row += count;
+        for (int64_t stop = LESSER(piece_end / columns, end); rows.first < stop;
+             rows.first += rows.count) {
+            rows.count = LESSER(step, stop - rows.first);
+            add_run(planner, rows, stage, set);
+        }
+    }
+}
+
+static void cut_model(struct planner *planner, size_t first_stage) {
+    const struct model *model = planner->stream->model;
+    const struct stages *stages = planner->stream->stages;
+    bool *is_cut = arena_new(planner->scratch, bool, model->tensor_count);
+    struct span_set set = {0};
+    for (size_t index = 0; stages != NULL && index < stages->observation_count; index++) {
+        const struct observation *seen = &stages->observations[index];
+        size_t tensor = (size_t)(seen->tensor - model->tensors);
+        bool serves_both = !is_cut[tensor] && seen->stage == stages->stage_of_tensor[tensor] &&
+                           seen->rows == tensor_rows(seen->tensor);
+        if (seen->stage >= first_stage) {
+            is_cut[tensor] = is_cut[tensor] || serves_both;
+            struct rows rows = {seen->tensor, seen->first_row, seen->rows, seen->subject,
+                                serves_both};
+            cut_rows(planner, rows, seen->stage, &set);
+        }
+    }
+    for (size_t index = 0; index < model->tensor_count; index++) {
+        const struct tensor *tensor = &model->tensors[index];
+        if (!is_cut[index]) {
+            cut_rows(planner, (struct rows){tensor, 0, tensor_rows(tensor), NULL, true},
+                     stages == NULL ? 0 : stages->stage_of_tensor[index], &set);
         }
     }
 }
@@ -141,6 +172,9 @@ static void cut_tensor(struct planner *planner, const struct tensor *tensor, str
 static int compare_runs(const void *left, const void *right) {
     const struct keyed_rows *a = left;
     const struct keyed_rows *b = right;
+    if (a->stage != b->stage) {
+        return a->stage < b->stage ? -1 : 1;
+    }
     if (a->source != b->source) {
         return a->source < b->source ? -1 : 1;
     }
@@ -167,14 +201,15 @@ static bool should_join(const struct job_list *list, const struct span_set *job,
 }
 
 static void add_job(struct planner *planner, const struct span_set *set, const struct rows *runs,
-                    size_t run_count) {
+                    size_t first, size_t end) {
     struct job *job = &planner->list.jobs[planner->list.count++];
     *job = (struct job){
         .spans = arena_copy(planner->arena, set->spans, set->count * sizeof *set->spans),
         .span_count = set->count,
         .bytes = span_set_bytes(set),
-        .runs = runs,
-        .run_count = run_count,
+        .runs = runs + first,
+        .run_count = end - first,
+        .stage = planner->runs[first].stage,
     };
     planner->list.bytes += job->bytes;
 }
@@ -192,14 +227,15 @@ static void join_runs(struct planner *planner) {
         joined.count = 0;
         span_set_add(planner->scratch, &joined, job.spans, job.count);
         span_set_add(planner->scratch, &joined, run.spans, run.count);
-        if (index > first && !should_join(&planner->list, &job, &run, &joined)) {
-            add_job(planner, &job, runs + first, index - first);
+        if (index > first && (planner->runs[index].stage != planner->runs[first].stage ||
+                              !should_join(&planner->list, &job, &run, &joined))) {
+            add_job(planner, &job, runs, first, index);
             first = index;
             job.count = 0;
         }
         span_set_add(planner->scratch, &job, run.spans, run.count);
     }
-    add_job(planner, &job, runs + first, planner->run_count - first);
+    add_job(planner, &job, runs, first, planner->run_count);
 }
 
 static bool has_remote_source(const struct model *model) {
@@ -210,7 +246,7 @@ static bool has_remote_source(const struct model *model) {
     return is_remote;
 }
 
-struct job_list jobs_plan(struct arena *arena, const struct stream *stream) {
+struct job_list jobs_plan(struct arena *arena, const struct stream *stream, size_t first_stage) {
     struct planner planner = {.arena = arena, .scratch = arena_create_scratch(arena)};
     planner.stream = stream;
     planner.list.is_remote = has_remote_source(stream->model);
@@ -218,10 +254,7 @@ struct job_list jobs_plan(struct arena *arena, const struct stream *stream) {
         stream->chunk_values > 0 ? stream->chunk_values : device_task_values(stream->device);
     planner.list.usual_job_bytes = GREATER(2 * (uint64_t)planner.list.chunk_values,
                                            planner.list.is_remote ? REMOTE_JOB_BYTES : 0);
-    struct span_set set = {0};
-    for (size_t index = 0; index < stream->model->tensor_count; index++) {
-        cut_tensor(&planner, &stream->model->tensors[index], &set);
-    }
+    cut_model(&planner, first_stage);
     if (planner.run_count > 0) {
         qsort(planner.runs, planner.run_count, sizeof *planner.runs, compare_runs);
         join_runs(&planner);

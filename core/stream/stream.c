@@ -1,6 +1,15 @@
+// A model is larger than memory, its source may be slow to answer, and every core should be busy.
+// So the rows are planned as jobs (jobs.h), and threads take the next piece of work under one lock.
+//
 // A job is opened when its bytes fit the budget. Its reads are handed out one by one, then its
 // chunks; the last chunk closes it. Workers do both for a local source, so that a chunk is encoded
 // by the core that has it in cache. A remote source gets threads that only read.
+//
+// With stages (stages.h), what holds up the next stage goes first: beginning it, observing, and
+// reading. Consuming waits, and so fills the time in which one thread begins a stage.
+//
+// Jobs open in the order of their stages, so the budget is never held by jobs that wait for one
+// that cannot open.
 #include "core/stream/stream.h"
 
 #include <malloc.h>
@@ -19,6 +28,23 @@
 // A larger span is read in slices, side by side.
 #define LARGEST_READ (8 * MEBIBYTE)
 #define SPAN_ALIGNMENT 64
+// Chunks are observed in small pieces, so that all threads share a stage's last one.
+#define OBSERVED_VALUES ((int64_t)1 << 18)
+#define OBSERVED_ROW_MULTIPLE 48
+// For each thread: takes about as long to encode as a stage takes to begin.
+#define BACKLOG_BYTES (6 * MEBIBYTE)
+
+enum use {
+    OBSERVING,
+    CONSUMING,
+    USE_END
+};
+
+// The next rows of a job to be handed out.
+struct cursor {
+    size_t run;
+    int64_t row; // in that run
+};
 
 struct open_job {
     struct open_job *next; // in the list of ready jobs, or of spare ones
@@ -26,9 +52,8 @@ struct open_job {
     struct scratch buffer; // the spans' addresses, then their bytes
     size_t next_span;
     uint64_t next_offset; // in that span
-    size_t next_run;
-    int64_t next_row; // in that run
-    int busy;         // reads or chunks that are handed out and not finished
+    struct cursor cursors[USE_END];
+    int busy; // reads or chunks that are handed out and not finished
 };
 
 struct flow {
@@ -41,6 +66,10 @@ struct flow {
     pthread_mutex_t lock; // guards all below, and the context's error
     pthread_cond_t changed;
     bool has_failed;
+    size_t stage_count; // one, if the stream has no stages
+    size_t begun_count;
+    bool is_beginning;
+    int64_t *unobserved_rows; // by stage
     size_t opened_count;
     size_t closed_count;
     size_t announced_count;
@@ -67,6 +96,21 @@ static void fail_flow(struct flow *flow, const struct error *error) {
 
 static uint8_t **span_addresses(const struct open_job *open) {
     return open->buffer.data;
+}
+
+// Also moves the cursor past runs that have no such use.
+static bool has_chunk(struct open_job *open, enum use use) {
+    for (size_t *run = &open->cursors[use].run; *run < open->job->run_count; ++*run) {
+        const struct rows *rows = &open->job->runs[*run];
+        if (use == OBSERVING ? rows->subject != NULL : rows->is_consumed) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_handed_out(struct open_job *open) {
+    return !has_chunk(open, OBSERVING) && !has_chunk(open, CONSUMING);
 }
 
 static void drop_buffer(struct open_job *open) {
@@ -149,7 +193,7 @@ static void announce(const struct job *first, const struct job *end) {
     }
 }
 
-// Called with the lock held, as is `consume_one`; each lets go of it while it works.
+// Called with the lock held, as are the other steps; each lets go of it while it works.
 static bool read_one(struct flow *flow, struct error *error) {
     if (flow->filling == NULL && (flow->filling = open_next_job(flow, error)) == NULL) {
         return false;
@@ -194,8 +238,8 @@ static bool read_one(struct flow *flow, struct error *error) {
     return ok;
 }
 
-static bool consume_rows(const struct stream *stream, struct worker *worker,
-                         struct scratch *gathered, const struct open_job *open, struct rows rows) {
+static bool hand_over(const struct stream *stream, struct worker *worker, struct scratch *gathered,
+                      const struct open_job *open, struct rows rows, enum use use) {
     struct fetched fetched = {open->job->spans, (const uint8_t *const *)span_addresses(open),
                               open->job->span_count};
     const struct type *type = tensor_exact_type(rows.tensor);
@@ -209,52 +253,117 @@ static bool consume_rows(const struct stream *stream, struct worker *worker,
         }
         rows_gather(rows.tensor, type, &fetched, rows.first, rows.count, gathered->data);
     }
-    return stream->consume(stream->user, worker, &chunk) ||
+    return (use == OBSERVING ? stream->stages->observe(rows.subject, worker, &chunk)
+                             : stream->consume(stream->user, worker, &chunk)) ||
            fail_within(worker->error, "%s: tensor %s", stream->model->name, rows.tensor->name);
 }
 
-static bool consume_one(struct flow *flow, struct worker *worker, struct scratch *gathered) {
-    struct open_job *open = flow->ready;
-    const struct rows *run = &open->job->runs[open->next_run];
-    int64_t most_rows =
-        GREATER(flow->list.chunk_values / run->tensor->shape[0], flow->stream->least_rows);
-    struct rows rows = {run->tensor, run->first + open->next_row,
-                        LESSER(GREATER(most_rows, (int64_t)1), run->count - open->next_row)};
-    open->next_row += rows.count;
-    if (open->next_row == run->count) {
-        open->next_run++;
-        open->next_row = 0;
+// The link to the first ready job that has a chunk left for this use, or NULL.
+static struct open_job **find_chunk(struct flow *flow, enum use use) {
+    for (struct open_job **place = &flow->ready; *place != NULL; place = &(*place)->next) {
+        if ((*place)->job->stage < flow->begun_count && has_chunk(*place, use)) {
+            return place;
+        }
     }
-    if (open->next_run == open->job->run_count) {
-        flow->ready = open->next;
+    return NULL;
+}
+
+static struct rows take_chunk(const struct flow *flow, struct open_job *open, enum use use) {
+    struct cursor *cursor = &open->cursors[use];
+    struct rows rows = open->job->runs[cursor->run];
+    int64_t columns = rows.tensor->shape[0];
+    int64_t most_rows =
+        use == OBSERVING ? (int64_t)round_up(OBSERVED_VALUES / columns + 1, OBSERVED_ROW_MULTIPLE)
+                         : GREATER(flow->list.chunk_values / columns, flow->stream->least_rows);
+    int64_t left = rows.count - cursor->row;
+    rows.first += cursor->row;
+    rows.count = LESSER(GREATER(most_rows, (int64_t)1), left);
+    *cursor = rows.count == left ? (struct cursor){cursor->run + 1, 0}
+                                 : (struct cursor){cursor->run, cursor->row + rows.count};
+    return rows;
+}
+
+static bool work_on_chunk(struct flow *flow, struct open_job **place, enum use use,
+                          struct worker *worker, struct scratch *gathered) {
+    struct open_job *open = *place;
+    struct rows rows = take_chunk(flow, open, use);
+    if (is_handed_out(open)) {
+        *place = open->next;
     }
     open->busy++;
 
     pthread_mutex_unlock(&flow->lock);
-    bool ok = consume_rows(flow->stream, worker, gathered, open, rows);
+    bool ok = hand_over(flow->stream, worker, gathered, open, rows, use);
     pthread_mutex_lock(&flow->lock);
 
-    if (ok && --open->busy == 0 && open->next_run == open->job->run_count) {
+    if (ok && use == OBSERVING) {
+        flow->unobserved_rows[open->job->stage] -= rows.count;
+    }
+    if (ok && --open->busy == 0 && is_handed_out(open)) {
         close_job(flow, open);
     }
     return ok;
 }
 
+static bool can_begin_stage(const struct flow *flow) {
+    return flow->begun_count < flow->stage_count && !flow->is_beginning &&
+           (flow->begun_count == 0 || flow->unobserved_rows[flow->begun_count - 1] == 0);
+}
+
+static bool begin_stage(struct flow *flow, struct error *error) {
+    const struct stages *stages = flow->stream->stages;
+    size_t stage = flow->begun_count;
+    flow->is_beginning = true;
+    pthread_mutex_unlock(&flow->lock);
+    bool ok = stages->begin(stages->user, stage, error) ||
+              fail_within(error, "%s", flow->stream->model->name);
+    pthread_mutex_lock(&flow->lock);
+    flow->is_beginning = false;
+    flow->begun_count += ok;
+    pthread_cond_broadcast(&flow->changed);
+    return ok;
+}
+
+// Whether to read on and leave chunks unconsumed, for the other threads while one begins a stage.
+static bool needs_backlog(const struct flow *flow) {
+    uint64_t backlog =
+        GREATER(BACKLOG_BYTES, flow->list.usual_job_bytes) * (flow->stream->threads - 1);
+    return flow->begun_count < flow->stage_count && flow->held_bytes < backlog;
+}
+
+// Does the most pressing piece of work that this thread can do, or waits for one.
+static bool take_step(struct flow *flow, struct worker *worker, struct scratch *gathered,
+                      struct error *error) {
+    bool reads = (worker == NULL || !flow->has_readers) && can_read(flow);
+    if (worker != NULL) {
+        if (can_begin_stage(flow)) {
+            return begin_stage(flow, error);
+        }
+        struct open_job **place = find_chunk(flow, OBSERVING);
+        if (place != NULL) {
+            return work_on_chunk(flow, place, OBSERVING, worker, gathered);
+        }
+        place = reads && needs_backlog(flow) ? NULL : find_chunk(flow, CONSUMING);
+        if (place != NULL) {
+            return work_on_chunk(flow, place, CONSUMING, worker, gathered);
+        }
+    }
+    if (reads) {
+        return read_one(flow, error);
+    }
+    pthread_cond_wait(&flow->changed, &flow->lock);
+    return true;
+}
+
 // One thread's whole life. A thread without a `worker` only reads.
-static void take_turns(struct flow *flow, struct worker *worker, struct error *error) {
+static void work(struct flow *flow, struct worker *worker, struct error *error) {
     struct scratch gathered = {0};
     pthread_mutex_lock(&flow->lock);
     bool ok = worker == NULL || worker->queue != NULL;
-    while (ok && !flow->has_failed && flow->closed_count < flow->list.count) {
-        if (!keep_going(flow->context->listener, error)) {
-            ok = false;
-        } else if (worker != NULL && flow->ready != NULL) {
-            ok = consume_one(flow, worker, &gathered);
-        } else if ((worker == NULL || !flow->has_readers) && can_read(flow)) {
-            ok = read_one(flow, error);
-        } else {
-            pthread_cond_wait(&flow->changed, &flow->lock);
-        }
+    while (ok && !flow->has_failed &&
+           (flow->closed_count < flow->list.count || flow->begun_count < flow->stage_count)) {
+        ok =
+            keep_going(flow->context->listener, error) && take_step(flow, worker, &gathered, error);
     }
     if (!ok) {
         fail_flow(flow, error);
@@ -265,14 +374,14 @@ static void take_turns(struct flow *flow, struct worker *worker, struct error *e
 
 static void *run_reader(void *flow) {
     struct error error = {0};
-    take_turns(flow, NULL, &error);
+    work(flow, NULL, &error);
     return NULL;
 }
 
 static void run_worker(struct flow *flow, int index) {
     struct error error = {0};
     struct worker worker = {index, queue_open(flow->stream->device, &error), &error, {{0}}};
-    take_turns(flow, &worker, &error);
+    work(flow, &worker, &error);
     if (worker.queue != NULL) {
         queue_close(worker.queue);
     }
@@ -311,6 +420,20 @@ static bool check_sources_unchanged(const struct model *model, struct error *err
     return true;
 }
 
+static void plan_flow(struct flow *flow) {
+    const struct stream *stream = flow->stream;
+    const struct stages *stages = stream->stages;
+    flow->stage_count = stages == NULL ? 1 : stages->count;
+    flow->begun_count = stages == NULL ? 1 : stages->resume(stages->user);
+    flow->list = jobs_plan(flow->arena, stream, flow->begun_count);
+    flow->budget = GREATER(LEAST_BUDGET, (stream->threads + 2) * flow->list.usual_job_bytes);
+    flow->unobserved_rows = arena_new(flow->arena, int64_t, flow->stage_count);
+    for (size_t index = 0; stages != NULL && index < stages->observation_count; index++) {
+        const struct observation *seen = &stages->observations[index];
+        flow->unobserved_rows[seen->stage] += seen->stage >= flow->begun_count ? seen->rows : 0;
+    }
+}
+
 bool stream_run(struct context *context, const struct stream *stream) {
     struct flow flow = {
         .stream = stream,
@@ -319,12 +442,11 @@ bool stream_run(struct context *context, const struct stream *stream) {
         .changed = PTHREAD_COND_INITIALIZER,
         .arena = arena_create_scratch(context->arena),
     };
-    flow.list = jobs_plan(flow.arena, stream);
-    flow.budget = GREATER(LEAST_BUDGET, (stream->threads + 2) * flow.list.usual_job_bytes);
+    plan_flow(&flow);
 #ifdef __GLIBC__
     malloc_trim(0); // planning a large model leaves many freed headers on the heap
 #endif
-    if (flow.list.count > 0) {
+    if (flow.list.count > 0 || stream->stages != NULL) {
         run_threads(&flow);
     }
     for (size_t index = 0; index < flow.all_count; index++) {

@@ -1,5 +1,6 @@
 // Streams a model's values, as chunks of whole rows, to a consumer that runs on many threads.
-// Each source byte is read about once, in source order, and memory does not grow with the model.
+// Each source byte is read about once, and memory does not grow with the model. The order is the
+// source's, within each stage if there are stages.
 #pragma once
 
 #include "core/backends/device.h"
@@ -12,6 +13,9 @@ struct chunk {
     const struct type *type; // tensor_exact_type(tensor)
     const void *data;        // aligned to the type's elements; valid during the call
 };
+
+// Reports NaN or infinity among the chunk's values. Always returns false.
+bool chunk_fail_not_finite(const struct chunk *chunk, struct error *error);
 
 struct scratch {
     void *data;
@@ -33,12 +37,15 @@ struct worker {
 // A consumer may use the slots 0 to 3. NULL, with the worker's error set, if memory runs out.
 void *worker_scratch(struct worker *worker, int slot, size_t size);
 
+struct stages;
+
 struct stream {
     const struct model *model;
     struct device *device;
     int threads;
     int64_t chunk_values; // about how many a chunk holds; 0 for what suits the device and source
     int64_t least_rows;   // optional: a chunk holds this many, if its tensor does
+    const struct stages *stages; // optional
 
     void *user;
     // Optional: whether these rows are wanted. Called while planning, on the calling thread.

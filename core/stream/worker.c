@@ -1,10 +1,19 @@
-// What a stream's threads are given: their number and their memory.
+// What a stream's threads are given: their chunks, their memory and their number.
+#include <inttypes.h>
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "core/stream/stream.h"
 #include "core/support/numbers.h"
+
+bool chunk_fail_not_finite(const struct chunk *chunk, struct error *error) {
+    return fail(error, FAULT_INPUT,
+                "holds NaN or infinity in rows %" PRId64 " to %" PRId64
+                "; the source is damaged, or overflowed when it was saved: download or save it "
+                "again",
+                chunk->first_row, chunk->first_row + chunk->rows - 1);
+}
 
 void *scratch_reserve(struct scratch *scratch, size_t size, struct error *error) {
     if (scratch->data == NULL || size > scratch->size) {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Makes a split GGUF as a Slurm job array, one task a file, and then validates the set.
+# Makes a split GGUF as a Slurm job array, one task a file, and then validates the set. If the
+# output is calibrated, a first job does that once for all of the tasks.
 #
 #   submit.sh PARTS SOURCE OUT.gguf TYPE [OPTIONS...]
 #
@@ -21,19 +22,46 @@ shift 4
 programs=${INGOT_PROGRAMS-ingot-}
 task=$(dirname "$0")/task.sh
 
+# The flags that say how to calibrate are for the one job that does so.
+calibration=()
+options=()
+while (($# > 0)); do
+    case $1 in
+    --calibrate | --calibration-text | --calibration-tokens | --save-imatrix)
+        calibration+=("$1" "${2-}")
+        shift
+        ;;
+    --calibrat*=* | --save-imatrix=*) calibration+=("$1") ;;
+    *) options+=("$1") ;;
+    esac
+    shift || true
+done
 if [[ -f $source || $source == *.gguf ]]; then
-    command=("${programs}quantize" "$@" "$source" "$output" "$type")
+    command=("${programs}quantize" "${options[@]}" "$source" "$output" "$type")
 else
-    command=("${programs}convert" "$@" "$source" --outfile "$output" --outtype "$type")
+    command=("${programs}convert" "${options[@]}" "$source" --outfile "$output" --outtype "$type")
+fi
+if [[ ${calibration[*]} == *--save-imatrix* ]]; then
+    echo "$0: leave out --save-imatrix; the importance is saved as ${output%.gguf}.imatrix.gguf" >&2
+    exit 2
 fi
 # What would fail in every task fails here, before anything waits in a queue.
-"${command[@]}" --split-count "$parts" --dry-run --quiet >/dev/null
+plan=$("${command[@]}" "${calibration[@]}" --split-count "$parts" --dry-run --quiet --json)
 
 stem=${output%.gguf}
 first=$(printf '%s-00001-of-%05d.gguf' "$stem" "$parts")
 log=${stem//%/%%}
+for_parts=(--calibrate off)
+after_calibration=()
+if [[ $plan =~ \"calibration\":[[:space:]]*\"quick\" ]]; then
+    job=$(sbatch --parsable --job-name ingot-calibrate --output "$log-calibrate.log" "$task" 0 \
+        "${command[@]}" "${calibration[@]}" --dry-run --save-imatrix "$stem.imatrix.gguf")
+    for_parts=(--imatrix "$stem.imatrix.gguf")
+    after_calibration=(--dependency "afterok:${job%%;*}" --kill-on-invalid-dep yes)
+fi
 array=$(sbatch --parsable --job-name ingot-part --array "1-$parts" --requeue --open-mode append \
-    --output "$log-%a.log" "$task" "$parts" "${command[@]}" --validate)
+    "${after_calibration[@]}" --output "$log-%a.log" \
+    "$task" "$parts" "${command[@]}" "${for_parts[@]}" --validate)
 array=${array%%;*}
 last=$(sbatch --parsable --job-name ingot-validate --dependency "afterok:$array" \
     --kill-on-invalid-dep yes --output "$log-validate.log" "$task" 0 "${programs}validate" "$first")

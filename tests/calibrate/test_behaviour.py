@@ -92,7 +92,6 @@ def test_a_file_that_cannot_run_is_reported_and_the_rest_are_measured(dense, qua
         ("--against MODEL --kld TEXT --kld-context 2", {}, 2, "from 16"),
         ("--against MODEL --kld MODEL", {}, 1, "plain text"),
         ("--against MODEL --kld TEXT", {"TMPDIR": "absent"}, 3, "set TMPDIR"),
-        ("--against MODEL --kld TEXT", {"INGOT_LIBLLAMA": "absent.so"}, 3, "install"),
     ],
 )
 def test_what_cannot_be_measured_is_explained(dense, quantized, flags, env, code, words):

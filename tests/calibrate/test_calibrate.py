@@ -38,9 +38,13 @@ def test_the_importance_is_llama_imatrixs(name, request, tmp_path):
     llama(
         "imatrix", "-m", calibrated.model, "-f", calibrated.text, *flags, "-o", path, "-fit", "off"
     )
-    theirs = {name: data for name, data in read_tensors(path).items() if "gate_inp" not in name}
+    theirs = {
+        name: data
+        for name, data in read_tensors(path).items()
+        if "gate_inp" not in name and name.endswith((".in_sum2", ".counts"))
+    }
     ours = read_tensors(calibrated.plain)
-    assert {name for name in ours if not name.startswith("token_embd")} == set(theirs)
+    assert set(ours) == set(theirs)
     for name, values in theirs.items():
         np.testing.assert_allclose(ours[name].ravel(), values.ravel(), rtol=2e-3, err_msg=name)
 
@@ -173,7 +177,8 @@ def test_a_text_as_windows_saves_it_gives_the_same_file(dense, tmp_path):
         ("MODEL -f TEXT -o out --memory 1M", 2, "blk.0.ffn_down.weight needs --memory 3MiB"),
         ("MODEL -f TEXT -o out -c 4", 2, "--ctx-size is from 16"),
         ("MODEL -f TEXT", 2, "an output (-o)"),
-        ("hf://org/model/a.gguf -f TEXT -o out", 2, "download"),
+        ("MODEL -o out --chunks 2", 2, "need a text (-f)"),
+        ("MODEL -o MODEL", 1, "never overwritten"),
     ],
 )
 def test_bad_input_is_named_and_leaves_nothing(dense, tmp_path, flags, code, words):
@@ -205,17 +210,14 @@ def test_openblas_gives_the_same_factors_and_a_slow_one_gets_advice(dense, tmp_p
     np.testing.assert_allclose(ours, theirs, rtol=0.01, atol=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("variable", "words"), [("INGOT_LIBLLAMA", "llama.cpp"), ("INGOT_LAPACK", "OpenBLAS")]
-)
 @pytest.mark.parametrize("library", ["absent.so", "libm.so.6"])
-def test_a_missing_library_says_what_to_install(dense, tmp_path, variable, words, library):
+def test_a_missing_library_says_what_to_install(dense, tmp_path, library):
     flags = ("-f", dense.text, "-o", tmp_path / "out")
-    said = ingot("calibrate", dense.model, *flags, expect=3, env={variable: library}).stderr
-    assert "install" in said and words in said
+    said = ingot("calibrate", dense.model, *flags, expect=3, env={"INGOT_LAPACK": library}).stderr
+    assert "install OpenBLAS" in said
 
 
-def test_nothing_else_loads_those_libraries(dense, tmp_path):
+def test_nothing_else_loads_a_library_to_run_or_factor(dense, tmp_path):
     target = tmp_path / "q.gguf"
     for command in [
         ("quantize", "--imatrix", dense.file, "--target-bpw", 4, dense.model, target),
@@ -225,16 +227,3 @@ def test_nothing_else_loads_those_libraries(dense, tmp_path):
         loaded = ingot(*command, env={"LD_DEBUG": "files"}).stderr
         assert "file=libc.so" in loaded
         assert not [word for word in ("libllama", "libggml", "lapack", "blas") if word in loaded]
-
-
-@pytest.mark.ordinary_build
-def test_a_build_without_libllama_says_what_to_install(dense, tmp_path):
-    """Links the program as make would, with that build's one different file put first."""
-    make = ("make", "-sn", "LLAMA_PREFIX=none", f"BUILD={tmp_path}", f"BIN={tmp_path}/bin")
-    commands = run(*make, tmp_path / "bin/calibrate", env={"MAKEFLAGS": ""}, cwd=ROOT).stdout
-    assert "calibrate/no_runtime.c" in commands and "calibrate/runtime.c" not in commands
-    compiler, *flags = commands.splitlines()[-1].replace(str(tmp_path), str(BUILD)).split()
-    program = flags[flags.index("-o") + 1] = tmp_path / "calibrate"
-    run(compiler, "-I.", "calibrate/no_runtime.c", *flags, cwd=ROOT)
-    said = run(program, dense.model, "-f", dense.text, "-o", tmp_path / "out", expect=3).stderr
-    assert "install llama.cpp" in said and "LLAMA_PREFIX" in said

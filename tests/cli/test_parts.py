@@ -23,8 +23,10 @@ def source(tmp_path_factory):
 @pytest.fixture(scope="module")
 def one_machine(source, tmp_path_factory):
     folder = tmp_path_factory.mktemp("whole")
-    ingot("quantize", "--split-count", TASKS, source, folder / "m.gguf", "Q4_K_M")
-    return hashes_in(folder)
+    imatrix = ("--imatrix", folder / "m.imatrix.gguf")
+    ingot("calibrate", source, "-o", imatrix[1])
+    ingot("quantize", *imatrix, "--split-count", TASKS, source, folder / "m.gguf", "Q4_K_M")
+    return folder
 
 
 def hashes_in(folder):
@@ -37,10 +39,11 @@ def test_each_part_reads_an_even_share_and_only_that(source, one_machine, tmp_pa
         for part in range(1, TASKS + 1):
             before = hub.bytes_sent
             words = ("hf://org/model/in.gguf", tmp_path / "m.gguf", "Q4_K_M")
-            ingot("quantize", "--part", f"{part}/{TASKS}", *words, env=hub.env)
+            imatrix = ("--imatrix", one_machine / "m.imatrix.gguf")
+            ingot("quantize", *imatrix, "--part", f"{part}/{TASKS}", *words, env=hub.env)
             share = (hub.bytes_sent - before) / source.stat().st_size
             assert share == pytest.approx(1 / TASKS, rel=0.1)
-    assert hashes_in(tmp_path) == one_machine
+    assert hashes_in(tmp_path) == hashes_in(one_machine)
 
 
 @pytest.mark.parametrize("count", [1, 74, 75])
@@ -83,5 +86,5 @@ def test_slurm_tasks_make_the_same_splits_though_one_is_killed(source, one_machi
         assert "JobState=COMPLETED" in run("scontrol", "show", "job", last, env=env).stdout
     assert "resuming" in (tmp_path / "m-3.log").read_text()
     assert "passed" in (tmp_path / "m-validate.log").read_text()
-    assert hashes_in(tmp_path) == one_machine
+    assert hashes_in(tmp_path) == hashes_in(one_machine)
     assert math.isfinite(perplexity(tmp_path / f"m-00001-of-{TASKS:05}.gguf"))

@@ -20,7 +20,8 @@ def test_arguments_name_the_file_that_they_do_for_llama_quantize(tmp_path, dense
     for run, folder in ((ingot, tmp_path / "ours"), (llama, tmp_path / "theirs")):
         (folder / "models").mkdir(parents=True)
         shutil.copy(dense, folder / "models/in.gguf")
-        run("quantize", "models/in.gguf", *words, cwd=folder)
+        flags = ("--calibrate", "off") if run is ingot else ()
+        run("quantize", *flags, "models/in.gguf", *words, cwd=folder)
     ours, theirs = (
         {path.relative_to(folder): path.stat().st_size for path in folder.rglob("*.gguf")}
         for folder in (tmp_path / "ours", tmp_path / "theirs")
@@ -85,7 +86,7 @@ def test_a_split_output_runs_as_the_whole_does(tmp_path, dense):
 def test_keep_split_makes_llama_quantizes_files(tmp_path, dense):
     synthetic.write_model(tmp_path / "in.gguf", split_max_tensors=8)
     first = tmp_path / "in-00001-of-00003.gguf"
-    ingot("quantize", "--keep-split", first, tmp_path / "ours.gguf", "Q4_K_M")
+    ingot("quantize", "--calibrate=off", "--keep-split", first, tmp_path / "ours.gguf", "Q4_K_M")
     llama("quantize", "--keep-split", first, tmp_path / "theirs.gguf", "Q4_K_M", 1)
     for number in (1, 2, 3):
         ending = f"-0000{number}-of-00003.gguf"
@@ -96,7 +97,7 @@ def test_keep_split_makes_llama_quantizes_files(tmp_path, dense):
 
 
 def test_the_reported_error_is_the_files(tmp_path, dense):
-    result = report(dense, tmp_path / "out.gguf", "Q4_0")
+    result = report("--calibrate=off", dense, tmp_path / "out.gguf", "Q4_0")
     assert (result["version"], result["dry_run"]) == (1, False)
     [output] = result["outputs"]
     exact, values = decoded(dense), decoded(tmp_path / "out.gguf")
@@ -107,7 +108,7 @@ def test_the_reported_error_is_the_files(tmp_path, dense):
     stored = gguf.GGUFReader(tmp_path / "out.gguf").tensors
     bits = 8 * sum(tensor.n_bytes for tensor in stored) / sum(t.n_elements for t in stored)
     assert output["bits_per_weight"] == pytest.approx(bits)
-    table = ingot("quantize", dense, tmp_path / "out.gguf", "Q4_0").stdout
+    table = ingot("quantize", "--calibrate=off", dense, tmp_path / "out.gguf", "Q4_0").stdout
     assert f"{bits:.2f} {100 * output['relative_error']:7.2f}%" in table
 
 

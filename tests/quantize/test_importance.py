@@ -10,6 +10,7 @@ from tests.support import synthetic_gguf as synthetic
 from tests.support.programs import file_hash, ingot, llama
 from tests.support.synthetic_gguf import DENSE, EXPERTS, importance, write_importance
 
+OFF = "--calibrate=off"
 DOWN = "blk.1.ffn_down.weight"
 
 
@@ -105,9 +106,9 @@ def test_the_head_is_weighed_by_the_final_norm(tmp_path, tied, head):
     tensors["output_norm.weight"][::16] = 30
     tensors["output_norm.bias"][5::16] = -30
     source = synthetic.write_model(tmp_path / "in.gguf", design, tensors=tensors)
-    assert weighted_names(source) == {head}
-    exact, weighed = decoded(source)[head], quantized(tmp_path, source)[head]
-    plain = quantized(tmp_path, source, "--exclude-weights", head)[head]
+    assert weighted_names(source, OFF) == {head}
+    exact, weighed = decoded(source)[head], quantized(tmp_path, source, OFF)[head]
+    plain = quantized(tmp_path, source, OFF, "--exclude-weights", head)[head]
     for part in ("weight", "bias"):
         weights = np.square(tensors[f"output_norm.{part}"])
         assert weighted_error(weighed, exact, weights) < 0.7 * weighted_error(plain, exact, weights)
@@ -149,20 +150,14 @@ def test_other_files_are_not_taken_for_importance(tmp_path, dense):
 
 
 def test_the_lowest_types_need_importance_for_every_matrix(tmp_path, dense):
-    assert "pass --imatrix" in refusal(tmp_path, dense, "out.gguf", "IQ2_XS")
-    assert "warning: IQ2_XS makes" in ingot("quantize", "--dry-run", dense, "IQ2_XS").stderr
+    assert "pass --imatrix" in refusal(tmp_path, OFF, dense, "out.gguf", "IQ2_XS")
+    assert "warning: IQ2_XS makes" in ingot("quantize", OFF, "--dry-run", dense, "IQ2_XS").stderr
     means = importance(DENSE)
     del means[DOWN]
     flags = ["--imatrix", write_importance(tmp_path / "i.gguf", means), dense, "out.gguf"]
     assert f"makes {DOWN} Q2_K" in refusal(tmp_path, *flags, "Q2_K_S")
     said = ingot("quantize", *flags, "Q2_K", cwd=tmp_path).stderr
     assert f"lacks 1 of the model's matrices, such as {DOWN}" in said
-
-
-def test_a_user_without_importance_is_told_where_it_matters(dense):
-    assert "no importance file" in ingot("quantize", "--dry-run", dense, "Q4_K_M").stderr
-    assert ingot("quantize", "--dry-run", dense, "Q8_0").stderr == ""
-    assert ingot("quantize", "--dry-run", "--quiet", dense, "Q4_K_M").stderr == ""
 
 
 def test_the_importance_file_is_never_overwritten(tmp_path, dense):

@@ -57,7 +57,7 @@ def test_the_library_exports_only_its_own_names(usr):
     names = run(
         "nm", "--defined-only", "--extern-only", "-j", usr / "lib/libingot.a"
     ).stdout.split()
-    assert names == ["ingot_validate", "ingot_version", "ingot_write"]
+    assert names == ["ingot_calibrate", "ingot_validate", "ingot_version", "ingot_write"]
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

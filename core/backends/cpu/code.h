@@ -36,3 +36,9 @@ struct cpu_floats {
     struct squares (*sum_squares)(const float *values, enum type_id source_type, const void *source,
                                   const float *weights, int64_t count);
 };
+
+// product.c.
+struct cpu_products {
+    void (*pack)(const float *const *vectors, int64_t count, int64_t columns, float *panels);
+    void (*multiply)(const struct product_task *task);
+};

@@ -39,6 +39,7 @@ static void write_float_control(uint64_t control) {
     EACH_KERNEL(DECLARE_KERNEL, set)                                                               \
     extern const struct cpu_floats floats_##set;                                                   \
     extern const struct cpu_sweeper sweeper_##set;                                                 \
+    extern const struct cpu_products products_##set;                                               \
     static bool supports_##set(void) {                                                             \
         return SUPPORTS_##set;                                                                     \
     }
@@ -46,7 +47,8 @@ EACH_INSTRUCTION_SET(DECLARE_SET)
 
 #define KERNEL_ROW(kernel, id, set) [id] = &kernel_##kernel##_##set,
 #define SET_ROW(set)                                                                               \
-    {#set, supports_##set, &floats_##set, &sweeper_##set, {EACH_KERNEL(KERNEL_ROW, set)}},
+    {#set,           supports_##set,  &floats_##set,                                               \
+     &sweeper_##set, &products_##set, {EACH_KERNEL(KERNEL_ROW, set)}},
 static const struct instruction_set sets[] = {EACH_INSTRUCTION_SET(SET_ROW)};
 enum {
     SET_COUNT = sizeof sets / sizeof sets[0]
@@ -104,6 +106,10 @@ void cpu_encode(const struct encode_task *task) {
 
 void cpu_decode(const struct decode_task *task) {
     instruction_set_decode(instruction_set_best(), task);
+}
+
+void product_pack(const float *const *vectors, int64_t count, int64_t columns, float *panels) {
+    instruction_set_best()->products->pack(vectors, count, columns, panels);
 }
 
 // Without their signs, floats sort as their bits do, and NaNs come last.

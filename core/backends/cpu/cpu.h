@@ -8,6 +8,7 @@ struct instruction_set {
     bool (*is_supported)(void);
     const struct cpu_floats *floats;
     const struct cpu_sweeper *sweeper;
+    const struct cpu_products *products;
     const struct cpu_kernel *kernels[TYPE_ID_END];
 };
 

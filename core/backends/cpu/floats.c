@@ -1,18 +1,6 @@
 // F32, F16 and BF16, rounded to nearest with ties to even, as ggml rounds them.
 #include "core/backends/cpu/code.h"
-#include "core/backends/cpu/moves.h"
-
-OPERATION int size_of(enum type_id type) {
-    return type == TYPE_F32 ? 4 : 2;
-}
-
-OPERATION lane load_floats(enum type_id type, const uint8_t *source) {
-    if (type == TYPE_F32) {
-        return from_bits(load_words(source));
-    }
-    short_lane shorts = load_shorts(source);
-    return type == TYPE_F16 ? widen_halves(shorts) : from_bits(widen_shorts(shorts) << 16);
-}
+#include "core/backends/cpu/float_lanes.h"
 
 // A NaN stays one, instead of rounding up to infinity or beyond.
 OPERATION short_lane narrow_to_bf16(lane values) {

@@ -1,7 +1,7 @@
 // A sweep for one instruction set. Rows go in strips of two lanes' width. Nearly all of the time
 // goes into `add_products`, which is tiled as a matrix product is.
 #include "core/backends/cpu/batch.h"
-#include "core/backends/cpu/moves.h"
+#include "core/backends/cpu/float_lanes.h"
 #include "core/kernels/feedback.h"
 
 #define STRIP_ROWS (2 * LANES)
@@ -9,16 +9,6 @@
 #define TILE_COLUMNS (LANES == 16 ? 8 : 4)
 // Earlier columns taken at a time: their shares and a strip's errors fit the nearest cache.
 #define DEPTH 128
-
-#if LANES == 16
-#define multiply_add(a, b, c) _mm512_fmadd_ps(a, splat(b), c)
-#elif defined(__FMA__)
-#define multiply_add(a, b, c) _mm256_fmadd_ps(a, splat(b), c)
-#elif defined(__aarch64__)
-#define multiply_add(a, b, c) vfmaq_n_f32(c, a, b)
-#else
-#define multiply_add(a, b, c) ((a) * (b) + (c))
-#endif
 
 _Static_assert(SWEEP_ROW_MULTIPLE % STRIP_ROWS == 0, "padded rows are whole strips");
 

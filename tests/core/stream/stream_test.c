@@ -118,12 +118,12 @@ static void assert_streams_rightly(struct trial *trial, int64_t chunk_values) {
     }
     assert_int_equal(trial->wrong_values, 0);
     assert_int_equal(trial->right_values, count);
-    assert_int_equal(trial->source.read_bytes, jobs_plan(trial->context->arena, &stream).bytes);
+    assert_int_equal(trial->source.read_bytes, jobs_plan(trial->context->arena, &stream, 0).bytes);
 }
 
 static uint64_t largest_job_bytes(struct trial *trial, int64_t chunk_values) {
     struct stream stream = stream_of(trial, chunk_values);
-    struct job_list list = jobs_plan(trial->context->arena, &stream);
+    struct job_list list = jobs_plan(trial->context->arena, &stream, 0);
     uint64_t largest = 0;
     for (size_t index = 0; index < list.count; index++) {
         largest = GREATER(largest, list.jobs[index].bytes);

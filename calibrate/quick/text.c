@@ -1,0 +1,61 @@
+#include "calibrate/quick/text.h"
+
+#include <string.h>
+
+#include "calibrate/runtime/chat_template.h"
+
+// Far more than MOST_QUICK_TOKENS can spell.
+#define MOST_TEXT_BYTES (64 << 10)
+
+// Model-written for Ingot. Each kind of text wakes channels of its own, so the kinds are many and
+// short: a question, prose, code, figures, and other scripts.
+static const char question[] = "Why did Mars lose its water?";
+static const char answer[] =
+    "In 2015, NASA's probe showed that the solar wind strips about 0.1 kg of gas a second.\n"
+    "```python\ndef loss(t):\n    return sum(x[i] ** 2 for i in t)\n```\n"
+    "\"It was once warm,\" she said. Danke! 火星很冷。";
+
+static void sample_of_file(struct arena *arena, const struct quick_options *options,
+                           struct sample *sample, const char **name) {
+    struct text text = options->text;
+    size_t size = text.size < MOST_TEXT_BYTES ? text.size : MOST_TEXT_BYTES;
+    while (size < text.size && (text.data[size] & 0xC0) == 0x80) {
+        size++;
+    }
+    sample->body = arena_copy(arena, text.data, size);
+    const char *slash = strrchr(options->text_name, '/');
+    *name = text_printable(arena, text_of(slash == NULL ? options->text_name : slash + 1));
+}
+
+bool choose_sample(struct context *context, const struct model *model,
+                   const struct quick_options *options, struct sample *sample, const char **name) {
+    struct arena *arena = context->arena;
+    *sample = (struct sample){
+        .preamble = "",
+        .most_tokens = options->tokens > 0 ? options->tokens : QUICK_TOKENS,
+        .may_be_random = options->text_name == NULL,
+    };
+    if (options->text_name != NULL) {
+        sample_of_file(arena, options, sample, name);
+        return true;
+    }
+    *name = "Ingot's own";
+    sample->body = arena_format(arena, "%s\n\n%s", question, answer);
+    if (metadata_get(&model->metadata, CHAT_TEMPLATE_KEY) == NULL) {
+        return true;
+    }
+    struct text chat;
+    if (!chat_template_render(context, &model->metadata, question, answer, &chat)) {
+        note(context->listener, NOTE_DETAIL, "calibrating without the chat template: %s",
+             context->error->message);
+        return context->error->fault == FAULT_INPUT;
+    }
+    const char *start = strstr(chat.data, question);
+    if (start != NULL && strstr(start, answer) != NULL && utf8_is_valid(chat) &&
+        chat.size <= MOST_TEXT_BYTES) {
+        sample->preamble = arena_copy(arena, chat.data, (size_t)(start - chat.data));
+        sample->body = start;
+        *name = "Ingot's own, as a chat";
+    }
+    return true;
+}

@@ -1,0 +1,9 @@
+// The text that quick calibration runs a model on.
+#pragma once
+
+#include "calibrate/quick/quick.h"
+#include "calibrate/runtime/sample.h"
+
+// `*name` is what a file records of it.
+bool choose_sample(struct context *context, const struct model *model,
+                   const struct quick_options *options, struct sample *sample, const char **name);
