@@ -21,6 +21,8 @@ struct validation {
     struct device *device;
     struct model source;         // if it is a GGUF file
     struct folder *checkpoint;   // if it is not
+    struct folder *lora;         // merged into the checkpoint, or NULL
+    struct folder *tokenizer;    // in place of the checkpoint's, or NULL
     struct reference *reference; // for --kld
     struct bytes **inputs;       // every file that has been opened
     size_t input_count;
@@ -110,6 +112,11 @@ static bool validation_start(struct validation *validation) {
     if (options->against == NULL && (options->limits.ratio > 0 || options->limits.absolute > 0)) {
         return fail(context->error, FAULT_USAGE, "a limit on the error needs --against SOURCE");
     }
+    if ((options->lora != NULL || options->tokenizer != NULL) &&
+        (options->against == NULL || names_gguf(options->against))) {
+        return fail(context->error, FAULT_USAGE,
+                    "--lora and --tokenizer need --against a checkpoint");
+    }
     if (options->sample_share == 0) {
         options->sample_share = options->sample ? DEFAULT_SAMPLE_SHARE : 1;
     }
@@ -125,7 +132,11 @@ static bool validation_start(struct validation *validation) {
                (options->kld == NULL || run_source(validation));
     }
     validation->checkpoint = open_folder(context, options->against, false);
-    return validation->checkpoint != NULL;
+    return validation->checkpoint != NULL &&
+           (options->lora == NULL ||
+            (validation->lora = open_folder(context, options->lora, false)) != NULL) &&
+           (options->tokenizer == NULL ||
+            (validation->tokenizer = open_folder(context, options->tokenizer, false)) != NULL);
 }
 
 static bool has_tensor_like(const struct model *model, const char *part) {
@@ -138,8 +149,12 @@ static bool has_tensor_like(const struct model *model, const char *part) {
 }
 
 // The options that the file was evidently converted with.
-static struct convert_options options_like(const struct model *model) {
+static struct convert_options options_like(const struct validation *validation,
+                                           const struct model *model) {
     return (struct convert_options){
+        .checkpoint.lora = validation->lora,
+        .tokenizer = validation->tokenizer,
+        .accepts_differences = true,
         .vocabulary_only = model->tensor_count == 0,
         .projector = equals(metadata_string(&model->metadata, "general.architecture", ""), "clip"),
         .prediction_only = has_tensor_like(model, ".nextn.") && !has_tensor_like(model, "blk.0."),
@@ -162,7 +177,12 @@ static bool check_contents(struct validation *validation, struct report *report)
     };
     numbers.limits.has_feedback = metadata_integer(&report->model->metadata, FEEDBACK_KEY, 0) != 0;
     struct model source = validation->source;
-    struct convert_options conversion = options_like(report->model);
+    struct convert_options conversion = options_like(validation, report->model);
+    const char *adapter = metadata_string(&report->model->metadata, MERGED_ADAPTER_KEY, NULL);
+    if (adapter != NULL && validation->checkpoint != NULL && validation->lora == NULL) {
+        report_add(report, CHECK_SOURCE, SEVERITY_NOTICE, "merged-adapter", MERGED_ADAPTER_KEY,
+                   "the adapter %s was merged into this file; name it with --lora", adapter);
+    }
     if (validation->checkpoint != NULL &&
         !convert_model(context, validation->checkpoint, &conversion, &source)) {
         return false;

@@ -15,6 +15,8 @@ struct validation_options {
 
     // Filled by the three tables.
     const char *against;
+    const char *lora;
+    const char *tokenizer;
     bool sample;
     double sample_share;
     struct error_limits limits;

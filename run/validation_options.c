@@ -6,6 +6,10 @@
 const struct option check_option_table[] = {
     {"--against", 0, OPTION_STRING, FIELD(against), "SOURCE",
      "Compare with a GGUF file, a checkpoint's folder or a Hub repo."},
+    {"--lora", 0, OPTION_STRING, FIELD(lora), "ADAPTER",
+     "Merge this adapter into the checkpoint first, as convert did."},
+    {"--tokenizer", 0, OPTION_STRING, FIELD(tokenizer), "FOLDER",
+     "Take the checkpoint's tokenizer from here, as convert did."},
     {"--sample", 0, OPTION_FLAG, FIELD(sample), NULL,
      "Read only about 1% of each tensor, evenly spread."},
     {"--sample-share", 0, OPTION_NUMBER, FIELD(sample_share), "SHARE",
