@@ -52,6 +52,7 @@ struct run_options {
     bool no_projector;
     bool big_endian;
     bool validate;
+    struct string_list ignored;
     bool dry_run;
 };
 
