@@ -1,7 +1,8 @@
-// mtmd_embeddings MODEL.gguf PROJECTOR.gguf IN OUT [WIDTH HEIGHT]
+// mtmd_embeddings MODEL.gguf PROJECTOR.gguf IN OUT [WIDTH HEIGHT | stream]
 //
 // Encodes raw RGB bytes of that size, or else raw floats of 16 kHz sound, with llama.cpp's
 // multimodal library on one CPU thread. Writes raw floats: a row for each of the input's tokens.
+// With `stream`, sound goes through the library's live interface, which adds a token's embedding.
 #include <llama.h>
 #include <mtmd.h>
 #include <stdio.h>
@@ -24,6 +25,7 @@ static mtmd_context *open_projector(const char *path, const struct llama_model *
     settings.flash_attn_type = LLAMA_FLASH_ATTN_TYPE_DISABLED;
     // So that a small image is not enlarged.
     settings.image_min_tokens = 1;
+    settings.image_max_tokens = 4096;
     return mtmd_init_from_file(path, model, settings);
 }
 
@@ -58,9 +60,25 @@ static bool write_rows(mtmd_context *context, const mtmd_bitmap *input, size_t r
     return ok;
 }
 
+static bool stream_rows(mtmd_context *context, const mtmd_bitmap *input, size_t row, FILE *out) {
+    mtmd_audio_stream *stream = mtmd_audio_stream_init(context, mtmd_audio_stream_params_default());
+    if (stream == NULL) {
+        return false;
+    }
+    mtmd_audio_stream_push(stream, (const float *)mtmd_bitmap_get_data(input),
+                           mtmd_bitmap_get_nx(input));
+    mtmd_audio_stream_flush(stream, true);
+    int32_t rows = mtmd_audio_stream_step(stream, LLAMA_TOKEN_NULL);
+    for (; rows > 0; rows = mtmd_audio_stream_step(stream, 0)) {
+        fwrite(mtmd_audio_stream_get_output_embd(stream), sizeof(float), row * (size_t)rows, out);
+    }
+    mtmd_audio_stream_free(stream);
+    return rows == -1;
+}
+
 int main(int count, char **arguments) {
-    if (count != 5 && count != 7) {
-        fputs("usage: mtmd_embeddings MODEL PROJECTOR IN OUT [WIDTH HEIGHT]\n", stderr);
+    if (count < 5 || count > 7) {
+        fputs("usage: mtmd_embeddings MODEL PROJECTOR IN OUT [WIDTH HEIGHT | stream]\n", stderr);
         return 2;
     }
     setenv("GGML_DISABLE_VULKAN", "1", 1);
@@ -78,6 +96,7 @@ int main(int count, char **arguments) {
     if (out == NULL) {
         return 1;
     }
-    bool ok = write_rows(context, input, (size_t)llama_model_n_embd_inp(model), out);
+    size_t row = (size_t)llama_model_n_embd_inp(model);
+    bool ok = (count == 6 ? stream_rows : write_rows)(context, input, row, out);
     return fclose(out) == 0 && ok ? 0 : 1;
 }

@@ -1,9 +1,8 @@
 // The top of a config may hold the language model's settings under the same names, so the tower's
 // are always read through `tower`.
-#include "convert/families/parts/parts.h"
+#include "convert/families/projectors/towers.h"
 
 static const struct definition terms[] = {
-    {"section", "null"},
     {"tower", "vision_config"},
     {"processor",
      "file('processor_config.json').image_processor ?? file('preprocessor_config.json')"},
@@ -13,8 +12,6 @@ static const struct definition terms[] = {
     {"ffn_width", "@vision.feed_forward_length"},
     {"patch", "@vision.patch_size"},
     {"text_width", "@vision.projection_dim"},
-    // Files from before `general.type` was set name and size some tensors differently.
-    {"describes_file", "@general.type == 'mmproj' && @projector_type == projector_type"},
     // What a family may switch.
     {"activation", "tower.hidden_act ?? 'gelu_pytorch_tanh'"},
     {"usual_mean", "0.5"},
@@ -34,7 +31,6 @@ static const struct definition terms[] = {
 };
 
 static const struct key_rule keys[] = {
-    {"projector_type", VALUE_STRING, "projector_type"},
     {"has_vision_encoder", VALUE_BOOL, "true", .required = true},
     {"vision.embedding_length", VALUE_U32, "tower.hidden_size ?? 768", .required = true},
     {"vision.feed_forward_length", VALUE_U32, "tower.intermediate_size ?? 3072", .required = true},
@@ -83,22 +79,12 @@ static const struct limit limits[] = {
      "llama.cpp always divides pixels by 255"},
     {"activation", "is_gelu || is_silu || activation == 'quick_gelu'",
      "llama.cpp runs a tower with gelu, quick_gelu or silu"},
-    {"projector_hidden_act",
-     "(projector_hidden_act ?? 'gelu') in ['gelu', 'gelu_new', 'gelu_pytorch_tanh']",
-     "llama.cpp always runs this projector with gelu"},
     {"heads", "width % heads == 0", "it must divide the tower's width"},
     {0},
 };
 
-// The language model, and a pooling head that nothing uses.
+// A pooling head that nothing uses.
 static const struct drop drops[] = {
-    {"layers.*"},
-    {"embed_tokens*"},
-    {"norm.*"},
-    {"embedding_norm.*"},
-    {"per_layer_*"},
-    {"lm_head.*"},
-    {"mtp.*"},
     {"vision.head.*"},
     {0},
 };
@@ -108,12 +94,11 @@ static const struct rename renames[] = {
     {"^vision_model.", "vision."},
     {"^vision.vision_model.", "vision."},
     {"^vision.encoder.", "vision."},
-    {"^multi_modal_projector.", "projector."},
     {0},
 };
 
 const struct family tower_part = {
-    .extends = {&model_part},
+    .extends = {&projector_part},
     .terms = terms,
     .keys = keys,
     .tensors = tensors,

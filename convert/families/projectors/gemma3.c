@@ -1,4 +1,4 @@
-#include "convert/families/parts/parts.h"
+#include "convert/families/projectors/towers.h"
 
 static const struct definition defaults[] = {
     {"hidden_size", "2304"},
@@ -8,7 +8,6 @@ static const struct definition defaults[] = {
 
 static const struct definition terms[] = {
     {"projector_type", "'gemma3'"},
-    {"side", "@vision.image_size // patch"},
     {"pooling", "side / pow(mm_tokens_per_image, 0.5)"},
     {0},
 };
@@ -19,10 +18,6 @@ static const struct key_rule keys[] = {
 };
 
 static const struct tensor_rule tensors[] = {
-    {"v.patch_embd.bias", "vision.embeddings.patch_embedding.bias", .shape = "width"},
-    {"v.position_embd", "vision.embeddings.position_embedding", .shape = "side * side, width",
-     .type = "F32"},
-    {"v.post_ln", "vision.post_layernorm", .bias = BIAS_REQUIRED, .shape = "width"},
     {"mm.soft_emb_norm", "projector.mm_soft_emb_norm", "add(1)", .shape = "width"},
     // The runtime transposes it, which it cannot do to blocks.
     {"mm.input_projection", "projector.mm_input_projection_weight", .shape = "width, text_width",
@@ -35,7 +30,7 @@ const struct family gemma3_projector_family = {
     .architecture = "clip",
     .classes = "Gemma3ForConditionalGeneration Gemma3Model",
     .model_types = "gemma3",
-    .extends = {&tower_part},
+    .extends = {&siglip_part},
     .defaults = defaults,
     .terms = terms,
     .keys = keys,

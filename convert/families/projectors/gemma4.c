@@ -1,5 +1,5 @@
-#include "convert/families/parts/parts.h"
 #include "convert/families/projectors/clamped.h"
+#include "convert/families/projectors/towers.h"
 
 #define LINEAR(name, source, sizes)                                                                \
     CLAMPED("v.blk.#." name, "vision.layers.#." source, sizes, "tower.use_clipped_linears", NULL)
@@ -26,9 +26,7 @@ static const struct key_rule keys[] = {
 };
 
 static const struct tensor_rule tensors[] = {
-    {"v.patch_embd", "vision.patch_embedder.input_proj",
-     "reshape(width, patch, patch, 3) | swap(2, 3) | swap(1, 2)", .shape = "width, 3, patch, patch",
-     .type = "F32"},
+    COLOURS_LAST_PATCHES("vision.patch_embedder.input_proj"),
     {"v.position_embd", "vision.patch_embedder.position_embedding_table", .shape = "2, null, width",
      .type = "F32"},
     {"v.blk.#.ln1", "vision.layers.#.input_layernorm", .shape = "width"},

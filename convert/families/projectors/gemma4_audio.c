@@ -2,8 +2,8 @@
 
 #include "convert/families/engine/draft.h"
 #include "convert/families/engine/expression.h"
-#include "convert/families/parts/parts.h"
 #include "convert/families/projectors/clamped.h"
+#include "convert/families/projectors/towers.h"
 
 extern const struct family gemma4_projector_family;
 
@@ -14,11 +14,6 @@ extern const struct family gemma4_projector_family;
 #define LINEAR(name, source, sizes)                                                                \
     CLAMPED("a.blk.#." name, "audio_tower.layers.#." source, sizes,                                \
             "audio_config.use_clipped_linears != false", "@audio.block_count")
-#define FIXED(name, value)                                                                         \
-    {                                                                                              \
-        "audio_config." #name, "(audio_config." #name " ?? " value ") == " value,                  \
-            "llama.cpp always runs this tower with " value                                         \
-    }
 #define SAMPLER "audio_tower.subsample_conv_projection."
 
 static struct datum softplus(struct scope *scope, const struct arguments *arguments) {
@@ -91,12 +86,12 @@ static const struct tensor_rule tensors[] = {
 };
 
 static const struct limit limits[] = {
-    FIXED(attention_chunk_size, "12"),
-    FIXED(attention_context_left, "13"),
-    FIXED(attention_context_right, "0"),
-    FIXED(attention_logit_cap, "50"),
-    FIXED(residual_weight, "0.5"),
-    FIXED(hidden_act, "'silu'"),
+    FIXED("audio_config.attention_chunk_size", "12"),
+    FIXED("audio_config.attention_context_left", "13"),
+    FIXED("audio_config.attention_context_right", "0"),
+    FIXED("audio_config.attention_logit_cap", "50"),
+    FIXED("audio_config.residual_weight", "0.5"),
+    FIXED("audio_config.hidden_act", "'silu'"),
     {0},
 };
 

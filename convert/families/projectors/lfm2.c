@@ -1,4 +1,4 @@
-#include "convert/families/parts/parts.h"
+#include "convert/families/projectors/towers.h"
 
 static const struct definition defaults[] = {
     {"downsample_factor", "2"},
@@ -9,6 +9,7 @@ static const struct definition defaults[] = {
 static const struct definition terms[] = {
     {"projector_type", "'lfm2'"},
     {"merged_width", "width * pow(@vision.projector.scale_factor ?? 2, 2)"},
+    {"positions", "null"},
     {"splits", "processor.do_image_splitting != false"},
     {0},
 };
@@ -29,13 +30,7 @@ static const struct key_rule keys[] = {
 };
 
 static const struct tensor_rule tensors[] = {
-    {"v.patch_embd", "vision.embeddings.patch_embedding",
-     "reshape(width, patch, patch, 3) | swap(2, 3) | swap(1, 2)", .shape = "width, 3, patch, patch",
-     .type = "F32"},
-    {"v.patch_embd.bias", "vision.embeddings.patch_embedding.bias", .shape = "width"},
-    {"v.position_embd", "vision.embeddings.position_embedding", .shape = "null, width",
-     .type = "F32"},
-    {"v.post_ln", "vision.post_layernorm", .bias = BIAS_REQUIRED, .shape = "width"},
+    COLOURS_LAST_PATCHES("vision.embeddings.patch_embedding"),
     {"mm.input_norm", "projector.layer_norm", .when = "projector_use_layernorm",
      .bias = BIAS_REQUIRED, .shape = "merged_width"},
     {"mm.1", "projector.linear_1", .bias = BIAS_REQUIRED, .shape = "null, merged_width"},
@@ -48,7 +43,7 @@ const struct family lfm2_projector_family = {
     .architecture = "clip",
     .classes = "Lfm2VlForConditionalGeneration",
     .model_types = "lfm2_vl",
-    .extends = {&tower_part},
+    .extends = {&siglip_part},
     .defaults = defaults,
     .terms = terms,
     .keys = keys,

@@ -25,8 +25,10 @@ static const struct key_rule keys[] = {
 
 static const struct tensor_rule tensors[] = {
     {"v.class_embd", "vision.embeddings.class_embedding", .shape = "width", .bare = true},
-    {"v.position_embd", "vision.embeddings.position_embedding", .shape = "side * side + 1, width",
-     .type = "F32"},
+    // The runtime puts the class token last, so its position goes there too.
+    {"v.position_embd", "vision.embeddings.position_embedding",
+     "join(0, part(0, 1, 1, side * side), part(0, 0, 1, side * side))",
+     .shape = "side * side + 1, width", .type = "F32"},
     {"v.pre_ln", "vision.pre_layrnorm", .bias = BIAS_REQUIRED, .shape = "width"},
     {"mm.0", "projector.linear_1", .bias = BIAS_REQUIRED, .shape = "text_width, width"},
     {"mm.2", "projector.linear_2", .bias = BIAS_REQUIRED, .shape = "text_width, text_width"},
@@ -34,12 +36,12 @@ static const struct tensor_rule tensors[] = {
 };
 
 static const struct limit limits[] = {
+    {"projector_type", "false",
+     "llama.cpp drops an image's first patch and appends the class token, so each patch comes one "
+     "place early",
+     .may_be_accepted = true},
     {"tower.model_type", "(tower.model_type ?? 'clip_vision_model') == 'clip_vision_model'",
      "only CLIP and Pixtral towers of this class are converted"},
-    {"projector_type", "false",
-     "llama.cpp puts this tower's class token last, so it sees an image otherwise than "
-     "transformers",
-     .only_warns = true},
     {"vision_feature_layer", "vision_feature_layer == -2",
      "llama.cpp reads the last layer but one"},
     {"vision_feature_select_strategy", "vision_feature_select_strategy == 'default'",

@@ -22,6 +22,7 @@ static const struct definition terms[] = {
     {"bias_of_norms", "null"},
     {"bias_of_layers", "null"},
     {"has_gate", "true"},
+    {"has_breaks", "true"},
     {"merges", "@vision.spatial_merge_size"},
     {"rope_base", "tower.rope_parameters.rope_theta ?? tower.rope_theta ?? 10000"},
     // The runtime ends each row of an image with this token's embedding.
@@ -46,7 +47,7 @@ static const struct key_rule keys[] = {
 static const struct tensor_rule tensors[] = {
     {"v.patch_embd", "vision.patch_conv", .shape = "width, 3, patch, patch", .type = "F32"},
     {"v.pre_ln", "vision.ln_pre", .shape = "width"},
-    {"v.token_embd.img_break", "embed_tokens", "slice(0, break_token, 1) | squeeze()",
+    {"v.token_embd.img_break", "embed_tokens", "slice(0, break_token, 1) | squeeze()", "has_breaks",
      .shape = "text_width", .bare = true},
     {"mm.input_norm", "projector.norm", .when = "merges", .shape = "width"},
     {"mm.patch_merger", "projector.patch_merger.merging_layer", .when = "merges",
@@ -57,7 +58,8 @@ static const struct tensor_rule tensors[] = {
 };
 
 static const struct limit limits[] = {
-    {"break_token", "break_token != null", "the tokenizer must have the token [IMG_BREAK]"},
+    {"break_token", "!has_breaks || break_token != null",
+     "the tokenizer must have the token [IMG_BREAK]"},
     {"rope_base", "rope_base == 10000", "llama.cpp always runs this tower with 10000"},
     {"vision_feature_layer", "(vision_feature_layer ?? -1) == -1",
      "llama.cpp reads the last layer"},

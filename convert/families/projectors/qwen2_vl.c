@@ -1,10 +1,4 @@
-// A patch spans two frames. The runtime shows a still image to each half of the kernel.
-#include "convert/families/parts/parts.h"
-
-#define FRAME(place) "part(2, " #place ", 1, 1) | reshape(width, 3, patch, patch)"
-#define THIRD(place)                                                                               \
-    "vision.layers.#.attn.qkv", "part(0, " #place ", width, width, width)",                        \
-        "!has_fused_attention", BIAS_REQUIRED
+#include "convert/families/projectors/towers.h"
 
 static const struct definition terms[] = {
     {"projector_type", "'qwen2vl_merger'"},
@@ -29,13 +23,8 @@ static const struct key_rule keys[] = {
 };
 
 static const struct tensor_rule tensors[] = {
-    {"v.patch_embd", "vision.patch_embed.proj", FRAME(0), .shape = "width, 3, patch, patch",
-     .type = "F32"},
-    {"v.patch_embd.weight.1", "vision.patch_embed.proj", FRAME(1),
-     .shape = "width, 3, patch, patch", .bare = true},
-    {"v.blk.#.attn_q", THIRD(0)},
-    {"v.blk.#.attn_k", THIRD(1)},
-    {"v.blk.#.attn_v", THIRD(2)},
+    TWO_FRAME_PATCHES("vision.patch_embed.proj"),
+    SPLIT_ATTENTION("vision.layers.#.attn.qkv"),
     {"v.post_ln", "vision.merger.ln_q|vision.merger.norm", .bias = "bias_of_norms",
      .shape = "width"},
     {"mm.0", "vision.merger.mlp.0|vision.merger.fc1", .bias = BIAS_REQUIRED,
@@ -53,11 +42,7 @@ static const struct limit limits[] = {
 };
 
 static const struct rename renames[] = {
-    {"^visual.blocks.", "vision.layers."},
-    {"^visual.", "vision."},
-    {".norm1.", ".layer_norm1."},
-    {".norm2.", ".layer_norm2."},
-    {".attn.proj.", ".self_attn.out_proj."},
+    QWEN_TOWER_NAMES,
     {0},
 };
 

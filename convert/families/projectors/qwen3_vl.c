@@ -51,7 +51,8 @@ const struct family qwen3_vl_projector_family = {
     .title = "Qwen3-VL and Qwen3.5 vision",
     .architecture = "clip",
     .classes = "Qwen3VLForConditionalGeneration Qwen3VLModel Qwen3VLMoeForConditionalGeneration "
-               "Qwen3_5ForConditionalGeneration Qwen3_5MoeForConditionalGeneration",
+               "Qwen3_5ForConditionalGeneration Qwen3_5MoeForConditionalGeneration "
+               "Qwen4ExpForConditionalGeneration",
     .model_types = "qwen3_vl qwen3_vl_moe qwen3_5 qwen3_5_moe",
     .extends = {&qwen2_vl_projector_family},
     .terms = terms,

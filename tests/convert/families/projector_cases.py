@@ -3,24 +3,25 @@
 The images have a size that needs no resizing, so only the projectors are compared.
 """
 
-import dataclasses
 import functools
-import json
-from collections.abc import Callable
 
 from tests.convert.families.cases import gemma, qwen_vl
+from tests.convert.families.towers import audio, vision
+from tests.convert.families.towers.projector import (
+    ACCEPTED,
+    PLAIN_PIXELS,
+    PROCESSOR,
+    TOWER,
+    Projector,
+    Tower,
+    flat_patches,
+    places,
+    qwen_image,
+    whole_image,
+)
 from tests.support import tiny_tokenizers
-from tests.support.tiny_models import GELU, Case, renaming
+from tests.support.tiny_models import renaming
 
-PROCESSOR = {"image_mean": [0.4, 0.5, 0.6], "image_std": [0.3, 0.2, 0.25]}
-# With fewer than three layers, the converter has no name for the projector's last matrix.
-TOWER = {
-    "hidden_size": 32,
-    "intermediate_size": 96,
-    "num_hidden_layers": 3,
-    "num_attention_heads": 2,
-    "patch_size": 16,
-}
 QWEN_TOWER = {"depth": 3, "num_heads": 2, "patch_size": 14}
 WIDE_QWEN_TOWER = QWEN_TOWER | {"hidden_size": 32, "intermediate_size": 96, "out_hidden_size": 64}
 GEMMA4 = {
@@ -39,35 +40,6 @@ with_released_names = renaming(("vision_tower.", "vision_tower.vision_model."))
 with_plain_text_names = renaming(("language_model.", ""))
 
 
-@dataclasses.dataclass(frozen=True)
-class Projector:
-    case: Case  # its `converter` and `differs` are about the projector
-    embed: Callable  # (model, pixels [1, 3, height, width]) -> a row for each token
-    size: tuple = (64, 96)  # height, width
-    processor: dict = dataclasses.field(default_factory=lambda: PROCESSOR)
-
-    def __str__(self):
-        return self.case.name
-
-    def write_processor(self, folder):
-        (folder / "preprocessor_config.json").write_text(json.dumps(self.processor))
-
-
-def whole_image(model, pixels):
-    return model.model.get_image_features(pixels).pooler_output[0]
-
-
-def qwen_image(model, pixels):
-    import torch
-
-    patch = model.config.vision_config.patch_size
-    rows, columns = pixels.shape[2] // patch, pixels.shape[3] // patch
-    frames = pixels.expand(2, -1, -1, -1).reshape(2, 3, rows // 2, 2, patch, -1, 2, patch)
-    patches = frames.permute(2, 5, 3, 6, 1, 0, 4, 7).reshape(rows * columns, -1)
-    result = model.model.visual(patches, grid_thw=torch.tensor([[1, rows, columns]]))
-    return torch.cat([result.pooler_output, *result.get("deepstack_features", [])], 1)
-
-
 def pixtral_image(model, pixels):
     import torch
 
@@ -76,13 +48,6 @@ def pixtral_image(model, pixels):
     rows = pixels.shape[2] // 16 // getattr(model.config, "spatial_merge_size", 1)
     breaks = model.get_input_embeddings().weight[BREAK_TOKEN].expand(rows, 1, -1)
     return torch.cat([tokens.reshape(rows, -1, 64), breaks], 1).reshape(-1, 64)[:-1]
-
-
-def flat_patches(pixels):
-    """The patches, with the colours last, and the numbers of their rows and columns."""
-    rows, columns = pixels.shape[2] // 16, pixels.shape[3] // 16
-    patches = pixels.reshape(3, rows, 16, columns, 16).permute(1, 3, 2, 4, 0)
-    return patches.reshape(1, rows * columns, -1), rows, columns
 
 
 def lfm2_image(model, pixels):
@@ -94,21 +59,25 @@ def lfm2_image(model, pixels):
 
 
 def gemma4_image(model, pixels):
-    import torch
-
     patches, rows, columns = flat_patches(pixels)
-    places = torch.tensor([[[x, y] for y in range(rows) for x in range(columns)]])
-    return model.model.embed_vision(model.model.vision_tower(patches, places).last_hidden_state)
+    pooled = model.model.vision_tower(patches, places(rows, columns)).last_hidden_state
+    return model.model.embed_vision(pooled)
+
+
+def gemma4_sound(model, sound):
+    import transformers
+
+    # With eager attention, transformers reads this tower's mask the wrong way round.
+    model.model.audio_tower.config._attn_implementation = "sdpa"
+    features = transformers.Gemma4AudioFeatureExtractor()([sound], return_tensors="pt")
+    result = model.model.get_audio_features(**features)
+    return result.pooler_output[result.attention_mask]
 
 
 def llava_image(model, pixels):
-    """The pinned library puts the class token after the patches, and transformers before them."""
-    embeddings = model.model.vision_tower.embeddings
-    positions = embeddings.position_embedding.weight
-    with embeddings.register_forward_hook(
-        lambda *call: (call[2] - positions).roll(-1, 1) + positions
-    ):
-        return whole_image(model, pixels)
+    """The library leaves out the first patch, and ends with the class token."""
+    result = model.model.get_image_features(pixels, vision_feature_select_strategy="full")
+    return result.pooler_output[0].roll(-1, 0)[1:]
 
 
 def tame_gemma4(model):
@@ -127,11 +96,9 @@ def with_conformer(config):
     return config | {"audio_config": CONFORMER | {"output_proj_dims": 96}}
 
 
-Tower = functools.partial(Case, tolerance=GELU)
 Gemma4 = functools.partial(
     gemma.Gemma, model_class="Gemma4ForConditionalGeneration", prepare=tame_gemma4
 )
-PLAIN_PIXELS = {"image_mean": [0.0] * 3, "image_std": [1.0] * 3, "do_normalize": False}
 
 GEMMA3 = Projector(
     gemma.Gemma(
@@ -174,6 +141,7 @@ QWEN2_5 = Projector(
     ),
     qwen_image,
     (56, 168),
+    needs_own_text=True,
 )
 GEMMA4_AUDIO = Projector(
     Gemma4(
@@ -185,6 +153,7 @@ GEMMA4_AUDIO = Projector(
     gemma4_image,
     (48, 96),
     PLAIN_PIXELS,
+    hear=gemma4_sound,
 )
 
 PROJECTORS = [
@@ -226,6 +195,7 @@ PROJECTORS = [
             "LlavaForConditionalGeneration",
             {"text_config": {"model_type": "llama"}, "vision_config": TOWER | {"image_size": 64}},
             converter=False,
+            flags=ACCEPTED,
         ),
         llava_image,
         (64, 64),
@@ -256,6 +226,7 @@ PROJECTORS = [
         ),
         qwen_image,
         (56, 56),
+        needs_own_text=True,
     ),
     Projector(
         Tower(
@@ -272,4 +243,6 @@ PROJECTORS = [
         (256, 256),
         PROCESSOR | {"resample": 3},
     ),
+    *vision.PROJECTORS,
+    *audio.PROJECTORS,
 ]

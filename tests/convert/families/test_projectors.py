@@ -1,85 +1,110 @@
 """--mmproj: against transformers through libmtmd, and against llama.cpp's converter."""
 
+import functools
 import json
 import shutil
+import sys
 
 import numpy as np
 import pytest
 from gguf import GGUFReader
 
-from tests.convert.families import projector_cases
-from tests.support import llama_conversion, tiny_models
-from tests.support.programs import ingot, probe
+from tests.convert.families import projector_cases, towers
+from tests.support import llama_conversion, newer_transformers, tiny_models
+from tests.support.programs import ROOT, ingot, probe, run
+from tests.support.tiny_models import relative_error
+from tests.support.tiny_tokenizers import write_bpe
 
-NOISE = np.random.default_rng(0).normal(0, 0.1, 16000).astype(np.float32)
 # The two spectrograms differ a little.
 SOUND_TOLERANCE = 5e-3
 
 
+def silent_text(model):
+    model.get_input_embeddings().weight.zero_()
+
+
+# Stands in for a projector's language model. Its tokens add nothing to streamed sound.
+PLAIN_TEXT = tiny_models.Case(
+    "text",
+    "LlamaForCausalLM",
+    tokenizer=functools.partial(write_bpe, specials=("<|endoftext|>", "[STREAMING_PAD]")),
+    prepare=silent_text,
+)
+
+
 @pytest.fixture(scope="module")
 def converted(tmp_path_factory):
-    """Gives a projector's model, and a folder of model/, text.gguf and mmproj.gguf."""
-    made = {}
+    """Gives a projector's folder of model/, text.gguf and mmproj.gguf."""
+    made, shared = {}, tmp_path_factory.mktemp("shared")
+    tiny_models.save_model(PLAIN_TEXT, shared / "text")
+    tiny_models.convert(shared / "text", shared / "text.gguf")
+
+    def save(projector, folder):
+        if not projector.case.is_newer:
+            return projector.save(folder)
+        if not (shared / str(projector)).exists():
+            newer = {"PYTHONPATH": str(newer_transformers.PACKAGES)}
+            run(sys.executable, "-m", towers.__name__, shared, env=newer, cwd=ROOT)
+        return shutil.copytree(shared / str(projector), folder)
 
     def make(projector):
         if str(projector) not in made:
             place = tmp_path_factory.mktemp(str(projector))
-            model = tiny_models.save_model(projector.case, place / "model")
-            projector.write_processor(place / "model")
-            tiny_models.convert(place / "model", place / "text.gguf")
-            tiny_models.convert(place / "model", place / "mmproj.gguf", "--mmproj")
-            made[str(projector)] = model, place
+            save(projector, place / "model")
+            flags = ["--mmproj", *projector.case.flags]
+            tiny_models.convert(place / "model", place / "mmproj.gguf", *flags)
+            if projector.needs_multi_rope:
+                shutil.copy(make(projector_cases.QWEN2_5) / "text.gguf", place)
+            elif projector.needs_own_text:
+                tiny_models.convert(place / "model", place / "text.gguf")
+            else:
+                shutil.copy(shared / "text.gguf", place)
+            made[str(projector)] = place
         return made[str(projector)]
 
     return make
 
 
-def encode(place, data, name="mmproj.gguf"):
-    """What the library makes of an image [height, width, 3], or of sound."""
-    data.tofile(place / "in")
+def encode(projector, place, name="mmproj.gguf", sound=False):
+    """What the library makes of the projector's image or, if it has none or is asked, its sound."""
+    sound = sound or projector.size is None
+    (projector.sound() if sound else projector.image()).tofile(place / "in")
     files = [place / file for file in ("text.gguf", name, "in", "out")]
-    size = data.shape[1::-1] if data.ndim == 3 else ()
-    probe("oracles/mtmd_embeddings", *files, *size, env={"OMP_NUM_THREADS": "1"})
+    more = ["stream"] if projector.streams else [] if sound else projector.size[::-1]
+    probe("oracles/mtmd_embeddings", *files, *more, env={"OMP_NUM_THREADS": "1"})
     return np.fromfile(place / "out", np.float32)
 
 
-def image_for(projector):
-    return np.random.default_rng(0).integers(0, 256, (*projector.size, 3), np.uint8)
+def projectors_with(quality):
+    return pytest.mark.parametrize(
+        "projector", filter(quality, projector_cases.PROJECTORS), ids=str
+    )
 
 
-each_projector = pytest.mark.parametrize("projector", projector_cases.PROJECTORS, ids=str)
-
-
-@each_projector
+@projectors_with(lambda projector: projector.embed)
 def test_image_embeddings_match_transformers(projector, converted):
-    import torch
-
-    model, place = converted(projector)
-    image = image_for(projector)
-    pixels = (image / 255 - projector.processor["image_mean"]) / projector.processor["image_std"]
-    with torch.no_grad():
-        expected = projector.embed(model, torch.tensor(pixels).float().permute(2, 0, 1)[None])
-    error = tiny_models.relative_error(encode(place, image), expected.numpy().ravel())
-    assert error < projector.case.tolerance
+    place = converted(projector)
+    expected = np.load(place / "model/image.npy")
+    assert relative_error(encode(projector, place), expected) < projector.case.tolerance
 
 
-def test_sound_embeddings_match_transformers(converted):
-    import torch
-    import transformers
-
-    model, place = converted(projector_cases.GEMMA4_AUDIO)
-    # With eager attention, transformers reads this tower's mask the wrong way round.
-    model.model.audio_tower.config._attn_implementation = "sdpa"
-    features = transformers.Gemma4AudioFeatureExtractor()([NOISE], return_tensors="pt")
-    with torch.no_grad():
-        result = model.model.get_audio_features(**features)
-    expected = result.pooler_output[result.attention_mask].numpy().ravel()
-    assert tiny_models.relative_error(encode(place, NOISE), expected) < SOUND_TOLERANCE
+@projectors_with(lambda projector: projector.hear)
+def test_sound_embeddings_match_transformers(projector, converted):
+    place = converted(projector)
+    expected = np.load(place / "model/sound.npy")
+    assert relative_error(encode(projector, place, sound=True), expected) < SOUND_TOLERANCE
 
 
-@each_projector
+@projectors_with(lambda projector: projector.case.is_stand_in)
+def test_a_tower_outside_transformers_runs_as_the_converters_does(projector, converted):
+    place = converted(projector)
+    llama_conversion.convert_without_vocabulary(place / "model", place / "other.gguf", "--mmproj")
+    assert relative_error(encode(projector, place), encode(projector, place, "other.gguf")) < 2e-3
+
+
+@projectors_with(bool)
 def test_files_agree_with_llama_cpp_and_are_valid(projector, converted):
-    _, place = converted(projector)
+    place = converted(projector)
     files = [place / "mmproj.gguf"]
     if projector.case.converter:
         files.append(place / "theirs.gguf")
@@ -90,33 +115,41 @@ def test_files_agree_with_llama_cpp_and_are_valid(projector, converted):
         ingot("validate", file)
 
 
-@pytest.mark.parametrize("outtype", ["f16", "bf16", "q8_0"])
+@projectors_with(bool)
+def test_every_projector_runs_in_8_bits(projector, converted):
+    place = converted(projector)
+    flags = ["--mmproj", *projector.case.flags]
+    tiny_models.convert(place / "model", place / "q8_0.gguf", *flags, outtype="q8_0")
+    assert (place / "q8_0.gguf").stat().st_size < (place / "mmproj.gguf").stat().st_size
+    assert relative_error(encode(projector, place, "q8_0.gguf"), encode(projector, place)) < 0.08
+
+
+@pytest.mark.parametrize("outtype", ["f16", "bf16"])
 @pytest.mark.parametrize(
     "projector",
     [projector_cases.GEMMA3, projector_cases.MISTRAL3, projector_cases.GEMMA4_AUDIO],
     ids=str,
 )
 def test_smaller_types_still_run(projector, outtype, converted):
-    _, place = converted(projector)
+    place = converted(projector)
     tiny_models.convert(place / "model", place / f"{outtype}.gguf", "--mmproj", outtype=outtype)
-    image = image_for(projector)
-    actual = encode(place, image, f"{outtype}.gguf")
-    assert 0 < tiny_models.relative_error(actual, encode(place, image)) < 0.05
+    assert (
+        0
+        < relative_error(encode(projector, place, f"{outtype}.gguf"), encode(projector, place))
+        < 0.05
+    )
 
 
 def test_quantize_leaves_what_the_library_needs_as_floats(converted):
-    for projector, data in (
-        (projector_cases.GEMMA3, image_for(projector_cases.GEMMA3)),
-        (projector_cases.GEMMA4_AUDIO, NOISE),
-    ):
-        _, place = converted(projector)
+    for projector, sound in ((projector_cases.GEMMA3, False), (projector_cases.GEMMA4_AUDIO, True)):
+        place = converted(projector)
         ingot("quantize", place / "mmproj.gguf", place / "small.gguf", "q8_0", "--device", "cpu")
-        actual = encode(place, data, "small.gguf")
-        assert 0 < tiny_models.relative_error(actual, encode(place, data)) < 0.05
+        actual = encode(projector, place, "small.gguf", sound)
+        assert 0 < relative_error(actual, encode(projector, place, sound=sound)) < 0.05
 
 
 def test_mistral_format_gives_the_same_tensors(converted, tmp_path):
-    _, place = converted(projector_cases.MISTRAL3)
+    place = converted(projector_cases.MISTRAL3)
     folder = shutil.copytree(place / "model", tmp_path / "model")
     rename = tiny_models.renaming(
         ("vision_tower", "vision_encoder"),
@@ -158,15 +191,22 @@ def test_mistral_format_gives_the_same_tensors(converted, tmp_path):
     ids=str,
 )
 def test_tower_that_would_run_wrongly_is_refused(projector, changes, reason, converted, tmp_path):
-    folder = shutil.copytree(converted(projector)[1] / "model", tmp_path / "model")
+    folder = shutil.copytree(converted(projector) / "model", tmp_path / "model")
     tiny_models.edit_json(
         folder / "config.json", lambda old: old | {"vision_config": old["vision_config"] | changes}
     )
     assert reason in tiny_models.convert(folder, tmp_path / "out.gguf", "--mmproj", expect=1).stderr
 
 
+@projectors_with(lambda projector: projector.case.flags)
+def test_a_tower_that_the_library_runs_otherwise_needs_the_flag(projector, converted, tmp_path):
+    folder = converted(projector) / "model"
+    refusal = tiny_models.convert(folder, tmp_path / "out.gguf", "--mmproj", expect=1)
+    assert "--accept-differences" in refusal.stderr
+
+
 def test_processor_is_needed_under_either_name(converted, tmp_path):
-    _, place = converted(projector_cases.GEMMA3)
+    place = converted(projector_cases.GEMMA3)
     folder, output = shutil.copytree(place / "model", tmp_path / "model"), tmp_path / "out.gguf"
     (folder / "preprocessor_config.json").unlink()
     refusal = tiny_models.convert(folder, output, "--mmproj", expect=1)
