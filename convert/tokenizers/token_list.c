@@ -15,7 +15,7 @@ static void cut(struct context *context, struct vocabulary *vocabulary, size_t r
     if (dropped == 0) {
         return;
     }
-    note(context->listener, NOTE_WARNING,
+    note(context->listener, NOTE_DETAIL,
          "the embedding has %zu rows, so %zu of the tokenizer's tokens %s dropped, from '%.80s' on",
          rows, dropped, dropped == 1 ? "is" : "are", first);
     size_t kept = 0;

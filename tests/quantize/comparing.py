@@ -25,7 +25,7 @@ def logged_types(log):
 
 
 def report(*arguments):
-    return json.loads(ingot("quantize", "--json", *arguments).stdout)
+    return json.loads(ingot("quantize", "--json", "--calibrate=off", *arguments).stdout)
 
 
 def planned(*arguments):
@@ -59,7 +59,7 @@ def decoded(path):
 
 def quantize_with_both(folder, source, recipe, *flags):
     """Runs in `folder`, where flags may name files. Returns our file and theirs."""
-    ingot("quantize", *flags, source, "ours.gguf", recipe, cwd=folder)
+    ingot("quantize", "--calibrate=off", *flags, source, "ours.gguf", recipe, cwd=folder)
     llama("quantize", *flags, source, "theirs.gguf", recipe, 1, cwd=folder)
     return folder / "ours.gguf", folder / "theirs.gguf"
 
