@@ -169,7 +169,8 @@ static bool is_companion(const struct inspection *inspection, const char *name) 
             return true;
         }
     }
-    return false;
+    // Any layer may have scales for its cache.
+    return ends_with(name, ".attn_k.k_scale") || ends_with(name, ".attn_v.v_scale");
 }
 
 // A file made with --mtp holds none of the main layers.

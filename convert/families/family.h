@@ -63,6 +63,7 @@ struct drop {
     const char *name;   // '*' matches anything; {expression} is filled in
     const char *when;   // expression; NULL for always
     const char *notice; // told to the user once; NULL for none
+    bool is_tower;      // it belongs in a projector, which the run then writes too
 };
 
 // A change to the source tensors' names, made before any rule sees them.

@@ -4,14 +4,14 @@
 
 // Beside the usual names of towers, which parts/text.c has.
 static const struct drop drops[] = {
-    {"image_tower.*", .notice = TOWER_NOTICE},
-    {"video_tower.*", .notice = TOWER_NOTICE},
-    {"aligner.*", .notice = TOWER_NOTICE},
-    {"vqmodel.*", .notice = TOWER_NOTICE},
-    {"generation_*", .notice = TOWER_NOTICE},
-    {"visual_*", .notice = TOWER_NOTICE},
-    {"*_tokenizer_encoder.*", .notice = TOWER_NOTICE},
-    {"encoder.*", .notice = TOWER_NOTICE},
+    {"image_tower.*", .is_tower = true},
+    {"video_tower.*", .is_tower = true},
+    {"aligner.*", .is_tower = true},
+    {"vqmodel.*", .is_tower = true},
+    {"generation_*", .is_tower = true},
+    {"visual_*", .is_tower = true},
+    {"*_tokenizer_encoder.*", .is_tower = true},
+    {"encoder.*", .is_tower = true},
     {0},
 };
 

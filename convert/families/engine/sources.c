@@ -135,6 +135,20 @@ static void report_leftover(struct scope *scope, const struct source *source) {
     }
 }
 
+bool sources_hold_tower(struct scope *scope) {
+    const struct sources *sources = scope->sources;
+    for (size_t index = 0; index < scope->rules->drops.count; index++) {
+        const struct drop *drop = scope->rules->drops.groups[index].rows;
+        for (size_t at = 0; drop->is_tower && at < sources->count; at++) {
+            if (!sources->items[at].is_used &&
+                fnmatch(drop->name, sources->items[at].name, 0) == 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 void sources_check_leftovers(struct scope *scope) {
     struct sources *sources = scope->sources;
     const struct listener *listener = scope->context->listener;

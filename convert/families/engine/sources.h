@@ -42,3 +42,6 @@ struct datum sources_take(struct scope *scope, struct source *source);
 
 // Adds a problem for each tensor that is neither used nor dropped by a rule.
 void sources_check_leftovers(struct scope *scope);
+
+// Whether any tensor that is still unused belongs to a vision or audio tower.
+bool sources_hold_tower(struct scope *scope);

@@ -197,4 +197,5 @@ void tensors_add(struct scope *scope, struct model *model) {
     }
     scope->layer = -1;
     rotation_write_keys(scope, model);
+    model->has_tower = sources_hold_tower(scope);
 }

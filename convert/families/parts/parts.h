@@ -3,11 +3,6 @@
 
 #include "convert/families/family.h"
 
-// For the drops of a language model's towers.
-#define TOWER_NOTICE                                                                               \
-    "this model also has a vision or audio tower, which is left out; where its family is "         \
-    "supported, --mmproj converts it to a second file"
-
 // What every model has: the terms for shapes, wrappers' prefixes, and saved buffers to drop.
 extern const struct family model_part;
 // A language model's sizes, embedding, final norm and head. Extends `model_part`.

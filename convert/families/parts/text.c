@@ -43,11 +43,11 @@ static const struct limit limits[] = {
 };
 
 static const struct drop drops[] = {
-    {"vision*", .notice = TOWER_NOTICE},       {"visual.*", .notice = TOWER_NOTICE},
-    {"audio*", .notice = TOWER_NOTICE},        {"embed_vision.*", .notice = TOWER_NOTICE},
-    {"embed_audio.*", .notice = TOWER_NOTICE}, {"*projector*", .notice = TOWER_NOTICE},
-    {"connector.*", .notice = TOWER_NOTICE},   {"mlp1.*", .notice = TOWER_NOTICE},
-    {"image_newline", .notice = TOWER_NOTICE}, {0},
+    {"vision*", .is_tower = true},       {"visual.*", .is_tower = true},
+    {"audio*", .is_tower = true},        {"embed_vision.*", .is_tower = true},
+    {"embed_audio.*", .is_tower = true}, {"*projector*", .is_tower = true},
+    {"connector.*", .is_tower = true},   {"mlp1.*", .is_tower = true},
+    {"image_newline", .is_tower = true}, {0},
 };
 
 const struct family text_part = {

@@ -39,7 +39,7 @@ extern const struct family whisper_part;
 
 #define CONVOLUTION(name, source, outputs, kernel)                                                 \
     {name, source, .shape = outputs ", " kernel, .type = "F32"}, {                                 \
-        name ".bias", source ".bias", .shape = outputs                                             \
+        name ".bias", source ".bias", .shape = (outputs)                                           \
     }
 
 #define COLOURS_LAST_PATCHES(source)                                                               \

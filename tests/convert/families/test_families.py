@@ -80,7 +80,14 @@ def test_the_page_of_supported_models_is_current(tmp_path):
         folder = tmp_path / f"projector-{projector}"
         tiny_models.save_model(projector.case, folder)
         projector.write_processor(folder)
-        convert(projector.case, folder, tmp_path / "out.gguf", "--dry-run", "--mmproj")
+        convert(
+            projector.case,
+            folder,
+            tmp_path / "out.gguf",
+            "--dry-run",
+            "--mmproj",
+            *projector.case.flags,
+        )
     cases = [*CASES, *(projector.case for projector in PROJECTORS)]
     current = tmp_path / "models.md"
     current.write_text(models_page.render([(family_names[id(case)], case) for case in cases]))

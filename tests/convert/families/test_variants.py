@@ -72,7 +72,7 @@ def test_a_config_with_a_byte_order_mark(tmp_path):
 def test_a_tower_is_left_out_with_advice(tmp_path):
     tensors = weights() | {"vision_tower.patch.weight": np.ones((4, 4), np.float32)}
     result = tiny_models.convert(write(tmp_path / "model", tensors=tensors), tmp_path / "out.gguf")
-    assert result.stderr.count("--mmproj") == 1
+    assert result.stderr.count("tower is left out") == 1
     assert len(GGUFReader(tmp_path / "out.gguf").tensors) == len(weights())
 
 
