@@ -1,7 +1,7 @@
 #include "convert/families/projectors/towers.h"
 
 #define MARKER(name, source, size)                                                                 \
-    { name, "vision.perceive." source, .shape = size, .bare = true }
+    { name, "vision.perceive." source, .shape = (size), .bare = true }
 
 static const struct definition terms[] = {
     {"projector_type", "'hunyuanvl'"},

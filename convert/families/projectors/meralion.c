@@ -1,7 +1,7 @@
 #include "convert/families/projectors/towers.h"
 
 #define ADAPTER(name, source, sizes)                                                               \
-    { "mm.a.mlp." name, "speech_audio_adapter." source, .bias = BIAS_REQUIRED, .shape = sizes }
+    { "mm.a.mlp." name, "speech_audio_adapter." source, .bias = BIAS_REQUIRED, .shape = (sizes) }
 
 static const struct definition terms[] = {
     {"projector_type", "'meralion'"},
