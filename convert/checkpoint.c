@@ -5,8 +5,13 @@
 
 #include "convert/containers/onnx.h"
 #include "convert/containers/shards.h"
+#include "convert/differences.h"
 #include "convert/lora/merge.h"
+#include "convert/lora/origin.h"
+#include "convert/lora/settings.h"
 #include "convert/schemes/schemes.h"
+#include "convert/trainers/leftovers.h"
+#include "convert/trainers/mlx.h"
 
 static int compare_names(const void *left, const void *right) {
     const struct stored *const *a = left;
@@ -24,7 +29,8 @@ static void sort_tensors(struct arena *arena, const struct tensor_set *set,
         }
     }
     qsort(tensors, count, sizeof *tensors, compare_names);
-    *checkpoint = (struct checkpoint){.tensors = tensors, .tensor_count = count};
+    checkpoint->tensors = tensors;
+    checkpoint->tensor_count = count;
 }
 
 static bool read_containers(struct context *context, struct folder *folder, const cJSON *config,
@@ -33,25 +39,50 @@ static bool read_containers(struct context *context, struct folder *folder, cons
         return onnx_read(context, folder, config, set);
     }
     return shards_read(context, folder, is_mistral ? WEIGHTS_MISTRAL : WEIGHTS_MODEL, set) &&
-           (lora_check_none_left(set, context->error) ||
+           ((lora_check_none_left(set, context->error) && leftovers_remove(context, set)) ||
             fail_within(context->error, "%s", folder->name)) &&
-           schemes_apply(context, folder, config, set);
+           schemes_apply(context, folder, config, set) &&
+           (mlx_restore_layout(context, config, set) ||
+            fail_within(context->error, "%s", folder->name));
+}
+
+// transformers would apply such an adapter. But trainers also leave one beside the weights that
+// they merged it into, and nothing in the files tells which it is.
+static bool check_no_adapter(struct context *context, const struct folder *folder,
+                             const struct checkpoint_options *options) {
+    if (!shards_exist(folder, WEIGHTS_ADAPTER)) {
+        return true;
+    }
+    if (!folder_has(folder, LORA_CONFIG_FILE)) {
+        note(context->listener, NOTE_NOTICE,
+             "%s holds an adapter's weights without its %s; they are left out", folder->name,
+             LORA_CONFIG_FILE);
+        return true;
+    }
+    return difference_accept(context, options->accepts_differences,
+                             "%s also holds an adapter, which transformers would apply; unless the "
+                             "weights include it already, add --merge, or it is left out",
+                             folder->name);
 }
 
 bool checkpoint_open(struct context *context, struct folder *folder, const cJSON *config,
                      const struct checkpoint_options *options, struct checkpoint *checkpoint) {
     struct tensor_set set = {0};
-    if (!read_containers(context, folder, config, options->mistral_format, &set)) {
+    *checkpoint = (struct checkpoint){0};
+    if (!read_containers(context, folder, config, options->mistral_format, &set) ||
+        (options->tied_embedding != NULL &&
+         !leftovers_restore_embedding(context, options->tied_embedding, &set))) {
         return false;
     }
     const enum lora_use use = options->keeps_lora_separate ? LORA_SEPARATE : LORA_MERGE;
-    if (options->lora != NULL && !lora_apply(context, options->lora, use, config, &set)) {
+    const bool is_adapted =
+        options->lora == NULL ? check_no_adapter(context, folder, options)
+                              : (options->lora == folder ||
+                                 adapter_origin_compare(context, options->lora, folder, config)) &&
+                                    lora_apply(context, options->lora, use, config, &set,
+                                               &checkpoint->new_token_count);
+    if (!is_adapted) {
         return false;
-    }
-    if (options->lora == NULL && shards_exist(folder, WEIGHTS_ADAPTER)) {
-        note(context->listener, NOTE_WARNING,
-             "%s also holds an adapter, which is left out; to merge it, add --lora %s",
-             folder->name, folder->name);
     }
     if (!options->keeps_lora_separate) {
         schemes_note_exact_types(context, &set);

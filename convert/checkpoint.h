@@ -6,14 +6,17 @@
 #include "core/support/json.h"
 
 struct checkpoint_options {
-    bool mistral_format;      // read consolidated*.safetensors
-    struct folder *lora;      // an adapter to merge, or NULL
-    bool keeps_lora_separate; // refuse what a GGUF adapter could not hold
+    bool mistral_format;        // read consolidated*.safetensors
+    struct folder *lora;        // an adapter to merge, or NULL
+    bool keeps_lora_separate;   // refuse what a GGUF adapter could not hold
+    bool accepts_differences;   // see differences.h
+    const char *tied_embedding; // the embedding's name if the config ties the head to it, or NULL
 };
 
 struct checkpoint {
     const struct stored **tensors; // sorted by name
     size_t tensor_count;
+    int64_t new_token_count; // 0 unless the adapter resized the embedding
 };
 
 // Reads headers only. `config` is the whole of config.json, or NULL if there is none.

@@ -1,5 +1,7 @@
 #include "convert/convert.h"
 
+#include <string.h>
+
 #include "convert/card/card.h"
 #include "convert/families/engine/choose.h"
 #include "convert/families/engine/expression.h"
@@ -9,6 +11,12 @@
 #include "convert/families/engine/tensors.h"
 #include "convert/schemes/nvfp4_factors.h"
 #include "convert/tokenizers/tokenizer.h"
+#include "convert/trainers/leftovers.h"
+
+#define GENERATES_TEXT                                                                             \
+    "!@pooling_type && @attention.causal != false && !is_encoder_decoder && "                      \
+    "!@attention.relative_buckets_count && "                                                       \
+    "('ForC' in (root.architectures[0] ?? 'ForC') || 'LMHead' in root.architectures[0])"
 
 static bool read_config(struct scope *scope) {
     struct folder *folder = scope->folder;
@@ -27,8 +35,11 @@ static bool read_config(struct scope *scope) {
         }
         return false;
     }
-    return cJSON_IsObject(scope->root) ||
-           fail(error, FAULT_INPUT, "%s: %s does not hold a JSON object", folder->name, name);
+    if (!cJSON_IsObject(scope->root)) {
+        return fail(error, FAULT_INPUT, "%s: %s does not hold a JSON object", folder->name, name);
+    }
+    scope->root = config_without_wrapper(scope->context->arena, scope->root);
+    return true;
 }
 
 static bool check_options(struct scope *scope) {
@@ -66,12 +77,15 @@ static bool add_tokenizer(struct scope *scope, struct model *model) {
                     model->name);
     }
     struct tokenizer_request request = {
-        .folder = scope->options->tokenizer != NULL ? scope->options->tokenizer : scope->folder,
+        .folder = scope->folder,
+        .adapter = scope->options->checkpoint.lora,
+        .chosen = scope->options->tokenizer,
         .config = scope->root,
         .text_config = scope->section != NULL ? scope->section : scope->root,
         .architecture = scope->rules->family->architecture,
         .vocabulary_size = (int64_t)size.number,
         .pre_tokenizer = scope->options->pre_tokenizer,
+        .generates_text = evaluate_condition(scope, GENERATES_TEXT),
         .accepts_differences = scope->options->accepts_differences,
     };
     if (!tokenizer_convert(scope->context, &request, &model->metadata)) {
@@ -101,13 +115,37 @@ static void list_sources(struct arena *arena, const struct folder *folder, struc
     }
 }
 
+// What the family calls its embedding, if the config ties the head to it.
+static const char *tied_embedding_name(struct scope *scope) {
+    const struct tensor_rule *rule = rule_named(&scope->rules->tensors, "token_embd");
+    if (rule == NULL || rule->source == NULL || !evaluate_condition(scope, "is_tied")) {
+        return NULL;
+    }
+    return arena_format(scope->context->arena, "%.*s.weight", (int)strcspn(rule->source, "|"),
+                        rule->source);
+}
+
+// An adapter may resize the vocabulary, so with one the weights' headers are always needed.
 static bool open_weights(struct scope *scope) {
-    struct checkpoint checkpoint = {0};
-    if (!checkpoint_open(scope->context, scope->folder, scope->root, &scope->options->checkpoint,
-                         &checkpoint)) {
+    struct arena *arena = scope->context->arena;
+    struct checkpoint_options options = scope->options->checkpoint;
+    if (scope->options->vocabulary_only && options.lora == NULL) {
+        return true;
+    }
+    options.accepts_differences = scope->options->accepts_differences;
+    options.tied_embedding = tied_embedding_name(scope);
+    struct checkpoint checkpoint;
+    if (!checkpoint_open(scope->context, scope->folder, scope->root, &options, &checkpoint)) {
         return false;
     }
-    scope->sources = arena_new(scope->context->arena, struct sources, 1);
+    if (checkpoint.new_token_count > 0 && !scope->options->projector) {
+        const cJSON **config = scope->section != NULL ? &scope->section : &scope->root;
+        *config = config_with_vocabulary(arena, *config, checkpoint.new_token_count);
+    }
+    if (scope->options->vocabulary_only) {
+        return true;
+    }
+    scope->sources = arena_new(arena, struct sources, 1);
     sources_add(scope, &checkpoint, "");
     return !scope->options->dense_modules || modules_add_dense_sources(scope);
 }
@@ -126,7 +164,7 @@ bool convert_model(struct context *context, struct folder *folder,
     }
     const struct family *family = scope.rules->family;
     note(context->listener, NOTE_DETAIL, "converting %s as %s", folder->name, family->title);
-    if (!options->vocabulary_only && !open_weights(&scope)) {
+    if (!open_weights(&scope)) {
         return false;
     }
     metadata_set_string(arena, &model->metadata, "general.architecture", family->architecture);

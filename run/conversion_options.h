@@ -11,6 +11,8 @@ struct conversion_options {
     const char *lora;
     const char *base;
     const char *base_repo;
+    const char *tokenizer;
+    bool merges;
     bool is_remote;
     bool ignored;
 };

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "convert/containers/compare.h"
 #include "convert/containers/each.h"
 #include "convert/containers/safetensors.h"
 #include "convert/containers/torch.h"
@@ -30,6 +31,7 @@ static const struct naming {
     {WEIGHTS_MISTRAL, "consolidated", ".pth"},
     {WEIGHTS_ADAPTER, "adapter_model", ".safetensors"},
     {WEIGHTS_ADAPTER, "adapter_model", ".bin"},
+    {WEIGHTS_ADAPTER, "adapters", ".safetensors"},
 };
 
 struct shard {
@@ -144,14 +146,11 @@ static bool add_numbered_siblings(struct context *context, struct shard_list *li
 }
 
 static bool list_shards(struct context *context, struct arena *scratch, struct folder *folder,
-                        const struct naming *naming, struct shard_list *list) {
+                        const struct naming *naming, bool passes_over_single,
+                        struct shard_list *list) {
     const char *single = arena_format(scratch, "%s%s", naming->stem, naming->extension);
     const char *index_name = arena_format(scratch, "%s.index.json", single);
-    if (folder_has(folder, single)) {
-        if (folder_has(folder, index_name)) {
-            note(context->listener, NOTE_DETAIL, "reading %s and ignoring %s, as transformers does",
-                 single, index_name);
-        }
+    if (folder_has(folder, single) && !passes_over_single) {
         return add_shard(context, list, single);
     }
     if (folder_has(folder, index_name)) {
@@ -159,7 +158,7 @@ static bool list_shards(struct context *context, struct arena *scratch, struct f
         return list_from_index(context, scratch, folder, list);
     }
     for (size_t file = 0; file < folder->file_count; file++) {
-        if (is_shard(folder->files[file], naming) &&
+        if (is_shard(folder->files[file], naming) && !equals(folder->files[file], single) &&
             !add_shard(context, list, folder->files[file])) {
             return fail_within(context->error, "%s", folder->name);
         }
@@ -282,20 +281,101 @@ static bool fail_no_weights(const struct folder *folder, enum weights_kind kind,
     return false;
 }
 
-bool shards_read(struct context *context, struct folder *folder, enum weights_kind kind,
-                 struct tensor_set *set) {
-    const struct naming *naming = find_naming(folder, kind);
-    if (naming == NULL) {
-        return fail_no_weights(folder, kind, context->error);
-    }
+static bool read_set(struct context *context, struct folder *folder, const struct naming *naming,
+                     bool passes_over_single, struct tensor_set *set) {
     struct arena *scratch = arena_create_scratch(context->arena);
     struct shard_list list = {0};
     const bool is_read =
-        list_shards(context, scratch, folder, naming, &list) &&
+        list_shards(context, scratch, folder, naming, passes_over_single, &list) &&
         open_shards(context, folder, &list) &&
         run_each(context, list.count, list.count > 0 && list.shards[0].file->is_remote, read_shard,
                  list.shards) &&
         merge_shards(context, scratch, folder, &list, set);
     arena_destroy(scratch);
     return is_read;
+}
+
+// The first file of another set of weights than the one that was read, or NULL.
+static const char *find_rival(const struct folder *folder, const struct naming *naming,
+                              bool is_numbered) {
+    for (size_t file = 0; file < folder->file_count; file++) {
+        const char *name = folder->files[file];
+        if (is_shard(name, naming) && (!is_numbered || strstr(name, "-of-") != NULL)) {
+            return name;
+        }
+    }
+    return NULL;
+}
+
+// Weights that cannot be read, such as a Git LFS pointer, are no rival.
+static bool compare_with_rival(struct context *context, struct folder *folder,
+                               const struct naming *naming, bool passes_over_single,
+                               const struct tensor_set *set, const char **differing) {
+    struct context scratch = {arena_create_scratch(context->arena), context->error,
+                              context->listener};
+    struct tensor_set rival = {0};
+    *differing = NULL;
+    const bool is_done = read_set(&scratch, folder, naming, passes_over_single, &rival) &&
+                         tensor_sets_compare(&scratch, set, &rival, differing);
+    arena_destroy(scratch.arena);
+    if (!is_done && context->error->fault == FAULT_INPUT) {
+        *context->error = (struct error){0};
+        return true;
+    }
+    return is_done;
+}
+
+// Saving shards leaves an older single file in place, and transformers then loads that one.
+static bool check_stale_single(struct context *context, struct folder *folder,
+                               const struct naming *naming, const struct tensor_set *set) {
+    const char *single = arena_format(context->arena, "%s%s", naming->stem, naming->extension);
+    const char *shard = find_rival(folder, naming, true);
+    const char *differing = NULL;
+    if (shard == NULL || !folder_has(folder, single)) {
+        return true;
+    }
+    if (folder->repo_id != NULL) {
+        note(context->listener, NOTE_WARNING,
+             "%s holds both %s and shards such as %s, which may be newer; like transformers, Ingot "
+             "reads the first. For the shards, download them alone",
+             folder->name, single, shard);
+        return true;
+    }
+    return compare_with_rival(context, folder, naming, true, set, &differing) &&
+           (differing == NULL ||
+            fail(context->error, FAULT_INPUT,
+                 "%s holds two versions of the weights: %s, and shards such as %s. They differ in "
+                 "%s; move the older away, which is usually %s",
+                 folder->name, single, shard, differing, single));
+}
+
+// A repo's other formats are taken to be copies, which spares their download.
+static bool check_other_formats(struct context *context, struct folder *folder,
+                                const struct naming *naming, const struct tensor_set *set) {
+    for (const struct naming *other = naming + 1;
+         folder->repo_id == NULL && other < namings + COUNT_OF(namings); other++) {
+        const char *file = other->kind == naming->kind ? find_rival(folder, other, false) : NULL;
+        const char *differing = NULL;
+        if (file != NULL && !compare_with_rival(context, folder, other, false, set, &differing)) {
+            return false;
+        }
+        if (differing != NULL) {
+            note(context->listener, NOTE_WARNING,
+                 "%s/%s holds other weights than %s, which is read, as transformers does; if "
+                 "that is the older, move it away",
+                 folder->name, file, find_rival(folder, naming, false));
+        }
+    }
+    return true;
+}
+
+bool shards_read(struct context *context, struct folder *folder, enum weights_kind kind,
+                 struct tensor_set *set) {
+    const struct naming *naming = find_naming(folder, kind);
+    if (naming == NULL) {
+        return fail_no_weights(folder, kind, context->error);
+    }
+    return read_set(context, folder, naming, false, set) &&
+           check_stale_single(context, folder, naming, set) &&
+           check_other_formats(context, folder, naming, set);
 }

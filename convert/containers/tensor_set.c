@@ -39,6 +39,12 @@ const struct stored *tensor_set_take(struct tensor_set *set, const char *name) {
     return stored;
 }
 
+bool tensor_set_replace(struct context *context, struct tensor_set *set, const char *name,
+                        const struct stored *stored) {
+    tensor_set_take(set, name);
+    return tensor_set_add(context, set, stored);
+}
+
 struct stored *stored_renamed(struct arena *arena, const struct stored *stored, const char *name) {
     struct stored *copy = arena_copy(arena, stored, sizeof *stored);
     copy->name = name;

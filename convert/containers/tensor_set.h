@@ -19,6 +19,9 @@ bool tensor_set_add(struct context *context, struct tensor_set *set, const struc
 const struct stored *tensor_set_get(const struct tensor_set *set, const char *name);
 // The same, and removes it.
 const struct stored *tensor_set_take(struct tensor_set *set, const char *name);
+// Removes the tensor `name`, if there is one, and adds `stored`, which may have another name.
+bool tensor_set_replace(struct context *context, struct tensor_set *set, const char *name,
+                        const struct stored *stored);
 
 // A copy of `stored` under another name.
 struct stored *stored_renamed(struct arena *arena, const struct stored *stored, const char *name);

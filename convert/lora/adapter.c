@@ -11,118 +11,38 @@
 #include "convert/card/card.h"
 #include "convert/containers/onnx.h"
 #include "convert/containers/shards.h"
+#include "convert/differences.h"
+#include "convert/lora/base.h"
+#include "convert/lora/factors.h"
 #include "convert/lora/low_rank.h"
-#include "convert/lora/settings.h"
+#include "convert/lora/runtime.h"
+#include "convert/lora/weights.h"
 
 bool adapter_is_in(const struct folder *folder) {
     return folder_has(folder, LORA_CONFIG_FILE) && !shards_exist(folder, WEIGHTS_MODEL) &&
            !onnx_exists(folder);
 }
 
-const char *adapter_base_name(struct context *context, struct folder *adapter) {
-    struct lora_settings settings;
-    if (!lora_settings_read(context, adapter, &settings)) {
-        return NULL;
-    }
-    const char *name = json_get_string(settings.tree, "base_model_name_or_path");
-    if (name == NULL || name[0] == '\0') {
-        error_set(context->error, FAULT_USAGE, "%s: %s names no base model; give it with --base",
-                  adapter->name, LORA_CONFIG_FILE);
-        return NULL;
-    }
-    return name;
-}
-
 static const struct low_rank *sum_of(const struct piece *piece) {
     return piece->view.stored == NULL ? NULL : low_rank_of(piece->view.stored);
-}
-
-// Carries a view of a sum over to its factors, as [rank, columns] and [rows, rank]. That is
-// possible if it picks whole rows, in any order, or is the whole matrix transposed.
-static bool factor_views(const struct low_rank *sum, struct view view, int64_t columns,
-                         struct view *a, struct view *b) {
-    const int64_t width = view.stored->shape[1];
-    const int64_t rank = sum->left->shape[1];
-    view = view_simplify(view);
-    int last = view.rank - 1;
-    if (view.rank == 2 && view.stride[0] == 1 && view.stride[1] == width &&
-        view.size[1] == columns && view_count(&view) == stored_count(view.stored)) {
-        *a = view_swap(view_of(sum->left), 0, 1);
-        *b = view_swap(view_of(sum->right), 0, 1);
-        return true;
-    }
-    if (columns != width || view.stride[last] != 1 || view.size[last] % width != 0 ||
-        view.offset % width != 0) {
-        return false;
-    }
-    *a = view_of(sum->right);
-    *b = view;
-    b->stored = sum->left;
-    b->offset = view.offset / width * rank;
-    b->size[last] = view.size[last] / width * rank;
-    for (int axis = 0; axis < last; axis++) {
-        if (view.stride[axis] % width != 0) {
-            return false;
-        }
-        b->stride[axis] = view.stride[axis] / width * rank;
-    }
-    return true;
-}
-
-struct factors {
-    struct piece *a; // one for each matrix
-    struct piece *b; // one for each piece
-    size_t matrix_count;
-    int64_t rank;
-};
-
-// All pieces of one matrix must come from one sum, since they share its lora_a.
-static bool split_pieces(const struct tensor *tensor, float alpha, struct factors *factors) {
-    const int64_t matrix_size = tensor->shape[0] * tensor->shape[1];
-    const struct low_rank *previous = NULL;
-    int64_t position = 0;
-    for (size_t index = 0; index < tensor->piece_count; index++) {
-        const struct piece *piece = &tensor->pieces[index];
-        const struct low_rank *sum = sum_of(piece);
-        const bool starts_matrix = position % matrix_size == 0;
-        struct view a;
-        if (sum == NULL || (!starts_matrix && sum != previous) ||
-            (index > 0 && sum->left->shape[1] != factors->rank) ||
-            position % matrix_size + view_count(&piece->view) > matrix_size ||
-            piece->adjustment.kind == ADJUST_NEGATIVE_EXP ||
-            !factor_views(sum, piece->view, tensor->shape[0], &a, &factors->b[index].view)) {
-            return false;
-        }
-        if (starts_matrix) {
-            factors->a[factors->matrix_count++].view = a;
-        }
-        // One alpha serves the whole file, so lora_b takes up what this module's differs by.
-        factors->rank = sum->left->shape[1];
-        float scale = sum->scale / (float)((double)alpha / (double)factors->rank);
-        scale *= piece->adjustment.kind == ADJUST_LINEAR ? piece->adjustment.scale : 1;
-        if (scale != 1) {
-            factors->b[index].adjustment = (struct adjustment){ADJUST_LINEAR, scale, 0};
-        }
-        previous = sum;
-        position += view_count(&piece->view);
-    }
-    return true;
 }
 
 static bool add_pair(struct context *context, const struct tensor *tensor, float alpha,
                      struct model *model) {
     struct arena *arena = context->arena;
-    struct factors factors = {
-        .a = arena_new(arena, struct piece, tensor->piece_count),
-        .b = arena_new(arena, struct piece, tensor->piece_count),
-    };
+    const char *architecture = metadata_string(&model->metadata, "general.architecture", "");
+    if (!runtime_applies_pair(architecture, tensor->name)) {
+        return fail(context->error, FAULT_INPUT,
+                    "llama.cpp would load the pair for %s and never apply it; " MERGE_ADVICE,
+                    tensor->name);
+    }
+    struct factors factors;
     const bool is_embedding = equals(tensor->name, "token_embd.weight");
-    if (tensor->rank < 2 || !split_pieces(tensor, alpha, &factors) ||
-        (is_embedding && tensor->rank != 2)) {
+    if (!factors_find(arena, tensor, alpha, &factors) ||
+        (is_embedding && (tensor->rank != 2 || factors.a->view.rank != 2))) {
         return fail(
             context->error, FAULT_INPUT,
-            "llama.cpp's tensor %s is not laid out so that one pair can adapt it; merge the "
-            "adapter with: convert BASE --lora ADAPTER",
+            "llama.cpp's tensor %s is not laid out so that one pair can adapt it; " MERGE_ADVICE,
             tensor->name);
     }
     struct tensor a = *tensor;
@@ -130,8 +50,9 @@ static bool add_pair(struct context *context, const struct tensor *tensor, float
     struct tensor b = a;
     a.shape[1] = b.shape[0] = factors.rank;
     a.pieces = factors.a;
-    a.piece_count = factors.matrix_count;
+    a.piece_count = factors.a_count;
     b.pieces = factors.b;
+    b.piece_count = factors.b_count;
     if (is_embedding) {
         // The runtime looks rows up in lora_a, and multiplies them by lora_b.
         const struct tensor rows = b;
@@ -186,11 +107,44 @@ static bool add_pairs(struct context *context, const struct model *merged, float
         if (unused->slots[slot] != NULL && strstr(unused->slots[slot]->name, ".lora_") != NULL) {
             return fail(context->error, FAULT_INPUT,
                         "tensor %s adapts a part that is not in the language model, which a GGUF "
-                        "adapter cannot do; merge it with: convert BASE --lora ADAPTER",
+                        "adapter cannot do; " MERGE_ADVICE,
                         unused->slots[slot]->name);
         }
     }
     return model->tensor_count > 0 || fail(context->error, FAULT_INPUT, "it changes nothing");
+}
+
+// The runtime takes the tokenizer and the template from the base's file.
+static bool check_tokenizer(struct context *context, struct folder *base,
+                            struct convert_options options, const struct model *merged) {
+    static const char *const keys[] = {"tokenizer.ggml.tokens", "tokenizer.ggml.eos_token_id"};
+    struct context quiet = {context->arena, context->error, NULL};
+    struct model plain = {0};
+    const char *adapter = options.checkpoint.lora->name;
+    options.checkpoint.lora = NULL;
+    options.vocabulary_only = true;
+    if (!convert_model(&quiet, base, &options, &plain)) {
+        // The base has no tokenizer to compare with.
+        return context->error->fault == FAULT_INPUT;
+    }
+    const char *template = metadata_string(&merged->metadata, "tokenizer.chat_template", "");
+    if (!equals(template, metadata_string(&plain.metadata, "tokenizer.chat_template", ""))) {
+        note(context->listener, NOTE_WARNING,
+             "%s has a chat template of its own, which a GGUF adapter cannot hold; give it to "
+             "llama.cpp with --chat-template-file, or " MERGE_ADVICE,
+             adapter);
+    }
+    for (size_t index = 0; index < COUNT_OF(keys); index++) {
+        const struct value *own = metadata_get(&merged->metadata, keys[index]);
+        const struct value *kept = metadata_get(&plain.metadata, keys[index]);
+        if (own != NULL && (kept == NULL || !value_equals(own, kept))) {
+            return difference_accept(
+                context, options.accepts_differences,
+                "%s has %s of its own, which a GGUF adapter cannot hold; " MERGE_ADVICE, adapter,
+                index == 0 ? "tokens" : "an end token");
+        }
+    }
+    return true;
 }
 
 bool adapter_convert(struct context *context, struct folder *adapter, struct folder *base,
@@ -203,7 +157,7 @@ bool adapter_convert(struct context *context, struct folder *adapter, struct fol
     struct model merged = {0};
     struct tensor_set unused = {0};
     if (!lora_settings_read(context, adapter, &settings) ||
-        !shards_read(context, adapter, WEIGHTS_ADAPTER, &unused) ||
+        !lora_weights_read(context, adapter, &unused) ||
         !convert_model(context, base, &merging, &merged)) {
         return false;
     }
@@ -218,6 +172,9 @@ bool adapter_convert(struct context *context, struct folder *adapter, struct fol
     if (!add_invocation(context, json_get(settings.tree, "alora_invocation_tokens"), model) ||
         !add_pairs(context, &merged, alpha, &unused, model)) {
         return fail_within(context->error, "%s", adapter->name);
+    }
+    if (!check_tokenizer(context, base, merging, &merged)) {
+        return false;
     }
     const struct card_request card = {
         .folder = adapter, .model_name = options->model_name, .overrides = options->card_overrides};

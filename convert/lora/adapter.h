@@ -6,9 +6,6 @@
 // Whether the folder holds an adapter and no whole model.
 bool adapter_is_in(const struct folder *folder);
 
-// The base that the adapter's config names: a path or a Hub repo. NULL, with an error, if none.
-const char *adapter_base_name(struct context *context, struct folder *adapter);
-
 // Fills a zeroed model. Of the base it reads the config and the weights' headers, so that each pair
 // is checked against its matrix, and is arranged as the base's family arranges that.
 bool adapter_convert(struct context *context, struct folder *adapter, struct folder *base,

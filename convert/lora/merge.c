@@ -1,252 +1,187 @@
-// PEFT names its tensors "base_model.model." + MODULE + one of:
-//
-//     .lora_A.weight [rank, inputs]      .lora_B.weight [outputs, rank]
-//     .lora_embedding_A [rank, tokens]   .lora_embedding_B [width, rank]
-//     .weight or .bias                   a whole tensor, perhaps under .base_layer
 #include "convert/lora/merge.h"
 
+#include <inttypes.h>
 #include <string.h>
 
-#include "convert/containers/box.h"
 #include "convert/containers/rearranged.h"
-#include "convert/containers/shards.h"
 #include "convert/lora/low_rank.h"
-#include "convert/lora/settings.h"
+#include "convert/lora/parts.h"
+#include "convert/lora/weights.h"
+#include "convert/trainers/names.h"
 
-#define PEFT_PREFIX "base_model.model."
-#define HEAD "lm_head.weight"
-#define COMPARED_VALUES (1 << 20)
+#define BASE_LAYER ".base_layer"
 
 static const struct pair_naming {
     const char *a;
     const char *b;
     bool is_embedding;
 } pair_namings[] = {
-    {".lora_A.weight", ".lora_B.weight", false},
+    {LORA_A, LORA_B, false},
     {".lora_embedding_A", ".lora_embedding_B", true},
 };
 
-// PEFT names modules as transformers loads them, which is not always as checkpoints do.
-static const char *const prefix_changes[][2] = {
-    {"", ""},
-    {"model.", ""},
-    {"transformer.", ""},
-    {"", "model."},
-    {"", "transformer."},
-    {"model.language_model.", "language_model.model."},
-    {"model.language_model.", "model."},
-    {"language_model.model.", "model.language_model."},
-    {"lm_head.", "language_model.lm_head."},
-};
-
-static const char *const embedding_suffixes[] = {"embed_tokens.weight", "wte.weight",
-                                                 "word_embeddings.weight"};
-
-struct merge {
-    struct context *context;
-    enum lora_use use;
-    const cJSON *config;
-    struct lora_settings settings;
-    struct tensor_set adapter; // what has not been used yet
-    struct tensor_set *base;
-    const struct stored *tied; // the embedding, while it is also the head
-};
-
-static const char *without_prefix(const char *name) {
-    return name + (starts_with(name, PEFT_PREFIX) ? strlen(PEFT_PREFIX) : 0);
+static const struct stored *take_part(struct merge *merge, const char *stem, const char *suffix) {
+    return tensor_set_take(&merge->adapter,
+                           arena_format(merge->context->arena, "%s%s", stem, suffix));
 }
 
-static const struct stored *find_base(const struct merge *merge, const char *name) {
-    for (size_t row = 0; row < COUNT_OF(prefix_changes); row++) {
-        const char *from = prefix_changes[row][0];
-        if (starts_with(name, from)) {
-            const struct stored *base = tensor_set_get(
-                merge->base, arena_format(merge->context->arena, "%s%s", prefix_changes[row][1],
-                                          name + strlen(from)));
-            if (base != NULL) {
-                return base;
-            }
-        }
+// GPT-2's layers keep their matrices with a row for each input. PEFT's flag for that says nothing:
+// it corrects the flag for each layer, and saves it as it stood for the last.
+static bool has_input_rows(const struct merge *merge, const struct stored *base) {
+    return equals(json_get_string(merge->config, "model_type"), "gpt2") &&
+           strstr(base->name, ".c_") != NULL;
+}
+
+// With `lora_bias`, lora_B has a bias, which is scaled like the product.
+static bool apply_bias(struct merge *merge, const struct low_rank *sum, const struct stored *bias) {
+    struct arena *arena = merge->context->arena;
+    const char *name = text_replace(arena, sum->base->name, ".weight", ".bias");
+    const struct stored *old = tensor_set_get(merge->base, name);
+    const int64_t count = stored_count(bias);
+    if (bias->rank != 1 || count != sum->base->shape[has_input_rows(merge, sum->base)] ||
+        (old != NULL && stored_count(old) != count)) {
+        return fail(merge->context->error, FAULT_INPUT, "tensor %s does not fit %s" WRONG_BASE,
+                    bias->name, sum->base->name);
     }
-    return NULL;
-}
-
-static const struct stored *find_tied(const struct merge *merge) {
-    if (find_base(merge, HEAD) != NULL) {
-        return NULL;
-    }
-    for (size_t slot = 0; slot < merge->base->slot_count; slot++) {
-        const struct stored *stored = merge->base->slots[slot];
-        for (size_t row = 0; stored != NULL && row < COUNT_OF(embedding_suffixes); row++) {
-            if (ends_with(stored->name, embedding_suffixes[row])) {
-                return stored;
-            }
-        }
-    }
-    return NULL;
-}
-
-// The base's tensor, or the embedding for a head that is tied to it.
-static const struct stored *require_base(const struct merge *merge, const char *name) {
-    const struct stored *base = merge->tied != NULL && equals(name, HEAD)
-                                    ? stored_renamed(merge->context->arena, merge->tied, HEAD)
-                                    : find_base(merge, name);
-    if (base == NULL) {
-        error_set(merge->context->error, FAULT_INPUT,
-                  "the base model has no tensor %s; is it the adapter's base?", name);
-    }
-    return base;
-}
-
-// An adapter changes the embedding and the head one by one, so changing either unties them.
-static bool replace(struct merge *merge, const struct stored *changed) {
-    struct context *context = merge->context;
-    const struct stored *tied = merge->tied;
-    if (tied != NULL && (equals(changed->name, HEAD) || equals(changed->name, tied->name))) {
-        if (merge->use == LORA_SEPARATE) {
-            return fail(context->error, FAULT_INPUT,
-                        "it changes %s, and llama.cpp cannot adapt a head that is tied to the "
-                        "embedding; merge it with: convert BASE --lora ADAPTER",
-                        changed->name);
-        }
-        merge->tied = NULL;
-        if (!tensor_set_add(context, merge->base, stored_renamed(context->arena, tied, HEAD))) {
-            return false;
-        }
-    }
-    tensor_set_take(merge->base, changed->name);
-    return tensor_set_add(context, merge->base, changed);
-}
-
-static bool is_float(const struct stored *stored) {
-    const struct dtype *dtype = element_dtype(stored);
-    return dtype != NULL && dtype->kind == DTYPE_IS_FLOAT;
-}
-
-static bool compare(struct context *context, const struct stored *a, const struct stored *b,
-                    bool *is_same) {
-    struct arena *scratch = arena_create_scratch(context->arena);
-    const int64_t count = stored_count(a);
-    const int64_t step = LESSER(count, COMPARED_VALUES);
-    float *values = arena_new(scratch, float, 2 * step + 1);
-    bool is_read = true;
-    *is_same = true;
-    for (int64_t first = 0; *is_same && first < count; first += step) {
-        const int64_t run = LESSER(count - first, step);
-        is_read = stored_read(a, first, run, values, context->error) &&
-                  stored_read(b, first, run, values + run, context->error);
-        *is_same = is_read && memcmp((void *)values, (void *)(values + run),
-                                     (size_t)run * sizeof *values) == 0;
-    }
-    arena_destroy(scratch);
-    return is_read;
-}
-
-static bool apply_whole(struct merge *merge, const struct stored *whole) {
-    struct context *context = merge->context;
-    const char *name =
-        text_replace(context->arena, without_prefix(whole->name), ".base_layer.", ".");
-    name = text_replace(context->arena, name, ".modules_to_save.", ".");
-    const struct stored *base = require_base(merge, name);
-    if (base == NULL) {
+    float *values = arena_new(arena, float, 2 * count);
+    if (!stored_read(bias, 0, count, values + count, merge->context->error) ||
+        (old != NULL && !stored_read(old, 0, count, values, merge->context->error))) {
         return false;
     }
-    const char *shape = shape_text(context->arena, whole);
-    if (!is_float(whole) || !equals(shape, shape_text(context->arena, base))) {
-        return fail(context->error, FAULT_INPUT,
-                    "tensor %s is %s, and the base's is floats %s; if tokens were added, merge the "
-                    "adapter with PEFT, and save the tokenizer with it",
-                    whole->name, shape, shape_text(context->arena, base));
+    for (int64_t index = 0; index < count; index++) {
+        values[index] += sum->scale * values[count + index];
     }
-    // PEFT saves a copy of an adapted embedding, in case it was resized.
-    bool is_same = false;
-    if ((merge->use == LORA_SEPARATE || merge->tied != NULL) &&
-        !compare(context, whole, base, &is_same)) {
-        return false;
-    }
-    if (merge->use == LORA_SEPARATE && !is_same) {
-        return fail(context->error, FAULT_INPUT,
-                    "it replaces %s whole, which a GGUF adapter cannot do; merge it with: convert "
-                    "BASE --lora ADAPTER",
-                    name);
-    }
-    return is_same || replace(merge, stored_renamed(context->arena, whole, base->name));
+    return base_replace(merge,
+                        stored_renamed(arena, view_of_values(arena, values, count).stored, name));
 }
 
-// GPT-2's layers keep their matrices with a row for each input. PEFT's flag for that is saved as it
-// stood for the last layer that it adapted.
-static bool has_input_rows(const struct merge *merge, const char *name) {
-    const char *model_type = json_get_string(merge->config, "model_type");
-    return !equals(name, HEAD) && (equals(model_type, "gpt2") ||
-                                   cJSON_IsTrue(json_get(merge->settings.tree, "fan_in_fan_out")));
+// Puts the sum in place, with whatever the adapter adds to a plain pair.
+static bool apply_sum(struct merge *merge, const char *module, struct low_rank sum,
+                      bool has_output_columns) {
+    struct context *context = merge->context;
+    const struct stored *magnitudes = take_part(merge, module, LORA_MAGNITUDE);
+    const struct stored *bias = take_part(merge, module, ".lora_B.bias");
+    if (merge->use == LORA_SEPARATE && (magnitudes != NULL || bias != NULL)) {
+        return fail(context->error, FAULT_INPUT, "a GGUF adapter cannot hold %s; " MERGE_ADVICE,
+                    bias != NULL ? "lora_bias" : "DoRA's magnitudes");
+    }
+    if (magnitudes == NULL && cJSON_IsTrue(json_get(merge->settings.tree, "use_dora"))) {
+        return fail(context->error, FAULT_INPUT, "use_dora is set, but %s%s is missing", module,
+                    LORA_MAGNITUDE);
+    }
+    const struct stored *changed = low_rank_new(context->arena, sum);
+    if (magnitudes != NULL) {
+        changed = with_magnitudes(context, changed, magnitudes, has_output_columns);
+    }
+    return changed != NULL && base_replace(merge, changed) &&
+           (bias == NULL || apply_bias(merge, &sum, bias));
+}
+
+static bool apply_pair_on_matrix(struct merge *merge, struct pair pair, bool is_embedding) {
+    struct context *context = merge->context;
+    struct arena *arena = context->arena;
+    const char *name = arena_format(arena, "%s.weight", pair.module);
+    if (base_find(merge, name) == NULL && !unfuse_experts_for(merge, pair.module)) {
+        return false;
+    }
+    struct low_rank sum = {.base = base_require(merge, name), .left = pair.b, .right = pair.a};
+    const char *key = lora_targets_parameter(&merge->settings, name) ? name : pair.module;
+    if (sum.base == NULL ||
+        !lora_scale(context, &merge->settings, key, pair.a->shape[0], &sum.scale)) {
+        return false;
+    }
+    // MLX adapts an embedding with a pair like any other, whose inputs are the tokens.
+    const bool is_transposed = is_embedding || has_input_rows(merge, sum.base) ||
+                               (merge->settings.is_mlx && name_is_embedding(name));
+    if (is_transposed) {
+        sum.left = transposed_new(arena, pair.a->name, pair.a);
+        sum.right = transposed_new(arena, pair.b->name, pair.b);
+    }
+    if (!low_rank_fits(&sum)) {
+        return fail(
+            context->error, FAULT_INPUT, "%s is %s times %s, but the base's is %s" WRONG_BASE, name,
+            shape_text(arena, sum.left), shape_text(arena, sum.right), shape_text(arena, sum.base));
+    }
+    return apply_sum(merge, pair.module, sum, is_transposed);
 }
 
 static bool apply_pair(struct merge *merge, const struct pair_naming *naming,
-                       const struct stored *a) {
+                       const struct stored *a, struct tensor_set *used) {
     struct context *context = merge->context;
-    struct arena *arena = context->arena;
-    const char *stem = arena_copy(arena, a->name, strlen(a->name) - strlen(naming->a));
-    const char *name = arena_format(arena, "%s.weight", without_prefix(stem));
-    const struct stored *b =
-        tensor_set_take(&merge->adapter, arena_format(arena, "%s%s", stem, naming->b));
-    if (b == NULL || !is_float(a) || !is_float(b) || a->rank != 2 || b->rank != 2 ||
-        a->shape[0] != b->shape[1] || a->shape[0] < 1 || a->shape[0] > LORA_RANK_LIMIT) {
-        return fail(context->error, FAULT_INPUT,
-                    "%s needs two float matrices, %s and %s, of one rank from 1 to the limit of %d",
-                    stem, naming->a + 1, naming->b + 1, LORA_RANK_LIMIT);
+    char *stem = arena_copy(context->arena, a->name, strlen(a->name) - strlen(naming->a));
+    const char *b_name = arena_format(context->arena, "%s%s", stem, naming->b);
+    struct pair pair = {.module = stem, .a = a, .b = tensor_set_get(&merge->adapter, b_name)};
+    if (pair.b == NULL || a->rank != 2 || pair.b->rank != 2 || a->shape[0] != pair.b->shape[1] ||
+        stored_count(a) == 0 || stored_count(pair.b) == 0) {
+        return fail(context->error, FAULT_INPUT, "%s needs two matrices of one rank, %s and %s",
+                    stem, naming->a + 1, naming->b + 1);
     }
-    struct low_rank sum = {.base = require_base(merge, name), .left = b, .right = a};
-    if (sum.base == NULL ||
-        !lora_scale(context, &merge->settings, without_prefix(stem), a->shape[0], &sum.scale)) {
-        return false;
+    for (; ends_with(stem, BASE_LAYER); pair.depth++) {
+        stem[strlen(stem) - strlen(BASE_LAYER)] = '\0';
     }
-    if (naming->is_embedding || has_input_rows(merge, name)) {
-        sum.left = transposed_new(arena, a->name, a);
-        sum.right = transposed_new(arena, b->name, b);
-    }
-    if (sum.base->rank != 2 || sum.base->shape[0] != sum.left->shape[0] ||
-        sum.base->shape[1] != sum.right->shape[1] || low_rank_of(sum.base) != NULL) {
-        return fail(context->error, FAULT_INPUT,
-                    "%s is %s times %s, but the base's is %s; is it the adapter's base?", name,
-                    shape_text(arena, sum.left), shape_text(arena, sum.right),
-                    shape_text(arena, sum.base));
-    }
-    return replace(merge, low_rank_new(arena, sum));
+    return keep_going(context->listener, context->error) && tensor_set_add(context, used, a) &&
+           tensor_set_add(context, used, pair.b) &&
+           (ends_with(stem, ".experts") ? apply_pair_on_experts(merge, pair)
+                                        : apply_pair_on_matrix(merge, pair, naming->is_embedding));
 }
 
-// Whole tensors come first, since a pair may be added to one.
-static bool apply_all(struct merge *merge) {
-    struct tensor_set *adapter = &merge->adapter;
-    for (size_t slot = 0; slot < adapter->slot_count; slot++) {
-        const char *name = adapter->slots[slot]->name;
-        if (strstr(name, ".lora_") == NULL && !apply_whole(merge, tensor_set_take(adapter, name))) {
-            return false;
-        }
-    }
+// Pairs stay in the adapter, since one may need to see another.
+static bool apply_pairs(struct merge *merge) {
+    const struct tensor_set *adapter = &merge->adapter;
+    struct tensor_set used = {0};
     for (size_t row = 0; row < COUNT_OF(pair_namings); row++) {
         for (size_t slot = 0; slot < adapter->slot_count; slot++) {
             const struct stored *a = adapter->slots[slot];
             if (a != NULL && ends_with(a->name, pair_namings[row].a) &&
-                !apply_pair(merge, &pair_namings[row], tensor_set_take(adapter, a->name))) {
+                !apply_pair(merge, &pair_namings[row], a, &used)) {
                 return false;
             }
         }
     }
     for (size_t slot = 0; slot < adapter->slot_count; slot++) {
-        if (adapter->slots[slot] != NULL) {
+        const struct stored *left = adapter->slots[slot];
+        if (left != NULL && tensor_set_get(&used, left->name) == NULL) {
             return fail(merge->context->error, FAULT_INPUT,
-                        "tensor %s is not half of a LoRA pair, and is not supported",
-                        adapter->slots[slot]->name);
+                        "tensor %s belongs to no pair, and is not supported; merge the adapter "
+                        "with the library that trained it",
+                        left->name);
         }
     }
-    return adapter->slot_count > 0 || fail(merge->context->error, FAULT_INPUT, "it has no tensors");
+    return true;
+}
+
+static int64_t token_count(const struct merge *merge) {
+    return merge->embedding != NULL ? tensor_set_get(merge->base, merge->embedding)->shape[0] : 0;
+}
+
+static bool check_head(const struct merge *merge) {
+    const struct stored *head =
+        merge->head != NULL ? tensor_set_get(merge->base, merge->head) : NULL;
+    return head == NULL || head->shape[0] == token_count(merge) ||
+           fail(merge->context->error, FAULT_INPUT,
+                "it leaves the embedding with %" PRId64 " rows and the head with %" PRId64
+                "; save it with save_embedding_layers=True",
+                token_count(merge), head->shape[0]);
+}
+
+// Whole tensors come first, since rows and pairs may be added to them.
+static bool apply_all(struct merge *merge, int64_t *new_token_count) {
+    if (!base_prepare(merge)) {
+        return false;
+    }
+    const int64_t old_count = token_count(merge);
+    if (!apply_wholes(merge) || !apply_token_rows(merge) || !apply_pairs(merge)) {
+        return false;
+    }
+    *new_token_count = token_count(merge) != old_count ? token_count(merge) : 0;
+    return (*new_token_count == 0 || check_head(merge)) && base_finish(merge);
 }
 
 bool lora_apply(struct context *context, struct folder *adapter, enum lora_use use,
-                const cJSON *config, struct tensor_set *set) {
+                const cJSON *config, struct tensor_set *set, int64_t *new_token_count) {
     struct merge merge = {.context = context, .use = use, .config = config, .base = set};
     if (!lora_settings_read(context, adapter, &merge.settings) ||
-        !shards_read(context, adapter, WEIGHTS_ADAPTER, &merge.adapter)) {
+        !lora_weights_read(context, adapter, &merge.adapter)) {
         return false;
     }
     if (use == LORA_MERGE && json_get(merge.settings.tree, "alora_invocation_tokens") != NULL) {
@@ -255,8 +190,7 @@ bool lora_apply(struct context *context, struct folder *adapter, enum lora_use u
                     "merged; convert it to a GGUF adapter with: convert ADAPTER --base BASE",
                     adapter->name);
     }
-    merge.tied = find_tied(&merge);
-    return apply_all(&merge) || fail_within(context->error, "%s", adapter->name);
+    return apply_all(&merge, new_token_count) || fail_within(context->error, "%s", adapter->name);
 }
 
 bool lora_check_none_left(const struct tensor_set *set, struct error *error) {

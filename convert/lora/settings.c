@@ -2,9 +2,12 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
+
+#include "quantize/pattern_index.h"
 
 struct number_pattern {
     const char *text;
@@ -12,43 +15,24 @@ struct number_pattern {
     double number;
 };
 
-// These are honoured, or show in the tensors, or matter only to training. Any other setting must be
-// absent, false or empty, so that a variant that PEFT adds later is refused.
-static const char *const known_keys[] = {
-    "alora_invocation_tokens",
-    "alpha_pattern",
-    "auto_mapping",
-    "base_model_name_or_path",
-    "bias",
-    "corda_config",
-    "ensure_weight_tying",
-    "eva_config",
-    "exclude_modules",
-    "fan_in_fan_out",
-    "inference_mode",
-    "init_lora_weights",
-    "layers_pattern",
-    "layers_to_transform",
-    "loftq_config",
-    "lora_alpha",
-    "lora_dropout",
-    "megatron_core",
-    "merge_weights",
-    "modules_to_save",
-    "peft_type",
-    "peft_version",
-    "qalora_group_size",
-    "r",
-    "rank_pattern",
-    "revision",
-    "runtime_config",
-    "target_modules",
-    "task_type",
-    "use_rslora",
+// PEFT switches a variant on with a `use_` flag or with an object of settings. Those that are not
+// listed here are refused, so that one that PEFT adds later is. Any other key that is not read is a
+// trainer's note, which PEFT ignores too.
+static const char *const known_variants[] = {
+    "alpha_pattern",     "astra_config",
+    "auto_mapping",      "corda_config",
+    "eva_config",        "loftq_config",
+    "lora_ga_config",    "megatron_config",
+    "monteclora_config", "rank_pattern",
+    "runtime_config",    "trainable_token_indices",
+    "use_dora",          "use_gradient_checkpointing",
+    "use_rslora",        "velora_config",
 };
+static const char *const note_prefixes[] = {"unsloth", "training", "meta", "_"};
 
 // The other ways to initialise an adapter, such as PiSSA, also change the base's weights.
-static const char *const plain_initialisations[] = {"gaussian", "eva", "orthogonal"};
+static const char *const plain_initialisations[] = {"gaussian", "eva", "orthogonal", "mica",
+                                                    "nora"};
 
 static bool is_among(const char *word, const char *const *words, size_t count) {
     for (size_t index = 0; index < count; index++) {
@@ -64,10 +48,23 @@ static bool is_unset(const cJSON *item) {
            ((cJSON_IsArray(item) || cJSON_IsObject(item)) && item->child == NULL);
 }
 
+static bool is_unknown_variant(const cJSON *item) {
+    for (size_t index = 0; index < COUNT_OF(note_prefixes); index++) {
+        if (starts_with(item->string, note_prefixes[index])) {
+            return false;
+        }
+    }
+    return (cJSON_IsObject(item) || starts_with(item->string, "use_") ||
+            equals(item->string, "layer_replication")) &&
+           !is_unset(item) && !is_among(item->string, known_variants, COUNT_OF(known_variants));
+}
+
 static bool check_variant(const cJSON *tree, struct error *error) {
     const char *type = json_get_string(tree, "peft_type");
-    if (!equals(type, "LORA")) {
-        return fail(error, FAULT_INPUT, "the peft_type '%s' is not supported, only LORA",
+    if (!equals(type, "LORA") && !equals(type, "TRAINABLE_TOKENS")) {
+        return fail(error, FAULT_INPUT,
+                    "the peft_type '%s' is not supported, only LORA and TRAINABLE_TOKENS; merge "
+                    "the adapter with PEFT's merge_and_unload, and convert the result",
                     type == NULL ? "" : type);
     }
     const char *initialisation = json_get_string(tree, "init_lora_weights");
@@ -80,11 +77,12 @@ static bool check_variant(const cJSON *tree, struct error *error) {
     }
     const cJSON *item = NULL;
     cJSON_ArrayForEach(item, tree) {
-        if (!is_unset(item) && !is_among(item->string, known_keys, COUNT_OF(known_keys))) {
-            return fail(error, FAULT_INPUT,
-                        "the setting %s is not supported; merge the adapter with PEFT's "
-                        "merge_and_unload, and convert the result",
-                        item->string);
+        if (is_unknown_variant(item)) {
+            return fail(
+                error, FAULT_INPUT,
+                "the setting %s is not supported; merge the adapter with PEFT's "
+                "merge_and_unload, and convert the result; or, if it changes no weight, remove it",
+                item->string);
         }
     }
     return true;
@@ -92,6 +90,12 @@ static bool check_variant(const cJSON *tree, struct error *error) {
 
 static void free_pattern(void *compiled) {
     pcre2_code_free(compiled);
+}
+
+// The index looks for a pattern anywhere in a name, so "anything" in front of one adds nothing.
+static const char *without_leading_wildcard(const char *pattern) {
+    pattern += starts_with(pattern, "^.*");
+    return starts_with(pattern, ".*") && strchr("?+", pattern[2]) == NULL ? pattern + 2 : pattern;
 }
 
 static bool read_number(struct context *context, const cJSON *tree, const char *key,
@@ -102,6 +106,7 @@ static bool read_number(struct context *context, const cJSON *tree, const char *
         return fail(context->error, FAULT_INPUT, "%s or %s is missing or malformed", key,
                     patterns_key);
     }
+    number->index = pattern_index_create(context->arena);
     const cJSON *item = NULL;
     cJSON_ArrayForEach(item, patterns) {
         if (number->count == LORA_PATTERN_LIMIT) {
@@ -122,42 +127,90 @@ static bool read_number(struct context *context, const cJSON *tree, const char *
                         patterns_key);
         }
         *arena_push(context->arena, number->patterns, number->count) = pattern;
+        pattern_index_add(number->index, without_leading_wildcard(item->string));
     }
     return true;
+}
+
+bool lora_config_read(struct context *context, struct folder *adapter, const cJSON **tree) {
+    return folder_read_json(context, adapter, LORA_CONFIG_FILE, tree) &&
+           (*tree != NULL ||
+            fail(context->error, FAULT_INPUT, "%s: has no %s, so it is not a PEFT adapter",
+                 adapter->name, LORA_CONFIG_FILE));
+}
+
+// MLX gives the factor itself, where PEFT gives alpha.
+static bool read_mlx_settings(const cJSON *parameters, struct lora_settings *settings,
+                              struct error *error) {
+    double scale = 0;
+    if (!json_number(json_get(parameters, "rank"), &settings->rank.fallback) ||
+        !json_number(json_get(parameters, "scale"), &scale)) {
+        return fail(error, FAULT_INPUT, "lora_parameters lacks its rank or its scale");
+    }
+    settings->alpha.fallback = scale * settings->rank.fallback;
+    settings->is_mlx = true;
+    return true;
+}
+
+static bool read_settings(struct context *context, struct lora_settings *settings) {
+    const cJSON *tree = settings->tree;
+    const char *type = json_get_string(tree, "peft_type");
+    if (type == NULL && json_get(tree, "lora_parameters") != NULL) {
+        return read_mlx_settings(json_get(tree, "lora_parameters"), settings, context->error);
+    }
+    return check_variant(tree, context->error) &&
+           (!equals(type, "LORA") ||
+            (read_number(context, tree, "r", "rank_pattern", &settings->rank) &&
+             read_number(context, tree, "lora_alpha", "alpha_pattern", &settings->alpha)));
 }
 
 bool lora_settings_read(struct context *context, struct folder *adapter,
                         struct lora_settings *settings) {
     *settings = (struct lora_settings){0};
-    if (!folder_read_json(context, adapter, LORA_CONFIG_FILE, &settings->tree)) {
-        return false;
+    return lora_config_read(context, adapter, &settings->tree) &&
+           (read_settings(context, settings) ||
+            fail_within(context->error, "%s/%s", adapter->name, LORA_CONFIG_FILE));
+}
+
+bool lora_targets_parameter(const struct lora_settings *settings, const char *name) {
+    const cJSON *target = NULL;
+    cJSON_ArrayForEach(target, json_get(settings->tree, "target_parameters")) {
+        if (cJSON_IsString(target) && ends_with(name, target->valuestring)) {
+            return true;
+        }
     }
-    if (settings->tree == NULL) {
-        return fail(context->error, FAULT_INPUT, "%s: has no %s, so it is not a PEFT adapter",
-                    adapter->name, LORA_CONFIG_FILE);
-    }
-    const cJSON *tree = settings->tree;
-    return (check_variant(tree, context->error) &&
-            read_number(context, tree, "r", "rank_pattern", &settings->rank) &&
-            read_number(context, tree, "lora_alpha", "alpha_pattern", &settings->alpha)) ||
-           fail_within(context->error, "%s/%s", adapter->name, LORA_CONFIG_FILE);
+    return false;
 }
 
 // The first pattern that matches wins.
 static bool number_for(const struct patterned_number *number, const char *module, double *value,
                        struct error *error) {
+    *value = number->fallback;
+    if (number->count == 0) {
+        return true;
+    }
+    const size_t *candidates = NULL;
+    const size_t count = pattern_index_candidates(number->index, module, &candidates);
     pcre2_match_data *match = pcre2_match_data_create(1, NULL);
-    int code = PCRE2_ERROR_NOMATCH;
-    size_t index = 0;
-    for (; index < number->count && code == PCRE2_ERROR_NOMATCH; index++) {
-        code = pcre2_match(number->patterns[index].compiled, (PCRE2_SPTR)module,
-                           PCRE2_ZERO_TERMINATED, 0, 0, match, NULL);
+    size_t first = number->count;
+    bool is_done = true;
+    for (size_t index = 0; is_done && index < count; index++) {
+        const struct number_pattern *pattern = &number->patterns[candidates[index]];
+        if (candidates[index] > first) {
+            continue;
+        }
+        const int code = pcre2_match(pattern->compiled, (PCRE2_SPTR)module, PCRE2_ZERO_TERMINATED,
+                                     0, 0, match, NULL);
+        if (code >= 0) {
+            first = candidates[index];
+            *value = pattern->number;
+        } else if (code != PCRE2_ERROR_NOMATCH) {
+            is_done = fail(error, FAULT_INPUT,
+                           "the pattern '%s' takes too long to match; simplify it", pattern->text);
+        }
     }
     pcre2_match_data_free(match);
-    *value = code >= 0 ? number->patterns[index - 1].number : number->fallback;
-    return code >= 0 || code == PCRE2_ERROR_NOMATCH ||
-           fail(error, FAULT_INPUT, "the pattern '%s' takes too long to match; simplify it",
-                number->patterns[index - 1].text);
+    return is_done;
 }
 
 bool lora_scale(struct context *context, const struct lora_settings *settings, const char *module,
@@ -167,6 +220,10 @@ bool lora_scale(struct context *context, const struct lora_settings *settings, c
     if (!number_for(&settings->rank, module, &wanted_rank, context->error) ||
         !number_for(&settings->alpha, module, &alpha, context->error)) {
         return false;
+    }
+    if (rank > LORA_RANK_LIMIT) {
+        return fail(context->error, FAULT_INPUT, "%s has a rank above the limit of %d", module,
+                    LORA_RANK_LIMIT);
     }
     if (wanted_rank != (double)rank) {
         return fail(context->error, FAULT_INPUT, "%s has the rank %" PRId64 ", but %s gives it %g",

@@ -11,7 +11,8 @@ struct window {
 };
 
 static bool has_words(const struct fields *fields) {
-    return fields->is_interleaved || fields->is_one_short || fields->order == FIELDS_AWQ;
+    return fields->is_interleaved || fields->is_one_short || fields->has_word_offsets ||
+           fields->order == FIELDS_AWQ;
 }
 
 bool fields_fit(struct fields *fields, int64_t rows, int64_t columns, int64_t slack_bits) {
@@ -64,6 +65,14 @@ static inline const uint8_t *at(struct window window, int64_t byte) {
     return window.data + (byte - window.origin);
 }
 
+// The constants of GPTQModel before version 7. They do not come to one in each field.
+static uint64_t word_with_offset(const struct fields *fields, struct window window, int64_t line,
+                                 int64_t word) {
+    static const uint32_t offsets[] = {0x24924924, 0x92492492, 0x49249249};
+    const uint8_t *data = at(window, byte_of(fields, line, word * 32));
+    return (uint32_t)(load_little_endian(data, 4) + offsets[word % 3]);
+}
+
 static uint8_t read_field(const struct fields *fields, struct window window, int64_t line,
                           int64_t index) {
     const int bits = fields->bits;
@@ -72,6 +81,11 @@ static uint8_t read_field(const struct fields *fields, struct window window, int
     if (fields->is_one_short && 32 % bits == 0) {
         const uint32_t word = load_little_endian(at(window, byte_of(fields, line, bit & ~31)), 4);
         return (word + UINT32_MAX / mask) >> (bit & 31) & mask;
+    }
+    if (fields->has_word_offsets) {
+        const uint64_t words = word_with_offset(fields, window, line, bit / 32) |
+                               word_with_offset(fields, window, line, (bit + bits - 1) / 32) << 32;
+        return words >> (bit & 31) & mask;
     }
     uint32_t pair = *at(window, byte_of(fields, line, bit));
     if ((bit & 7) + bits > 8) {

@@ -27,10 +27,11 @@ struct fields {
     enum field_order order;
     bool packs_rows;
     bool is_interleaved;
-    bool is_signed;     // the top bit is flipped, which adds 2^(bits - 1)
-    bool is_one_short;  // one was subtracted from each field, borrowing from the next in its word
-    int64_t line_bytes; // set by `fields_fit`
-    int64_t line_count; // likewise
+    bool is_signed;    // the top bit is flipped, which adds 2^(bits - 1)
+    bool is_one_short; // one was subtracted from each field, borrowing from the next in its word
+    bool has_word_offsets; // fields of 3 bits, with a constant subtracted from each word
+    int64_t line_bytes;    // set by `fields_fit`
+    int64_t line_count;    // likewise
 };
 
 // Whether the array holds a matrix of this size, with less than `slack_bits` to spare in a line.

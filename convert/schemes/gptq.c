@@ -5,6 +5,8 @@
 //     qzeros    I32 [G, O * bits/32]    I32 [G, O/8]
 //     scales    [G, O]                  [G, O]
 //     g_idx     I32 [I], optional
+#include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "convert/schemes/layer.h"
@@ -70,20 +72,69 @@ static bool read_parts(struct context *context, struct layer *layer, struct pack
            layer_expect(context, layer->anchor, DTYPE_I32, 2);
 }
 
-// A symmetric model's zeros are all the middle code. One step off, the label of the format is
-// wrong, and every weight would be.
-static bool check_label(struct context *context, const struct layer *layer) {
-    const struct packed *packed = packed_of(layer->weight);
-    const bool is_v1 = packed->zero_fields.is_one_short;
-    const int suspect = (1 << (packed->codes.bits - 1)) + (is_v1 ? 1 : -1);
-    if (cJSON_IsTrue(json_get(layer->settings, "sym")) && packed->lowest_zero == suspect &&
-        packed->highest_zero == suspect) {
-        return fail(context->error, FAULT_INPUT,
-                    "the zeros of %s are those of the format %s, but the config says %s; correct "
-                    "its checkpoint_format",
-                    layer->stem, is_v1 ? "gptq_v2" : "gptq", is_v1 ? "gptq" : "gptq_v2");
+// How the zeros are stored. Version 1 of the format subtracts one from each.
+enum zero_form {
+    ZEROS_PLAIN,
+    ZEROS_ONE_SHORT,
+    ZEROS_WORD_OFFSETS, // version 1 with 3 bits, as GPTQModel wrote it before 7.0
+    ZERO_FORM_END
+};
+
+static bool is_from_old_gptqmodel(const cJSON *settings) {
+    const cJSON *quantizers = json_get(json_get(settings, "meta"), "quantizer");
+    const cJSON *item = cJSON_IsArray(quantizers) ? quantizers->child : quantizers;
+    for (; item != NULL && cJSON_IsString(item);
+         item = cJSON_IsArray(quantizers) ? item->next : NULL) {
+        if (starts_with(item->valuestring, "gptqmodel:")) {
+            return strtol(item->valuestring + strlen("gptqmodel:"), NULL, 10) < 7;
+        }
     }
-    return true;
+    return false;
+}
+
+static enum zero_form stated_form(const cJSON *settings, int bits) {
+    if (!equals(gptq_format(settings), "gptq")) {
+        return ZEROS_PLAIN;
+    }
+    return bits == 3 && is_from_old_gptqmodel(settings) ? ZEROS_WORD_OFFSETS : ZEROS_ONE_SHORT;
+}
+
+// The config may exempt some layers, by patterns.
+static bool is_symmetric(const cJSON *settings) {
+    static const char *const exceptions[] = {"dynamic", "extra_config"};
+    for (size_t index = 0; index < COUNT_OF(exceptions); index++) {
+        const cJSON *exception = NULL;
+        cJSON_ArrayForEach(exception, json_get(settings, exceptions[index])) {
+            if (cJSON_IsFalse(json_get(exception, "sym"))) {
+                return false;
+            }
+        }
+    }
+    return cJSON_IsTrue(json_get(settings, "sym"));
+}
+
+// A symmetric layer's zeros are all the middle code, so they show their own form, whatever the
+// config calls it.
+static bool finish_with_zeros(struct context *context, struct layer *layer, struct packed packed) {
+    const int middle = 1 << (packed.codes.bits - 1);
+    const enum zero_form stated = stated_form(layer->settings, packed.codes.bits);
+    for (int turn = 0; turn < ZERO_FORM_END; turn++) {
+        const enum zero_form form = (stated + turn) % ZERO_FORM_END;
+        packed.zero_fields.is_one_short = form == ZEROS_ONE_SHORT;
+        packed.zero_fields.has_word_offsets = form == ZEROS_WORD_OFFSETS && packed.codes.bits == 3;
+        if (!layer_finish(context, layer, ".weight", NULL, packed)) {
+            return false;
+        }
+        const struct packed *read = packed_of(layer->weight);
+        if ((read->lowest_zero == middle && read->highest_zero == middle) ||
+            !is_symmetric(layer->settings)) {
+            return true;
+        }
+    }
+    return fail(context->error, FAULT_INPUT,
+                "the config says sym, but the zeros of %s are not all %d in any known form of "
+                "GPTQ; convert the unquantized model",
+                layer->stem, middle);
 }
 
 // AutoGPTQ long gave every layer a bias, of zeros where the model has none.
@@ -116,7 +167,6 @@ bool gptq_read(struct context *context, struct layer *layer) {
     }
     packed.codes.bits = packed.zero_fields.bits = (int)bits;
     packed.codes.is_interleaved = true;
-    packed.zero_fields.is_one_short = equals(gptq_format(layer->settings), "gptq");
     packed.columns = layer->anchor->shape[0] * 32 / bits;
     packed.group_columns = group_size(layer->settings, &packed);
     const struct stored *indices = layer_optional(context, layer, ".g_idx");
@@ -125,8 +175,7 @@ bool gptq_read(struct context *context, struct layer *layer) {
         return layer_required(context, layer, ".g_idx") != NULL;
     }
     return (indices == NULL || packed_read_groups(context, indices, &packed)) &&
-           layer_finish(context, layer, ".weight", NULL, packed) && check_label(context, layer) &&
-           drop_zero_bias(context, layer);
+           finish_with_zeros(context, layer, packed) && drop_zero_bias(context, layer);
 }
 
 bool awq_read(struct context *context, struct layer *layer) {

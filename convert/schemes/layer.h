@@ -59,7 +59,12 @@ layer_reader gptq_read, awq_read;
 bool gptq_check(struct context *context, const cJSON *settings);
 bool awq_check(struct context *context, const cJSON *settings);
 // scaled.c
-layer_reader scaled_read, scaled_parameter_read, scaled_if_fp8_read, bitnet_read;
+layer_reader scaled_read, scaled_parameter_read, scaled_if_fp8_read;
+// bitnet.c
+layer_reader bitnet_read, bitnet_online_read;
+bool bitnet_check(struct context *context, const cJSON *settings);
+// mlx.c
+layer_reader mlx_read;
 // fp4.c
 layer_reader mxfp4_blocks_read, modelopt_read;
 bool fp4_read(struct context *context, struct layer *layer, const struct stored *codes);

@@ -60,6 +60,9 @@ static void packed_needs(const struct stored *stored, int64_t first, int64_t cou
     if (packed->zero_values != NULL) {
         need_box(packed->zero_values, packed->groups, groups, list);
     }
+    if (packed->shifts != NULL) {
+        need_box(packed->shifts, packed->groups, groups, list);
+    }
 }
 
 void packed_row_groups(const struct packed *packed, const struct fetched *fetched, struct box tile,
@@ -76,6 +79,10 @@ void packed_row_groups(const struct packed *packed, const struct fetched *fetche
         dtype_decode(array_dtype(scales), elements, box.columns, groups->scales);
     } else {
         scales->encoding->decode(scales, fetched, first, box.columns, groups->scales);
+    }
+    if (packed->shifts != NULL) {
+        packed->shifts->encoding->decode(packed->shifts, fetched, first, box.columns,
+                                         groups->shifts);
     }
     uint8_t fields[1][TILE_COLUMNS];
     if (packed->zero_fields.array != NULL) {
@@ -112,6 +119,9 @@ static void scale_row(const struct packed *packed, const struct row_groups *grou
 #pragma omp simd
         for (int64_t column = begin; column < end; column++) {
             values[column] = (values[column] - zero) * scale;
+        }
+        for (int64_t column = begin; packed->shifts != NULL && column < end; column++) {
+            values[column] += groups->shifts[index];
         }
         begin = end;
     }
@@ -184,7 +194,7 @@ static bool check_parts(struct context *context, struct packed *packed) {
         return fail(context->error, FAULT_INPUT, "tensor %s is not an array of floats",
                     packed->scales->name);
     }
-    const struct stored *grids[] = {packed->scales, packed->zero_values};
+    const struct stored *grids[] = {packed->scales, packed->zero_values, packed->shifts};
     for (size_t index = 0; index < COUNT_OF(grids); index++) {
         if (grids[index] != NULL && stored_count(grids[index]) != group_rows * packed->groups) {
             return fail_misfit(context, packed, grids[index]);
@@ -209,8 +219,10 @@ struct stored *packed_new(struct context *context, struct stored place, struct p
     if (packed.group_of_column == NULL) {
         packed.groups = divide_up(packed.columns, packed.group_columns);
     }
+    place.type = NULL;
     if (!check_parts(context, &packed) ||
-        !repack_choose_type(context, &packed, place.shape[place.rank - 1], &place.type)) {
+        (packed.shifts == NULL &&
+         !repack_choose_type(context, &packed, place.shape[place.rank - 1], &place.type))) {
         return NULL;
     }
     const struct stored *data = packed.elements != NULL ? packed.elements : packed.codes.array;

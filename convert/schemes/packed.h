@@ -31,6 +31,7 @@ struct packed {
     bool scales_are_transposed;
     float factor; // 0 means 1
     float shift;
+    const struct stored *shifts; // added too: [rows of groups][groups], or NULL. Not with act-order
 
     int zero;                         // added to whichever of these two is present
     struct fields zero_fields;        // [rows of groups][groups]
@@ -59,6 +60,7 @@ struct row_groups {
     int64_t count;
     float scales[TILE_COLUMNS];
     float zeros[TILE_COLUMNS];
+    float shifts[TILE_COLUMNS]; // if the matrix has them
 };
 
 // Those behind the columns of `tile`, in the given row.

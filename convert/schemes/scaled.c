@@ -1,7 +1,6 @@
 // Weights of one byte each, FP8 or INT8, beside a scale for the tensor, for each matrix or row, or
-// for each block. Also BitNet: four ternary weights in a byte, and one scale.
+// for each block.
 #include "convert/schemes/layer.h"
-#include "core/view.h"
 
 static bool try_block(struct packed *packed, int64_t rows, int64_t columns) {
     const struct stored *scales = packed->scales;
@@ -127,31 +126,4 @@ bool scaled_if_fp8_read(struct context *context, struct layer *layer) {
 bool compressed_scaled_read(struct context *context, struct layer *layer) {
     return layer_peek(context, layer, ".weight") == NULL ||
            read_scaled(context, layer, ".weight", true);
-}
-
-bool bitnet_read(struct context *context, struct layer *layer) {
-    const struct stored *weight = layer_required(context, layer, ".weight");
-    float *scale = arena_new(context->arena, float, 1);
-    if (!layer_expect(context, weight, DTYPE_U8, 2) ||
-        !layer_read_numbers(context, layer->anchor, 1, scale)) {
-        return false;
-    }
-    if (cJSON_IsTrue(json_get(layer->settings, "use_rms_norm"))) {
-        return fail(context->error, FAULT_INPUT, "BitNet with use_rms_norm is not supported");
-    }
-    // transformers' two layer classes disagree on which way the scale goes.
-    const char *class = json_get_string(layer->settings, "linear_class");
-    if (!equals(class, "autobitlinear")) {
-        *scale = 1 / *scale;
-    }
-    const struct packed packed = {
-        .rows = weight->shape[0] * 4,
-        .columns = weight->shape[1],
-        .codes = {.array = weight, .bits = 2, .order = FIELDS_QUARTERS},
-        .group_rows = weight->shape[0] * 4,
-        .group_columns = weight->shape[1],
-        .scales = view_of_values(context->arena, scale, 1).stored,
-        .zero = 1,
-    };
-    return layer_finish(context, layer, ".weight", NULL, packed);
 }

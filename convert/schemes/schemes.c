@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "convert/containers/derived.h"
 #include "convert/containers/each.h"
 #include "convert/containers/rearranged.h"
 #include "convert/schemes/layer.h"
@@ -19,7 +20,7 @@ static const struct scheme {
     } anchors[MOST_ANCHORS];
 } schemes[] = {
     {"awq", awq_check, {{".qweight", awq_read}}},
-    {"bitnet", NULL, {{".weight_scale", bitnet_read}}},
+    {"bitnet", bitnet_check, {{".weight_scale", bitnet_read}, {".weight", bitnet_online_read}}},
     {"bitsandbytes",
      NULL,
      {{".quant_state.bitsandbytes__nf4", bitsandbytes_4bit_read},
@@ -36,20 +37,25 @@ static const struct scheme {
       {".qscale_weight", scaled_read},
       {".scale", scaled_if_fp8_read}}},
     {"gptq", gptq_check, {{".qweight", gptq_read}}},
+    {"mlx", NULL, {{".scales", mlx_read}}},
     {"modelopt", NULL, {{".weight_scale", modelopt_read}, {"_scale_inv", scaled_parameter_read}}},
     {"mxfp4", NULL, {{"_blocks", mxfp4_blocks_read}}},
     {"mxfp8", NULL, {{"_scale_inv", scaled_parameter_read}}},
 };
 
-// Where the settings may be. `method` is what they mean if they name none.
+// Where the settings may be. `method` is what they mean if they name none. MLX's come first, since
+// it may leave those of the model that it quantized again.
 static const struct {
     const char *file; // NULL for the model's config
     const char *key;  // NULL for the whole file
     const char *method;
 } settings_places[] = {
-    {NULL, "quantization_config", NULL}, {NULL, "compression_config", "compressed-tensors"},
-    {NULL, "quantization", NULL},        {"quantize_config.json", NULL, "gptq"},
-    {"quant_config.json", NULL, "awq"},  {"hf_quant_config.json", "quantization", "modelopt"},
+    {NULL, "quantization", NULL},
+    {NULL, "quantization_config", NULL},
+    {NULL, "compression_config", "compressed-tensors"},
+    {"quantize_config.json", NULL, "gptq"},
+    {"quant_config.json", NULL, "awq"},
+    {"hf_quant_config.json", "quantization", "modelopt"},
 };
 
 // Settings with no quant_method are known by a key.
@@ -89,6 +95,7 @@ static const struct {
     {".pre_quant_scale", "ModelOpt with AWQ or SmoothQuant"},
     {"_proj_blocks", "MXFP4"},
     {".biases", "MLX"},
+    {".global_scale", "MLX"},
     {".W_q", "HQQ"},
     {".q_weight", "EXL2"},
     {".trellis", "EXL3"},
@@ -213,6 +220,17 @@ static bool apply_scheme(struct context *context, const char *method, const cJSO
     return true;
 }
 
+// GPT-2's matrices have a row for each input, but quantizers turn them into ordinary layers.
+static void turn_back_conv1d(struct arena *arena, struct tensor_set *set) {
+    for (size_t slot = 0; slot < set->slot_count; slot++) {
+        const struct stored *stored = set->slots[slot];
+        if (stored != NULL && stored->rank == 2 && packed_of(stored) != NULL &&
+            strstr(stored->name, ".c_") != NULL) {
+            set->slots[slot] = flipped_new(arena, stored->name, stored);
+        }
+    }
+}
+
 static bool check_names(const struct stored *stored, const char *method, struct error *error) {
     for (size_t row = 0; row < COUNT_OF(telling_tensors); row++) {
         if (!ends_with(stored->name, telling_tensors[row].suffix)) {
@@ -268,9 +286,14 @@ bool schemes_apply(struct context *context, struct folder *folder, const cJSON *
     if (!find_settings(context, folder, config, &settings, &method)) {
         return false;
     }
-    return ((method == NULL || apply_scheme(context, method, settings, set)) &&
-            check_leftovers(set, method, context->error)) ||
-           fail_within(context->error, "%s", folder->name);
+    if ((method != NULL && !apply_scheme(context, method, settings, set)) ||
+        !check_leftovers(set, method, context->error)) {
+        return fail_within(context->error, "%s", folder->name);
+    }
+    if (equals(json_get_string(config, "model_type"), "gpt2")) {
+        turn_back_conv1d(context->arena, set);
+    }
+    return true;
 }
 
 void schemes_note_exact_types(struct context *context, const struct tensor_set *set) {

@@ -144,7 +144,8 @@ bool added_tokens_read(struct context *context, const struct tokenizer_files *fi
     const bool is_alone = files->tokenizer == NULL;
     const cJSON *listed = NULL;
     if (!append_by_class(context, files, vocabulary) ||
-        !folder_read_json(context, files->folder, "added_tokens.json", &listed) ||
+        !folder_read_json(context, place_with(&files->places, "added_tokens.json"),
+                          "added_tokens.json", &listed) ||
         !add_all(context, "tokenizer.json", json_get(files->tokenizer, "added_tokens"), true,
                  vocabulary) ||
         !add_all(context, "added_tokens.json", listed, is_alone, vocabulary) ||

@@ -87,6 +87,17 @@ static bool take_trained_scores(struct context *context, const struct tokenizer_
     return true;
 }
 
+bool vocabulary_is_in(const struct folder *folder) {
+    for (size_t index = 0; index < folder->file_count; index++) {
+        for (size_t row = 0; row < COUNT_OF(formats); row++) {
+            if (fnmatch(formats[row].pattern, folder->files[index], FNM_PATHNAME) == 0) {
+                return true;
+            }
+        }
+    }
+    return folder_has(folder, "tokenizer.json");
+}
+
 bool vocabulary_read(struct context *context, const struct tokenizer_files *files,
                      struct vocabulary *vocabulary) {
     const struct folder *folder = files->folder;
@@ -112,7 +123,8 @@ bool vocabulary_read(struct context *context, const struct tokenizer_files *file
         }
     }
     return fail(context->error, FAULT_INPUT,
-                "%s: has no tokenizer.json, tokenizer.model or other vocabulary; copy the "
-                "tokenizer's files from the model that it was trained from",
+                "%s: has no tokenizer.json, tokenizer.model or other vocabulary; name the "
+                "model that it was trained from, or the folder where the trainer saved the "
+                "tokenizer, with --tokenizer FOLDER or --tokenizer ORG/REPO",
                 folder->name);
 }

@@ -5,3 +5,5 @@
 
 bool vocabulary_read(struct context *context, const struct tokenizer_files *files,
                      struct vocabulary *vocabulary);
+
+bool vocabulary_is_in(const struct folder *folder);

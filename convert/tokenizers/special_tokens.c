@@ -1,7 +1,9 @@
 #include "convert/tokenizers/special_tokens.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
+#include "convert/differences.h"
 #include "convert/tokenizers/added_tokens.h"
 #include "convert/tokenizers/pipeline.h"
 
@@ -22,8 +24,20 @@ static const struct {
     [ROLE_MASK] = {"mask_token", NULL, "mask_token_id", "tokenizer.ggml.mask_token_id", "[MASK]"},
 };
 
-static const char *const other_end_keys[] = {"tokenizer.ggml.eot_token_id",
-                                             "tokenizer.ggml.eom_token_id"};
+// The runtime stops at these tokens too. The last two also frame files in an infill prompt.
+static const char *const other_end_keys[] = {
+    "tokenizer.ggml.eot_token_id",     "tokenizer.ggml.eom_token_id",
+    "tokenizer.ggml.fim_pad_token_id", "tokenizer.ggml.fim_rep_token_id",
+    "tokenizer.ggml.fim_sep_token_id",
+};
+#define INFILL_KEYS 2
+static const char *const infill_marks[] = {"<|fim_prefix|>",
+                                           "<fim_prefix>",
+                                           "<fim-prefix>",
+                                           "<|code_prefix|>",
+                                           "<PRE>",
+                                           (SPACE_MARK "<PRE>"),
+                                           ("<\uFF5Cfim" SPACE_MARK "begin\uFF5C>")};
 
 // The runtime stops at tokens of these names without being told.
 static const char *const known_ends[] = {
@@ -74,7 +88,16 @@ static int64_t id_in_configs(const struct search *search, const char *key) {
 // Configs often keep their class's default ids, which may belong to no token at all.
 static int64_t id_numbered(const struct search *search, const cJSON *item) {
     int64_t id = NO_TOKEN;
-    return json_integer(item, &id) && vocabulary_has(search->vocabulary, id) ? id : NO_TOKEN;
+    if (cJSON_IsString(item)) {
+        char *end = NULL;
+        id = strtoll(item->valuestring, &end, 10);
+        if (end == item->valuestring || *end != '\0') {
+            return id_named(search, item->valuestring);
+        }
+    } else if (!json_integer(item, &id)) {
+        return NO_TOKEN;
+    }
+    return vocabulary_has(search->vocabulary, id) ? id : NO_TOKEN;
 }
 
 static const cJSON *model_setting(const struct search *search, const char *key) {
@@ -109,6 +132,15 @@ static bool check_has_row(const struct search *search, int64_t id, const char *p
                 search->vocabulary->tokens[id].text.data, purpose, id, search->rows);
 }
 
+static size_t count_other_end_keys(const struct search *search) {
+    for (size_t index = 0; index < COUNT_OF(infill_marks); index++) {
+        if (vocabulary_find(search->vocabulary, text_of(infill_marks[index])) != NO_TOKEN) {
+            return COUNT_OF(other_end_keys) - INFILL_KEYS;
+        }
+    }
+    return COUNT_OF(other_end_keys);
+}
+
 static bool add_end(const struct search *search, int64_t id) {
     struct special_tokens *special = search->special;
     if (id == NO_TOKEN || id == special->ids[ROLE_EOS]) {
@@ -127,17 +159,28 @@ static bool add_end(const struct search *search, int64_t id) {
             return true;
         }
     }
-    for (size_t index = 0; index < COUNT_OF(special->other_ends); index++) {
+    const size_t key_count = count_other_end_keys(search);
+    for (size_t index = 0; index < key_count; index++) {
         if (special->other_ends[index] == NO_TOKEN || special->other_ends[index] == id) {
             special->other_ends[index] = id;
             return true;
         }
     }
-    note(search->context->listener, NOTE_WARNING,
-         "llama.cpp will not stop at the end token '%.80s' (id %" PRId64
-         "): a GGUF file can name only three; give it to the runtime as a stop string",
-         name, id);
-    return true;
+    return difference_accept(
+        search->context, search->files->request->accepts_differences,
+        "llama.cpp will not stop at the end token '%.80s' (id %" PRId64
+        "): this file can name only %zu; give it to the runtime as a stop string",
+        name, id, key_count + 1);
+}
+
+static bool add_listed_end(const struct search *search, const cJSON *end) {
+    const int64_t id = id_numbered(search, end);
+    if (cJSON_IsString(end)) {
+        note(search->context->listener, NOTE_WARNING,
+             "eos_token_id holds the string \"%.80s\" where a number belongs; %s", end->valuestring,
+             id == NO_TOKEN ? "it names no token, and is left out" : "that token ends generation");
+    }
+    return add_end(search, id);
 }
 
 static bool add_generation_ends(const struct search *search) {
@@ -145,12 +188,12 @@ static bool add_generation_ends(const struct search *search) {
     if (ends == NULL) {
         ends = model_setting(search, "eos_token_id");
     }
-    if (!add_end(search, id_numbered(search, ends))) {
+    if (!add_listed_end(search, ends)) {
         return false;
     }
     const cJSON *end = NULL;
     cJSON_ArrayForEach(end, ends) {
-        if (!add_end(search, id_numbered(search, end))) {
+        if (!add_listed_end(search, end)) {
             return false;
         }
     }
@@ -208,17 +251,43 @@ static void apply_framing(const struct search *search) {
     }
 }
 
+static bool check_flags(const struct search *search) {
+    static const char *const keys[] = {"add_bos_token", "add_eos_token"};
+    const cJSON *config = search->files->config;
+    for (size_t index = 0; index < COUNT_OF(keys); index++) {
+        if (json_get(config, keys[index]) != NULL && choice_in(config, keys[index]) == UNSTATED) {
+            return fail(search->context->error, FAULT_INPUT,
+                        "tokenizer_config.json: %s must be true or false", keys[index]);
+        }
+    }
+    return true;
+}
+
+// Trainers switch this on so that each example ends. After a prompt, the token would tell the model
+// that the text is over, and llama-completion aborts on such a file.
+static void keep_prompts_open(const struct search *search) {
+    if (search->files->request->generates_text && search->special->adds_eos == STATED_YES) {
+        search->special->adds_eos = STATED_NO;
+        note(search->context->listener, NOTE_WARNING,
+             "the tokenizer adds an end token to every text (add_eos_token), which suits training "
+             "and not prompts; the file does not. For an embedding model, add its modules.json");
+    }
+}
+
 bool special_tokens_find(struct context *context, const struct tokenizer_files *files,
                          struct vocabulary *vocabulary, int64_t rows,
                          struct special_tokens *special) {
     const struct search search = {context, files, vocabulary, rows, special};
-    *special = (struct special_tokens){.other_ends = {NO_TOKEN, NO_TOKEN}};
+    *special =
+        (struct special_tokens){.other_ends = {NO_TOKEN, NO_TOKEN, NO_TOKEN, NO_TOKEN, NO_TOKEN}};
     for (int role = 0; role < ROLE_COUNT; role++) {
         special->ids[role] = find_role(&search, role);
     }
     const int64_t named_end = special->ids[ROLE_EOS];
     apply_framing(&search);
-    if (!check_has_row(&search, special->ids[ROLE_EOS], "ends generation") ||
+    keep_prompts_open(&search);
+    if (!check_flags(&search) ||
+        !check_has_row(&search, special->ids[ROLE_EOS], "ends generation") ||
         !add_end(&search, named_end) || !add_generation_ends(&search) ||
         (special->adds_bos == STATED_YES &&
          !check_has_row(&search, special->ids[ROLE_BOS], "begins every text"))) {

@@ -5,7 +5,7 @@
 
 struct special_tokens {
     int64_t ids[ROLE_COUNT]; // or NO_TOKEN
-    int64_t other_ends[2];   // the runtime's "end of turn" and "end of message"
+    int64_t other_ends[5];   // under further keys at which the runtime stops
     enum choice adds_bos, adds_eos, adds_separator;
 };
 

@@ -7,6 +7,8 @@
 #include "convert/tokenizers/chat_templates.h"
 #include "convert/tokenizers/choose_file.h"
 #include "convert/tokenizers/pre_tokenizers.h"
+#include "convert/tokenizers/rows.h"
+#include "convert/tokenizers/runtime_fit.h"
 #include "convert/tokenizers/special_tokens.h"
 #include "convert/tokenizers/token_list.h"
 
@@ -16,12 +18,37 @@ static const char *const runtime_models[] = {
     [VOCABULARY_UNIGRAM] = "t5",
 };
 
+static bool read_first(struct context *context, const struct tokenizer_files *files,
+                       const char *name, const cJSON **tree) {
+    return folder_read_json(context, place_with(&files->places, name), name, tree);
+}
+
+// When a model stops is for the model to say, whoever's tokenizer it has.
+static bool read_generation(struct context *context, struct tokenizer_files *files) {
+    const struct tokenizer_request *request = files->request;
+    struct folder *const folders[] = {request->adapter, request->folder, request->chosen};
+    for (size_t index = 0; index < COUNT_OF(folders) && files->generation == NULL; index++) {
+        if (folders[index] != NULL &&
+            !folder_read_json(context, folders[index], "generation_config.json",
+                              &files->generation)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool open_files(struct context *context, struct tokenizer_files *files) {
-    struct folder *folder = files->folder;
-    if (!folder_read_json(context, folder, "tokenizer.json", &files->tokenizer) ||
-        !folder_read_json(context, folder, "tokenizer_config.json", &files->config) ||
-        !folder_read_json(context, folder, "special_tokens_map.json", &files->special_map) ||
-        !folder_read_json(context, folder, "generation_config.json", &files->generation)) {
+    const struct tokenizer_request *request = files->request;
+    files->places = places_of(request->folder, request->adapter, request->chosen);
+    files->folder = files->places.vocabulary;
+    if (request->chosen != NULL && !vocabulary_is_in(request->chosen)) {
+        return fail(context->error, FAULT_INPUT, "%s: has no tokenizer.json or other vocabulary",
+                    request->chosen->name);
+    }
+    if (!read_first(context, files, "tokenizer.json", &files->tokenizer) ||
+        !read_first(context, files, "tokenizer_config.json", &files->config) ||
+        !read_first(context, files, "special_tokens_map.json", &files->special_map) ||
+        !read_generation(context, files)) {
         return false;
     }
     files->class = files->tokenizer == NULL
@@ -34,26 +61,6 @@ static bool is_architecture(const struct tokenizer_files *files, const char *par
     return files->request->architecture != NULL && strstr(files->request->architecture, part);
 }
 
-// Only the runtime's SentencePiece and Gemma 4 tokenizers spell a rare character in byte tokens.
-static void settle_byte_tokens(struct context *context, const struct tokenizer_files *files,
-                               struct vocabulary *vocabulary) {
-    if (vocabulary->kind == VOCABULARY_BYTE_BPE || vocabulary->kind == VOCABULARY_WORDPIECE) {
-        return;
-    }
-    const bool has_bytes = vocabulary_mark_bytes(vocabulary) == 256;
-    if (vocabulary->kind != VOCABULARY_UNIGRAM && !has_bytes) {
-        note(context->listener, NOTE_WARNING,
-             "the vocabulary lacks byte tokens, so llama.cpp cannot tokenize a character that has "
-             "no token of its own");
-    }
-    if (vocabulary->kind == VOCABULARY_UNIGRAM && has_bytes && !is_architecture(files, "t5")) {
-        vocabulary->kind = VOCABULARY_SENTENCEPIECE;
-        note(context->listener, NOTE_WARNING,
-             "llama.cpp has no Unigram with byte tokens; it will merge pieces by score instead, "
-             "which cuts some words differently");
-    }
-}
-
 // The map is the size of a trie, the trie, and the strings that it points to.
 static bool check_character_map(struct context *context, struct text map) {
     uint32_t trie_size = UINT32_MAX;
@@ -63,37 +70,6 @@ static bool check_character_map(struct context *context, struct text map) {
     return map.size == 0 || (uint64_t)trie_size + sizeof(trie_size) < map.size ||
            fail(context->error, FAULT_INPUT,
                 "the tokenizer's character map is cut short; download its files again");
-}
-
-static void settle_normalizing(struct context *context, const struct tokenizer_files *files,
-                               struct vocabulary *vocabulary) {
-    const enum vocabulary_kind kind = vocabulary->kind;
-    const bool has_merges = vocabulary_has_merges(vocabulary);
-    if (kind != VOCABULARY_WORDPIECE && choice_in(files->config, "add_prefix_space") == STATED_NO) {
-        vocabulary->adds_space_prefix = STATED_NO;
-    }
-    if (has_merges && vocabulary->adds_space_prefix == STATED_YES) {
-        vocabulary->adds_space_prefix = STATED_NO;
-        note(context->listener, NOTE_WARNING,
-             "the tokenizer puts a space before each text and llama.cpp will not; start prompts "
-             "with one");
-    }
-    if (vocabulary->lowercases == STATED_NO) {
-        note(context->listener, NOTE_WARNING,
-             "the vocabulary is cased, and llama.cpp b9222 lowers the case of all WordPiece text; "
-             "use a later release");
-    }
-    if (kind != VOCABULARY_UNIGRAM && vocabulary->character_map.size > 0) {
-        note(context->listener, NOTE_WARNING,
-             "llama.cpp will skip the tokenizer's Unicode normalization");
-    }
-    if (kind != VOCABULARY_UNIGRAM) {
-        vocabulary->character_map.size = 0;
-        vocabulary->removes_extra_spaces = UNSTATED;
-    }
-    if (has_merges) {
-        vocabulary->prepend_scheme = NULL;
-    }
 }
 
 static void write_names(struct arena *arena, const struct tokenizer_files *files,
@@ -154,7 +130,7 @@ static bool check_size(struct context *context, const struct vocabulary *vocabul
 
 static bool convert(struct context *scratch, const struct tokenizer_request *request,
                     struct arena *arena, struct metadata *metadata) {
-    struct tokenizer_files files = {.request = request, .folder = request->folder};
+    struct tokenizer_files files = {.request = request};
     struct vocabulary vocabulary = {0};
     if ((request->pre_tokenizer && !pre_tokenizer_check_name(scratch, request->pre_tokenizer)) ||
         !open_files(scratch, &files) || !vocabulary_read(scratch, &files, &vocabulary) ||
@@ -163,10 +139,9 @@ static bool convert(struct context *scratch, const struct tokenizer_request *req
     }
     const int64_t rows =
         request->vocabulary_size > 0 ? request->vocabulary_size : (int64_t)vocabulary.count;
-    settle_byte_tokens(scratch, &files, &vocabulary);
-    settle_normalizing(scratch, &files, &vocabulary);
     struct special_tokens special;
     if (!check_size(scratch, &vocabulary, rows) ||
+        !vocabulary_fit_runtime(scratch, &files, &vocabulary) ||
         !check_character_map(scratch, vocabulary.character_map) ||
         !special_tokens_find(scratch, &files, &vocabulary, rows, &special)) {
         return fail_within(scratch->error, "%s", request->folder->name);
@@ -175,7 +150,9 @@ static bool convert(struct context *scratch, const struct tokenizer_request *req
     token_list_write(scratch, &vocabulary, (size_t)rows, arena, metadata);
     special_tokens_write(arena, &special, metadata);
     write_settings(arena, &files, &vocabulary, metadata);
-    return chat_templates_convert(scratch, &files, arena, metadata);
+    return chat_templates_convert(scratch, &files, arena, metadata) &&
+           (rows_check(scratch, request, &vocabulary, rows, metadata) ||
+            fail_within(scratch->error, "%s", files.folder->name));
 }
 
 bool tokenizer_convert(struct context *context, const struct tokenizer_request *request,

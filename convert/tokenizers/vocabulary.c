@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 enum choice choice_of(bool is_yes) {
     return is_yes ? STATED_YES : STATED_NO;
@@ -10,6 +11,15 @@ enum choice choice_of(bool is_yes) {
 
 enum choice choice_in(const cJSON *object, const char *key) {
     const cJSON *item = json_get(object, key);
+    int64_t number = 0;
+    if (cJSON_IsString(item)) {
+        return strcasecmp(item->valuestring, "true") == 0    ? STATED_YES
+               : strcasecmp(item->valuestring, "false") == 0 ? STATED_NO
+                                                             : UNSTATED;
+    }
+    if (json_integer(item, &number) && (number == 0 || number == 1)) {
+        return choice_of(number == 1);
+    }
     return cJSON_IsBool(item) ? choice_of(cJSON_IsTrue(item)) : UNSTATED;
 }
 

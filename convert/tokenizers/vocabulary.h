@@ -2,6 +2,7 @@
 #pragma once
 
 #include "convert/tokenizers/classes.h"
+#include "convert/tokenizers/places.h"
 #include "convert/tokenizers/tokenizer.h"
 
 #define MOST_TOKENS 4194304
@@ -63,7 +64,8 @@ struct vocabulary {
 // A checkpoint's folder, with the files that several steps read. Absent ones are NULL.
 struct tokenizer_files {
     const struct tokenizer_request *request;
-    struct folder *folder;
+    struct places places;
+    struct folder *folder;    // holds the vocabulary
     const cJSON *tokenizer;   // tokenizer.json
     const cJSON *config;      // tokenizer_config.json
     const cJSON *special_map; // special_tokens_map.json
@@ -72,7 +74,7 @@ struct tokenizer_files {
 };
 
 enum choice choice_of(bool is_yes);
-// UNSTATED unless the member is a bool.
+// UNSTATED unless the member is a bool, or one as people write it by hand: "true", 0.
 enum choice choice_in(const cJSON *object, const char *key);
 // Writes nothing for UNSTATED.
 void choice_write(struct arena *arena, struct metadata *metadata, const char *key,

@@ -7,7 +7,7 @@ import gguf
 import numpy as np
 import pytest
 
-from tests.support import tiny_models
+from tests.support import finetunes, tiny_models
 from tests.support.checkpoints import write_checkpoint
 from tests.support.loopback_hub import LoopbackHub
 from tests.support.quantizers import BY_NAME, SCHEMES, quantize_layers
@@ -103,3 +103,22 @@ def test_a_remote_quantized_model_gives_the_same_file(base, tmp_path):
         convert("hf://org/model", tmp_path / "remote.gguf", env=hub.env)
     local, remote = tensors_of(tmp_path / "local.gguf"), tensors_of(tmp_path / "remote.gguf")
     assert all(np.array_equal(tensor.data, remote[name].data) for name, tensor in local.items())
+
+
+@pytest.mark.parametrize("name", ["llm-int8", "nf4", "gptq-asymmetric"])
+def test_quantizers_turn_gpt2s_matrices_into_ordinary_layers(tmp_path, name):
+    scheme = BY_NAME[name]
+    folder, model = finetunes.base("gpt2", tmp_path / "model")
+
+    def is_matrix(key):
+        return ".c_" in key and key.endswith("weight")
+
+    def turned(tensors):
+        return {key: t.T.contiguous() if is_matrix(key) else t for key, t in tensors.items()}
+
+    tensors, decoded = quantize_layers(scheme, turned(model.state_dict()), is_matrix)
+    tiny_models.edit_weights(folder, lambda _: tensors)
+    finetunes.edit_config(folder, quantization_config=scheme.settings)
+    model.load_state_dict(turned(decoded))
+    convert(folder, tmp_path / "out.gguf")
+    finetunes.assert_runs_as(tmp_path / "out.gguf", model, "gpt2")

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from tests.support.checkpoints import assert_reads_as, read_checkpoint, refusal, write_checkpoint
-from tests.support.quantizers import BY_NAME, SCHEMES, quantize_layers
+from tests.support.quantizers import BY_NAME, SCHEMES, gptq, quantize_layers
 
 E4M3 = torch.float8_e4m3fn
 
@@ -80,10 +80,46 @@ def test_a_scale_that_f16_cannot_hold_prevents_repacking(folder):
 def test_a_gptq_zero_of_0_borrows_from_its_neighbour(folder):
     tensors, _ = one_layer("gptq-v2")
     tensors["layer.qzeros"] = torch.randint(-(2**31), 2**31, tensors["layer.qzeros"].shape).int()
-    expected = read_checkpoint(write(folder, "gptq-v2", tensors))["layer.weight"].values
+    expected = read_checkpoint(write(folder, "gptq-v2", tensors, sym=False))["layer.weight"].values
     tensors["layer.qzeros"] -= 0x11111111
-    write(folder, "gptq-v2", tensors, checkpoint_format="gptq")
+    write(folder, "gptq-v2", tensors, sym=False, checkpoint_format="gptq")
     np.testing.assert_array_equal(read_checkpoint(folder)["layer.weight"].values, expected)
+
+
+@pytest.mark.parametrize(("name", "label"), [("gptq", "gptq_v2"), ("gptq-v2", "gptq")])
+def test_symmetric_gptq_under_the_other_versions_label(folder, name, label):
+    tensors, decoded = one_layer(name)
+    assert_reads_as(write(folder, name, tensors, checkpoint_format=label), decoded)
+
+
+@pytest.mark.parametrize(
+    ("symmetric", "meta"), [(False, {"quantizer": ["gptqmodel:6.0.3"]}), (True, {})]
+)
+def test_3_bit_zeros_as_gptqmodel_wrote_them_before_7(folder, symmetric, meta):
+    scheme = gptq("", None, bits=3, symmetric=symmetric, format="gptq_v2")
+    tensors, decoded = quantize_layers(scheme, {"layer.weight": torch.randn(96, 192) / 9})
+    offsets = torch.tensor([0x24924924, 0x92492492, 0x49249249]).int()
+    tensors["layer.qzeros"] -= offsets.repeat(3)
+    settings = scheme.settings | {"checkpoint_format": "gptq", "meta": meta}
+    assert_reads_as(write_checkpoint(folder, tensors, quantization_config=settings), decoded)
+
+
+def test_gptq_layers_that_the_config_exempts_from_sym(folder):
+    tensors, decoded = one_layer("gptq-asymmetric")
+    exempt = {"sym": True, "dynamic": {"+:layer": {"sym": False}}}
+    assert_reads_as(write(folder, "gptq-asymmetric", tensors, **exempt), decoded)
+
+
+def test_bitnet_rounds_its_trained_floats_as_transformers_does(folder):
+    from transformers.integrations.bitnet import WeightQuant
+
+    torch.manual_seed(0)
+    kept = {name: torch.randn(9, 32) for name in ("model.embed_tokens.weight", "lm_head.weight")}
+    weight = torch.randn(96, 192) / 9
+    settings = {"linear_class": "autobitlinear", "quantization_mode": "online"}
+    write(folder, "bitlinear", kept | {"layer.weight": weight}, **settings)
+    with torch.compiler.set_stance("force_eager"):
+        assert_reads_as(folder, kept | {"layer.weight": WeightQuant.apply(weight)}, tolerance=1e-6)
 
 
 def test_gptq_settings_in_their_own_file_and_no_g_idx(folder):
@@ -117,8 +153,7 @@ def test_act_order_in_compressed_tensors(folder):
     [
         ("gptq", {"quant_method": "hqq"}, "'hqq' is not supported"),
         ("gptq", {"checkpoint_format": "marlin"}, "'marlin' is not supported"),
-        ("gptq", {"checkpoint_format": "gptq_v2"}, "correct its checkpoint_format"),
-        ("gptq-v2", {"checkpoint_format": "gptq"}, "correct its checkpoint_format"),
+        ("gptq-asymmetric", {"sym": True}, "the config says sym"),
         ("gptq", {"quant_method": "awq"}, "AWQ"),
         ("awq", {"quant_method": "gptq"}, "GPTQ's shapes"),
         ("awq", {"version": "gemv"}, "'gemv' is not supported"),
@@ -167,9 +202,3 @@ def test_act_order_has_a_limit_on_columns(folder):
         "layer.weight_g_idx": torch.arange(columns, dtype=torch.int32) // 32,
     }
     assert "more columns than the limit of 1048576" in refusal(write(folder, "packed", tensors))
-
-
-def test_mlx_is_refused_by_name(folder):
-    tensors = {"layer.weight": torch.zeros(4, 4, dtype=torch.uint32)}
-    write_checkpoint(folder, tensors, quantization={"group_size": 64, "bits": 4})
-    assert "'mlx' is not supported" in refusal(folder)

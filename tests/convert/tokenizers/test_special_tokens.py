@@ -3,6 +3,8 @@
 import pytest
 from tokenizers import AddedToken, Tokenizer, processors
 
+from tests.convert.families.plain_llama import CONFIG
+from tests.support.tiny_models import convert
 from tests.support.tiny_tokenizers import save, write_bpe
 from tests.support.vocabularies import (
     CONTROL,
@@ -12,6 +14,7 @@ from tests.support.vocabularies import (
     Converted,
     edit_json,
     encoder,
+    run_runtime,
 )
 
 SPECIALS = ("<end>", "<go>", "<a>", "<b>", "<c>", "<|im_end|>")
@@ -54,10 +57,30 @@ def test_spare_rows_get_distinct_unused_tokens(tokenizer, tmp_path):
     assert converted.mismatches(encoder(tokenizer), TEXTS) == {}
 
 
-def test_tokens_without_rows_are_dropped_with_their_merges(tokenizer, tmp_path):
-    converted = Converted(tmp_path, rows=300)
-    assert "warning: the embedding has 300 rows, so 100 of" in converted.messages
-    assert converted.mismatches(encoder(write_bpe(tmp_path, 300, SPECIALS)), TEXTS) == {}
+def convert_with_rows(folder, rows, *flags, expect=0):
+    edit_json(folder / "config.json", **CONFIG | {"vocab_size": rows})
+    return convert(folder, folder / "out.gguf", "--vocab-only", *flags, expect=expect).stderr
+
+
+def test_tokens_without_rows_are_refused_or_dropped_with_their_merges(tokenizer, tmp_path):
+    assert "400 tokens and the embedding only 300" in convert_with_rows(tmp_path, 300, expect=1)
+    convert_with_rows(tmp_path, 300, "--accept-differences")
+    encode = encoder(write_bpe(tmp_path, 300, SPECIALS))
+    assert run_runtime(tmp_path / "out.gguf", TEXTS)[1] == [encode(text) for text in TEXTS]
+
+
+def test_a_special_token_needs_a_row_only_if_the_template_uses_it(tokenizer, tmp_path):
+    tokenizer.add_special_tokens(["<late>"])
+    save(tmp_path, tokenizer, eos_token="<end>", pad_token="<late>")
+    convert_with_rows(tmp_path, 400)
+    (tmp_path / "chat_template.jinja").write_text("{{ a }}<late>")
+    assert "'<late>' has none" in convert_with_rows(tmp_path, 400, expect=1)
+
+
+def test_a_tokenizer_far_smaller_than_the_embedding_is_refused(tokenizer, tmp_path):
+    assert "warning" not in convert_with_rows(tmp_path, 2400)
+    said = convert_with_rows(tmp_path, 4000, expect=1)
+    assert "far more than padding" in said and "--tokenizer" in said
 
 
 @pytest.mark.parametrize(
@@ -81,8 +104,26 @@ def test_every_end_token_stops_generation_or_is_reported(file, tokenizer, tmp_pa
     edit_json(tmp_path / file, eos_token_id=[5, 2, 0, 3, 50256])
     converted = Converted(tmp_path)
     assert (converted.ends(), converted.messages) == ({0, 2, 3, 5}, "")
-    edit_json(tmp_path / file, eos_token_id=[2, 3, 4])
-    assert "will not stop at the end token '<c>'" in Converted(tmp_path).messages
+    edit_json(tmp_path / file, eos_token_id=[2, 3, 4, 9, 10])
+    converted = Converted(tmp_path)
+    assert (converted.ends(), converted.messages) == ({0, 2, 3, 4, 5, 9, 10}, "")
+    edit_json(tmp_path / file, eos_token_id=[2, 3, 9, 10, 11, 4])
+    assert "will not stop at the end token '<c>'" in Converted(tmp_path, expect=1).messages
+
+
+def test_quoted_end_tokens_are_taken(tokenizer, tmp_path):
+    edit_json(tmp_path / "generation_config.json", eos_token_id=["2", "<c>"])
+    converted = Converted(tmp_path)
+    assert converted.ends() == {0, 2, 4, 5}
+    assert 'warning: eos_token_id holds the string "2"' in converted.messages
+
+
+@pytest.mark.parametrize(("written", "ids"), [("true", [1]), ("False", []), (1, [1])])
+def test_a_flag_as_people_write_it(written, ids, tokenizer, tmp_path):
+    save(tmp_path, tokenizer, bos_token="<go>", eos_token="<end>", add_bos_token=written)
+    assert Converted(tmp_path).ids([""]) == [ids]
+    save(tmp_path, tokenizer, bos_token="<go>", eos_token="<end>", add_bos_token="maybe")
+    assert "add_bos_token must be true or false" in Converted(tmp_path, expect=1).messages
 
 
 def test_special_token_that_is_also_a_piece_is_control(tokenizer, tmp_path):
