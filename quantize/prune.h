@@ -16,3 +16,7 @@ bool layer_set_add(struct context *context, struct layer_set *set, const char *l
 // layers or hold a value for each.
 bool prune_layers(struct context *context, const struct model *model, const struct layer_set *set,
                   struct plan *plan);
+
+// How many of the set lie in [first, end).
+int64_t layer_set_count(const struct layer_set *set, int64_t first, int64_t end);
+bool layer_set_holds(const struct layer_set *set, int64_t layer);

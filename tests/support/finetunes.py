@@ -87,6 +87,12 @@ BASES = {
             },
         ),
         Case("deepseek3", "DeepseekV3ForCausalLM", LATENT),
+        Case(
+            "gemma2",
+            "Gemma2ForCausalLM",
+            {"num_hidden_layers": 4, "sliding_window": 8, "query_pre_attn_scalar": 16},
+            tolerance=GELU,
+        ),
         Case("mamba", "MambaForCausalLM", {"intermediate_size": 128}),
     ]
 }
