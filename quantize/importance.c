@@ -5,6 +5,7 @@
 
 #include "quantize/calibration.h"
 #include "quantize/head_importance.h"
+#include "quantize/importance_layout.h"
 #include "quantize/roles.h"
 
 #define WAY_OUT "; it was made for another model"
@@ -42,7 +43,8 @@ static bool check_file(struct context *context, const struct importance_file *fi
     for (size_t index = 0; index < file->entry_count; index++) {
         const struct importance_entry *entry = &file->entries[index];
         const struct tensor *tensor = model_tensor(model, entry->name);
-        if (tensor == NULL && !equals(entry->name, HEAD_NAME)) {
+        if (tensor == NULL && !equals(entry->name, HEAD_NAME) &&
+            !entry_has_other_layout(entry, model)) {
             stranger = entry->name;
             stranger_count++;
         }
@@ -133,7 +135,8 @@ static bool assign_factors(struct context *context, const struct importance_requ
 }
 
 static bool assign_from_file(struct context *context, const struct importance_request *request,
-                             const struct tensor *head, struct plan *plan) {
+                             const struct model *model, struct plan *plan) {
+    const struct tensor *head = head_of(model);
     bool is_file = request->file->stream_keys == NULL;
     const char *unseen_name = NULL;
     const char *missing_name = NULL;
@@ -147,6 +150,9 @@ static bool assign_from_file(struct context *context, const struct importance_re
         const struct importance_entry *entry = importance_file_entry(request->file, source->name);
         if (source == head && (entry == NULL || !entry_fits(entry, source))) {
             entry = importance_file_entry(request->file, HEAD_NAME);
+        }
+        if (entry == NULL && is_file) {
+            entry = entry_of_other_layout(request->file, model, source);
         }
         if (entry != NULL && entry_fits(entry, source)) {
             int64_t unseen = is_file ? fill_unseen(entry->values, source) : 0;
@@ -224,7 +230,7 @@ bool importance_assign(struct context *context, const struct model *model,
     const struct tensor *head = head_of(model);
     if (request->file != NULL) {
         if ((request->file->stream_keys == NULL && !check_file(context, request->file, model)) ||
-            !assign_from_file(context, request, head, plan)) {
+            !assign_from_file(context, request, model, plan)) {
             return false;
         }
         *uses_file = record_file(context->arena, request, &plan->metadata);
