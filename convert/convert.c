@@ -6,6 +6,7 @@
 #include "convert/families/engine/choose.h"
 #include "convert/families/engine/expression.h"
 #include "convert/families/engine/keys.h"
+#include "convert/families/engine/module_notes.h"
 #include "convert/families/engine/modules.h"
 #include "convert/families/engine/sources.h"
 #include "convert/families/engine/tensors.h"
@@ -64,6 +65,9 @@ static bool plan_model(struct scope *scope, struct model *model) {
     }
     limits_check(scope);
     if (scope->sources != NULL) {
+        if (evaluate_condition(scope, "kept_dense_modules") && !modules_add_dense_sources(scope)) {
+            return false;
+        }
         tensors_add(scope, model);
         sources_check_leftovers(scope);
     }
@@ -92,7 +96,8 @@ static bool add_tokenizer(struct scope *scope, struct model *model) {
         return false;
     }
     keys_write(scope, &model->metadata, true);
-    return scope_report_problems(scope) || fail_within(scope->context->error, "%s", model->name);
+    return (scope_report_problems(scope) && modules_account_for_all(scope, &model->metadata)) ||
+           fail_within(scope->context->error, "%s", model->name);
 }
 
 // The card needs the other keys, but people expect to find it before them.
@@ -147,7 +152,7 @@ static bool open_weights(struct scope *scope) {
     }
     scope->sources = arena_new(arena, struct sources, 1);
     sources_add(scope, &checkpoint, "");
-    return !scope->options->dense_modules || modules_add_dense_sources(scope);
+    return true;
 }
 
 bool convert_model(struct context *context, struct folder *folder,

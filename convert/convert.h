@@ -15,7 +15,7 @@ struct convert_options {
     bool prediction_only;         // only the multi-token prediction layers
     bool no_prediction;           // all but those layers
     bool fuse_experts;            // each layer's expert gate and up matrices as one tensor
-    bool dense_modules;           // add the dense modules of a sentence-transformers model
+    bool dense_modules;           // fail if the model's dense modules cannot be kept
     bool keeps_types;             // the output is of the type auto, so NVFP4 can stay as it is
     bool accepts_differences;     // see differences.h
     struct folder *tokenizer;     // holds the tokenizer in place of the model's folder, or NULL

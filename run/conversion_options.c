@@ -24,7 +24,7 @@ const struct option conversion_option_table[] = {
     {"--fuse-gate-up-exps", 0, OPTION_FLAG, FIELD(convert.fuse_experts), NULL,
      "store the experts' gate and up matrices as one tensor"},
     {"--sentence-transformers-dense-modules", 0, OPTION_FLAG, FIELD(convert.dense_modules), NULL,
-     "include an embedding model's dense modules"},
+     "insist on an embedding model's dense modules"},
     {"--model-name", 0, OPTION_STRING, FIELD(convert.model_name), "NAME",
      "the name that the file records"},
     {"--metadata", 0, OPTION_STRING, FIELD(metadata), "FILE",

@@ -44,9 +44,10 @@ static const struct limit limits[] = {
     {"position_embedding_type", "(position_embedding_type ?? 'absolute') == 'absolute'",
      "llama.cpp always runs this family with absolute positions"},
     {"is_decoder", "!is_decoder", "llama.cpp always runs this family as an encoder"},
-    {"type_vocab_size", "!is_classifier || !(type_vocab_size > 1)",
-     "llama.cpp gives every token the first type, so scores differ for pairs of texts",
-     .only_warns = true},
+    {"type_vocab_size", "!scores_pairs || !(type_vocab_size > 1)",
+     "llama.cpp gives the second text of a pair the token type of the first, so the scores differ "
+     "from the model's",
+     .may_be_accepted = true},
     {0},
 };
 

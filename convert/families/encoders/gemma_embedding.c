@@ -5,6 +5,9 @@ extern const struct family gemma3_family;
 static const struct definition terms[] = {
     {"runtime_scalar", "key_size"},
     {"dense_module_limit", "2"},
+    {"dense_modules_fit",
+     "all(each(dense_modules, module_config('.Dense', index).bias == false)) && "
+     "module_config('.Dense', max(dense_modules - 1, 0)).out_features == hidden_size"},
     {0},
 };
 

@@ -1,12 +1,35 @@
+#include <math.h>
+
+#include "convert/families/engine/expression.h"
 #include "convert/families/parts/parts.h"
 
 extern const struct family nomic_bert_family;
 
+static struct datum root_mean_square(struct scope *scope, const struct arguments *arguments) {
+    (void)scope;
+    const struct datum list = arguments->at[0];
+    double squares = 0;
+    for (size_t index = 0; index < list.count; index++) {
+        squares += pow(datum_item(list, (int64_t)index).number, 2) / (double)list.count;
+    }
+    return datum_number(sqrt(squares));
+}
+
+static const struct function functions[] = {
+    {"root_mean_square", "l", root_mean_square},
+    {0},
+};
+
 static const struct definition terms[] = {
     {"activations", "['gelu', 'gelu_new']"},
     {"has_experts", "layer % @moe_every_n_layers == 1"},
-    {"expert_bias", "has('encoder.layers.#.mlp.experts.bias') ? "
-                    "(from('encoder.layers.#.mlp.experts.bias') | values()) : []"},
+    // Beside the stream that it is added to, whose size is that of the last norm's weights.
+    {"relative_expert_bias",
+     "has('encoder.layers.#.mlp.experts.bias') && has('encoder.layers.#.norm1') ? "
+     "root_mean_square(from('encoder.layers.#.mlp.experts.bias') | values()) / "
+     "root_mean_square(from('encoder.layers.#.norm1') | values()) : 0"},
+    // The relative error of a matrix in Q8_0.
+    {"rounding_noise", "0.005"},
     {0},
 };
 
@@ -39,10 +62,10 @@ static const struct limit limits[] = {
      "llama.cpp never normalizes this family's expert weights"},
     {"expert_choice_router", "!expert_choice_router",
      "llama.cpp lets tokens choose experts, not experts tokens"},
-    {"moe_every_n_layers", "all(each_layer(sum(expert_bias) == 0))",
-     "llama.cpp has no place for the bias that follows the experts, so embeddings differ by its "
-     "effect",
-     .only_warns = true},
+    {"moe_every_n_layers", "all(each_layer(relative_expert_bias <= rounding_noise))",
+     "llama.cpp has no place for the bias that follows the experts, and this model's is large "
+     "enough to change the embeddings",
+     .may_be_accepted = true},
     {0},
 };
 
@@ -57,4 +80,5 @@ const struct family nomic_bert_moe_family = {
     .keys = keys,
     .tensors = tensors,
     .limits = limits,
+    .functions = functions,
 };

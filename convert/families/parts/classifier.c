@@ -26,6 +26,13 @@ static const struct definition terms[] = {
     {"stated_labels", "label_names(id2label, count(id2label) ?? num_labels ?? 2)"},
     {"labels", "count(@classifier.output_labels) ?? 1"},
     {"rank_pooling", "4"},
+    // Where the versions of sentence-transformers' CrossEncoder have kept it.
+    {"stated_activation", "file('config_sentence_transformers.json').activation_fn ?? "
+                          "sentence_transformers.activation_fn ?? "
+                          "sbert_ce_default_activation_function"},
+    // A reranker, or a model of inference between two texts.
+    {"scores_pairs", "is_classifier && (count(stated_labels) == 1 || stated_activation || "
+                     "'entailment' in stated_labels || 'ENTAILMENT' in stated_labels)"},
     {0},
 };
 

@@ -66,11 +66,20 @@ static const struct definition terms[] = {
     // The runtime's number for it.
     {"pooling_type", "pooling ? find([null, 'mean', 'cls', 'lasttoken'], pooling) : null"},
     {"dense_modules", "module_count('.Dense')"},
-    {"kept_dense_modules", "option('dense_modules') ? dense_modules : 0"},
-    // How many of them the runtime loads for the family.
+    // How many of them the runtime loads for the family, and whether in their sizes.
     {"dense_module_limit", "0"},
+    {"dense_modules_fit", "true"},
     {"dense_activations",
-     "each(kept_dense_modules, module_config('.Dense', index).activation_function)"},
+     "each(dense_modules, module_config('.Dense', index).activation_function)"},
+    {"are_dense_modules_linear",
+     "all(each(dense_modules, '.Identity' in (dense_activations[index] ?? '') && "
+     "!module_config('.Dense', index).use_residual))"},
+    {"runs_dense_modules",
+     "dense_modules <= dense_module_limit && are_dense_modules_linear && dense_modules_fit"},
+    // The option insists on them.
+    {"kept_dense_modules", "option('dense_modules') || runs_dense_modules ? dense_modules : 0"},
+    // Whether the runtime scores with the logits of two answers.
+    {"scores_answers", "false"},
     {0},
 };
 
@@ -85,13 +94,13 @@ static const struct limit limits[] = {
     {"kept_dense_modules", "kept_dense_modules <= dense_module_limit",
      "llama.cpp has a place for {dense_module_limit} in this family; leave out "
      "--sentence-transformers-dense-modules"},
-    {"dense_activations",
-     "all(each(kept_dense_modules, '.Identity' in (dense_activations[index] ?? '')))",
-     "llama.cpp runs dense modules without one"},
+    {"dense_activations", "!kept_dense_modules || are_dense_modules_linear",
+     "llama.cpp runs dense modules without one, and without a residual"},
     {"dense_modules", "kept_dense_modules == dense_modules",
-     "they are left out, so embeddings differ from the model's"
-     "{dense_modules <= dense_module_limit ? '; add --sentence-transformers-dense-modules' : ''}",
-     .only_warns = true},
+     "llama.cpp {dense_modules > dense_module_limit ? 'has no place for them in this family' : "
+     "are_dense_modules_linear ? 'cannot run their sizes or biases' : 'cannot run an activation or "
+     "a residual in them'}, and without them the embeddings differ from the model's",
+     .may_be_accepted = true},
     {0},
 };
 

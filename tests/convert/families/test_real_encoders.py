@@ -47,7 +47,12 @@ def test_ids_and_outputs(tmp_path, repo, model_class, output, reference, toleran
     import transformers
 
     source, ours = real_models.checkpoint(repo), tmp_path / "ours.gguf"
-    tiny_models.convert(source, ours)
+    if "cross-encoder" in repo:
+        # One text has one token type, so it is still exact.
+        assert "second text of a pair" in tiny_models.convert(source, ours, expect=1).stderr
+        tiny_models.convert(source, ours, "--accept-differences")
+    else:
+        assert "warning" not in tiny_models.convert(source, ours).stderr
     tokenizer = transformers.AutoTokenizer.from_pretrained(source)
     texts = [TEXT, *PLAIN_TEXTS]
     ids = run_runtime(ours, texts)[1]

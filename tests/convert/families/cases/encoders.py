@@ -28,6 +28,19 @@ Reranker = functools.partial(
 T5_SIZES = {"d_ff": 96, "d_kv": 8, "decoder_start_token_id": 0}
 GATED = T5_SIZES | {"feed_forward_proj": "gated-gelu"}
 MODERN = {"num_hidden_layers": 4, "local_attention": 8, "cls_token_id": 1, "sep_token_id": 2}
+VL_RERANKER = {
+    "text_config": {
+        "rope_parameters": {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [3, 3, 2]}
+    },
+    "vision_config": {
+        "depth": 1,
+        "hidden_size": 32,
+        "intermediate_size": 64,
+        "num_heads": 2,
+        "out_hidden_size": 64,
+        "deepstack_visual_indexes": [0],
+    },
+}
 NOMIC_RELEASE = {
     "n_embd": 64,
     "n_head": 4,
@@ -127,8 +140,8 @@ def with_task_adapters(tensors):
     return {f"roberta.{name}": tensor for name, tensor in (wrap(tensors) | extra).items()}
 
 
-def name_as_reranker(folder, model):
-    (folder / "README.md").write_text("# Qwen3-Reranker-Tiny\n")
+def name_as_reranker(folder, model, name="Qwen3-Reranker"):
+    (folder / "README.md").write_text(f"# {name}-Tiny\n")
     model.tokenizer_file = folder / "tokenizer.json"
 
 
@@ -200,6 +213,7 @@ CASES = [
             folder, "mean_tokens", [m.numpy() for m in dense_matrices()]
         ),
         reference=through_dense_modules,
+        # Only llama.cpp's converter needs to be told.
         flags=("--sentence-transformers-dense-modules",),
     ),
     # llama.cpp's converter looks for the module only in 1_Dense.
@@ -214,8 +228,18 @@ CASES = [
         reference=lambda model, ids: (
             dense_matrices()[0][:32] @ model(ids).last_hidden_state[0].mean(0)
         ),
-        flags=("--sentence-transformers-dense-modules",),
         converter=False,
+    ),
+    Case(
+        "qwen3-dense-module",
+        "Qwen3Model",
+        output="pooled",
+        edit_folder=lambda folder, _: write_modules(
+            folder, "lasttoken", [dense_matrices()[0].numpy()]
+        ),
+        reference=lambda model, ids: dense_matrices()[0] @ model(ids).last_hidden_state[0, -1],
+        converter=False,
+        b9222=False,
     ),
     Case("qwen3-embedding", "Qwen3Model", **pooled_by("lasttoken", lambda rows: rows[-1])),
     Reranker(
@@ -230,6 +254,14 @@ CASES = [
         "qwen3-reranker-untied",
         "Qwen3ForCausalLM",
         edit_folder=name_as_reranker,
+        reference=answers,
+        differs=("output.weight",),
+    ),
+    Reranker(
+        "qwen3-vl-reranker",
+        "Qwen3VLForConditionalGeneration",
+        VL_RERANKER,
+        edit_folder=functools.partial(name_as_reranker, name="Qwen3-VL-Reranker"),
         reference=answers,
         differs=("output.weight",),
     ),
