@@ -26,6 +26,17 @@ bool mxfp4_blocks_read(struct context *context, struct layer *layer) {
                         fp4_matrix(context, layer->anchor, scales));
 }
 
+// DeepSeek V4's experts: X.weight [O, I/2], as bytes of either sign, and X.scale [O, I/32].
+bool mxfp4_scale_read(struct context *context, struct layer *layer) {
+    const struct stored *codes = layer_required(context, layer, ".weight");
+    const struct stored *scales = bytes_as_exponents(context->arena, layer->anchor);
+    return layer_expect(context, codes, DTYPE_END, 2) &&
+           layer_expect(context, scales, DTYPE_E8M0, 2) &&
+           layer_finish(
+               context, layer, ".weight", scales,
+               fp4_matrix(context, array_new(context->arena, *codes, &dtypes[DTYPE_U8]), scales));
+}
+
 bool fp4_read(struct context *context, struct layer *layer, const struct stored *codes) {
     const struct stored *scales = layer_required(context, layer, ".weight_scale");
     if (!layer_expect(context, codes, DTYPE_U8, 0) ||

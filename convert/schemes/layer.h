@@ -66,7 +66,7 @@ bool bitnet_check(struct context *context, const cJSON *settings);
 // mlx.c
 layer_reader mlx_read;
 // fp4.c
-layer_reader mxfp4_blocks_read, modelopt_read;
+layer_reader mxfp4_blocks_read, mxfp4_scale_read, modelopt_read;
 bool fp4_read(struct context *context, struct layer *layer, const struct stored *codes);
 // compressed_tensors.c
 layer_reader compressed_packed_read, compressed_scaled_read;

@@ -119,6 +119,9 @@ bool scaled_parameter_read(struct context *context, struct layer *layer) {
 bool scaled_if_fp8_read(struct context *context, struct layer *layer) {
     const struct stored *weight = layer_peek(context, layer, ".weight");
     const struct dtype *dtype = weight == NULL ? NULL : array_dtype(weight);
+    if (dtype != NULL && (array_is(weight, DTYPE_I8) || array_is(weight, DTYPE_U8))) {
+        return mxfp4_scale_read(context, layer);
+    }
     return dtype == NULL || dtype->kind != DTYPE_IS_FP8 || scaled_read(context, layer);
 }
 

@@ -97,7 +97,7 @@ static const struct {
     {".biases", "MLX"},
     {".global_scale", "MLX"},
     {".W_q", "HQQ"},
-    {".q_weight", "EXL2"},
+    {".q_invperm", "EXL2"},
     {".trellis", "EXL3"},
     {".codebooks", "AQLM"},
 };
