@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.finetunes import assert_runs_as, base, edit_settings, train
 from tests.support.loopback_hub import LoopbackHub
+from tests.support.programs import ingot
 from tests.support.tiny_models import convert
 from tests.support.vocabularies import read_keys
 
@@ -81,3 +82,15 @@ def test_a_whole_models_type_asks_for_merging(tmp_path):
     train(model, tmp_path)
     said = convert(tmp_path, tmp_path / "a.gguf", "--base", folder, outtype="q4_k_m", expect=2)
     assert "is an adapter" in said.stderr and "--merge" in said.stderr
+
+
+def test_validate_judges_a_merge(tmp_path):
+    folder, model = base("llama")
+    train(model, tmp_path / "lora")
+    train(model, tmp_path / "other", lora_alpha=12)
+    convert(folder, tmp_path / "out.gguf", "--lora", tmp_path / "lora", outtype="f16")
+    command = ("validate", tmp_path / "out.gguf", "--against", folder, "--device", "cpu")
+    ingot(*command, "--lora", tmp_path / "lora")
+    ingot(*command, "--lora", tmp_path / "other", expect=1)
+    result = ingot(*command, expect=1)
+    assert "--lora" in result.stdout + result.stderr

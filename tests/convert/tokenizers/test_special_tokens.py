@@ -72,7 +72,7 @@ def test_tokens_without_rows_are_refused_or_dropped_with_their_merges(tokenizer,
 def test_a_special_token_needs_a_row_only_if_the_template_uses_it(tokenizer, tmp_path):
     tokenizer.add_special_tokens(["<late>"])
     save(tmp_path, tokenizer, eos_token="<end>", pad_token="<late>")
-    convert_with_rows(tmp_path, 400)
+    assert "warning" not in convert_with_rows(tmp_path, 400)
     (tmp_path / "chat_template.jinja").write_text("{{ a }}<late>")
     assert "'<late>' has none" in convert_with_rows(tmp_path, 400, expect=1)
 
