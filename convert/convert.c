@@ -10,7 +10,7 @@
 #include "convert/families/engine/modules.h"
 #include "convert/families/engine/sources.h"
 #include "convert/families/engine/tensors.h"
-#include "convert/schemes/nvfp4_factors.h"
+#include "convert/schemes/tensor_scales.h"
 #include "convert/tokenizers/tokenizer.h"
 #include "convert/trainers/leftovers.h"
 
@@ -198,5 +198,8 @@ bool convert_model(struct context *context, struct folder *folder,
     if (options->card_overrides != NULL) {
         *arena_push(arena, model->sources, model->source_count) = options->card_overrides;
     }
-    return !options->keeps_types || nvfp4_separate_factors(context, model);
+    if (options->fp8_as_q8) {
+        fp8_tensors_to_q8(model);
+    }
+    return !options->keeps_types || tensor_scales_separate(context, model);
 }

@@ -16,7 +16,8 @@ struct convert_options {
     bool no_prediction;           // all but those layers
     bool fuse_experts;            // each layer's expert gate and up matrices as one tensor
     bool dense_modules;           // fail if the model's dense modules cannot be kept
-    bool keeps_types;             // the output is of the type auto, so NVFP4 can stay as it is
+    bool keeps_types;             // the output is of the type auto, so NVFP4 and FP8 can stay
+    bool fp8_as_q8;               // FP8 matrices become Q8_0
     bool accepts_differences;     // see differences.h
     struct folder *tokenizer;     // holds the tokenizer in place of the model's folder, or NULL
     const char *model_name;       // or NULL

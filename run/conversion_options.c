@@ -23,6 +23,8 @@ const struct option conversion_option_table[] = {
      "read params.json and consolidated*.safetensors"},
     {"--fuse-gate-up-exps", 0, OPTION_FLAG, FIELD(convert.fuse_experts), NULL,
      "store the experts' gate and up matrices as one tensor"},
+    {"--fp8-as-q8", 0, OPTION_FLAG, FIELD(convert.fp8_as_q8), NULL,
+     "store the matrices that the checkpoint holds as FP8 in Q8_0"},
     {"--sentence-transformers-dense-modules", 0, OPTION_FLAG, FIELD(convert.dense_modules), NULL,
      "insist on an embedding model's dense modules"},
     {"--model-name", 0, OPTION_STRING, FIELD(convert.model_name), "NAME",

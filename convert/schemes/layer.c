@@ -79,7 +79,8 @@ bool layer_finish(struct context *context, struct layer *layer, const char *suff
         memcpy(place.shape, like->shape, sizeof place.shape);
     }
     place.shape[place.rank - 1] = packed.columns;
-    layer->weight = packed_new(context, place, packed);
+    layer->weight =
+        companions_read(context, layer, &packed) ? packed_new(context, place, packed) : NULL;
     return layer->weight != NULL;
 }
 

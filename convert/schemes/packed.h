@@ -6,6 +6,7 @@
 // subtraction, and FP8 elements for the codes.
 #pragma once
 
+#include "convert/schemes/companions.h"
 #include "convert/schemes/fields.h"
 
 // The most groups that a row may have if its columns are assigned to them one by one.
@@ -36,6 +37,8 @@ struct packed {
     int zero;                         // added to whichever of these two is present
     struct fields zero_fields;        // [rows of groups][groups]
     const struct stored *zero_values; // likewise
+
+    struct companions companions;
 
     // Set by `packed_new` if there are zero fields.
     int lowest_zero;

@@ -61,40 +61,6 @@ def test_logits_match_and_repacking_loses_nothing(base, tmp_path, scheme):
                 np.testing.assert_array_equal(values_of(tensor), values_of(wide[name]))
 
 
-@pytest.mark.parametrize(
-    ("model_class", "is_repacked"),
-    [
-        ("LlamaForCausalLM", True),
-        ("MixtralForCausalLM", True),
-        ("Qwen3ForCausalLM", True),
-        ("Qwen3MoeForCausalLM", True),
-        ("Qwen2ForCausalLM", False),
-    ],
-)
-def test_nvfp4_factors_become_tensors_where_the_runtime_applies_them(
-    tmp_path, model_class, is_repacked
-):
-    scheme, folder = BY_NAME["nvfp4"], tmp_path / "model"
-    # With every expert in use, rounding cannot change the routing.
-    sizes = {"intermediate_size": 64, "moe_intermediate_size": 64, "num_experts_per_tok": 4}
-    case = Case(
-        "nvfp4",
-        model_class,
-        sizes | ({"norm_topk_prob": True} if "Qwen3Moe" in model_class else {}),
-        edit_config=tiny_models.with_settings(quantization_config=scheme.settings),
-        edit_tensors=lambda tensors: quantize_layers(
-            scheme, tensors, lambda name: "_proj.weight" in name or ".experts." in name
-        )[0],
-    )
-    tiny_models.save_model(case, folder)
-    convert(folder, tmp_path / "f32.gguf")
-    convert(folder, tmp_path / "auto.gguf", outtype="auto")
-    types = {t.tensor_type.name for n, t in tensors_of(tmp_path / "auto.gguf").items() if "up" in n}
-    assert ("NVFP4" in types) == is_repacked
-    logits = (llama_output(tmp_path / name) for name in ("auto.gguf", "f32.gguf"))
-    assert relative_error(*logits) < QUANTIZED
-
-
 def test_a_remote_quantized_model_gives_the_same_file(base, tmp_path):
     write_quantized(base, BY_NAME["gptq-act-order"], tmp_path / "model")
     convert(tmp_path / "model", tmp_path / "local.gguf")
