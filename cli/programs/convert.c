@@ -5,6 +5,7 @@
 #include "cli/help.h"
 #include "cli/produce.h"
 #include "convert/families/family.h"
+#include "quantize/recipes.h"
 
 struct flags {
     struct run_options run;
@@ -50,6 +51,10 @@ static bool run(struct program *program, void *user) {
     if (flags->lists_models) {
         list_models(program);
         return true;
+    }
+    if (program->arguments.count == 2 && recipe_find(program->arguments.items[1]) != NULL) {
+        return fail(program->context->error, FAULT_USAGE,
+                    "the type is an option here: write --outtype %s", program->arguments.items[1]);
     }
     if (program->arguments.count != 1) {
         return fail(program->context->error, FAULT_USAGE,
