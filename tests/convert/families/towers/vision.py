@@ -150,6 +150,9 @@ def as_kimi_vl(tensors):
     )(as_released_kimi(tensors))
 
 
+QWEN = {key: size for key, size in GLM.items() if key != "image_size"} | {
+    "num_position_embeddings": 16
+}
 INTERNVL = SQUARE | {"attention_bias": True}
 KIMI = TOWER | {"pos_emb_height": 4, "pos_emb_width": 4}
 KIMI_TOP = {"projection_hidden_size": 32}
@@ -272,6 +275,25 @@ PROJECTORS = [
         hear=unified_sound,
     ),
     Projector(seeing("glm4v", "Glm4v", GLM), qwen_image, (128, 128)),
+    Projector(seeing("glm4v-moe", "Glm4vMoe", GLM), qwen_image, (128, 128)),
+    Projector(
+        seeing(
+            "glm4.6v",
+            "Glm46V",
+            GLM | {"model_type": "glm4v_vision"},
+            {"model_type": "glm4v_text"},
+            converter=False,
+        ),
+        qwen_image,
+        (128, 128),
+    ),
+    Projector(seeing("qwen4exp", "Qwen4Exp", QWEN, {"ple_layer_ids": []}), qwen_image, (64, 64)),
+    Square(
+        seeing(
+            "kimi-k2.5-saved", "Kimi_K25", KIMI, {"model_type": "llama"}, KIMI_TOP, converter=False
+        ),
+        on_grid(plain_patches),
+    ),
     Projector(seeing("glm-ocr", "GlmOcr", GLM), qwen_image),
     Projector(
         seeing(
