@@ -32,7 +32,7 @@ static double add_squares(double squares, const float *values, int64_t count) {
 static void rescaled_needs(const struct stored *stored, int64_t first, int64_t count,
                            struct span_list *list) {
     const struct rescaled *rescaled = stored->details;
-    const int64_t width = stored->shape[1];
+    const int64_t width = rescaled->sum->shape[1];
     const struct box box = box_around(first, count, width);
     rescaled->sum->encoding->needs(rescaled->sum, box.row * width, box.rows * width, list);
     rescaled->magnitudes->encoding->needs(rescaled->magnitudes, box.row, box.rows, list);
@@ -53,7 +53,7 @@ static double squares_of_row(const struct stored *sum, const struct fetched *fet
 static void rescaled_decode(const struct stored *stored, const struct fetched *fetched,
                             int64_t first, int64_t count, float *values) {
     const struct rescaled *rescaled = stored->details;
-    const int64_t width = stored->shape[1];
+    const int64_t width = rescaled->sum->shape[1];
     rescaled->sum->encoding->decode(rescaled->sum, fetched, first, count, values);
     struct tiling tiling = {first, first + count, width, 1, width, {0}};
     for (struct box tile; tiling_next(&tiling, &tile); values += tile.columns) {

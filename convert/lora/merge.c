@@ -32,6 +32,25 @@ static bool has_input_rows(const struct merge *merge, const struct stored *base)
            strstr(base->name, ".c_") != NULL;
 }
 
+// A convolution is a matrix with a row for each output, and so are the two of its pair.
+static const struct stored *as_matrix(struct arena *arena, const struct stored *stored) {
+    if (stored == NULL || stored->rank <= 2 || stored_count(stored) == 0) {
+        return stored;
+    }
+    struct stored *matrix = stored_renamed(arena, stored, stored->name);
+    matrix->rank = 2;
+    matrix->shape[1] = stored_count(stored) / stored->shape[0];
+    return matrix;
+}
+
+static bool replace_in_shape(struct merge *merge, const struct stored *matrix) {
+    const struct stored *old = tensor_set_get(merge->base, matrix->name);
+    struct stored *changed = stored_renamed(merge->context->arena, matrix, matrix->name);
+    changed->rank = old->rank;
+    memcpy(changed->shape, old->shape, sizeof changed->shape);
+    return base_replace(merge, changed);
+}
+
 // With `lora_bias`, lora_B has a bias, which is scaled like the product.
 static bool apply_bias(struct merge *merge, const struct low_rank *sum, const struct stored *bias) {
     struct arena *arena = merge->context->arena;
@@ -73,7 +92,7 @@ static bool apply_sum(struct merge *merge, const char *module, struct low_rank s
     if (magnitudes != NULL) {
         changed = with_magnitudes(context, changed, magnitudes, has_output_columns);
     }
-    return changed != NULL && base_replace(merge, changed) &&
+    return changed != NULL && replace_in_shape(merge, changed) &&
            (bias == NULL || apply_bias(merge, &sum, bias));
 }
 
@@ -84,7 +103,7 @@ static bool apply_pair_on_matrix(struct merge *merge, struct pair pair, bool is_
     if (base_find(merge, name) == NULL && !unfuse_experts_for(merge, pair.module)) {
         return false;
     }
-    struct low_rank sum = {.base = base_require(merge, name), .left = pair.b, .right = pair.a};
+    struct low_rank sum = {.base = as_matrix(arena, base_require(merge, name)), .left = pair.b, .right = pair.a};
     const char *key = lora_targets_parameter(&merge->settings, name) ? name : pair.module;
     if (sum.base == NULL ||
         !lora_scale(context, &merge->settings, key, pair.a->shape[0], &sum.scale)) {
@@ -110,7 +129,9 @@ static bool apply_pair(struct merge *merge, const struct pair_naming *naming,
     struct context *context = merge->context;
     char *stem = arena_copy(context->arena, a->name, strlen(a->name) - strlen(naming->a));
     const char *b_name = arena_format(context->arena, "%s%s", stem, naming->b);
-    struct pair pair = {.module = stem, .a = a, .b = tensor_set_get(&merge->adapter, b_name)};
+    a = as_matrix(context->arena, a);
+    struct pair pair = {
+        .module = stem, .a = a, .b = as_matrix(context->arena, tensor_set_get(&merge->adapter, b_name))};
     if (pair.b == NULL || a->rank != 2 || pair.b->rank != 2 || a->shape[0] != pair.b->shape[1] ||
         stored_count(a) == 0 || stored_count(pair.b) == 0) {
         return fail(context->error, FAULT_INPUT, "%s needs two matrices of one rank, %s and %s",

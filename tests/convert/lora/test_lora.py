@@ -229,6 +229,14 @@ def test_any_run_of_a_merged_tensor_reads_as_the_whole(tmp_path, name):
     assert_reads_as(folder, expected, tmp_path / "lora", tolerance=1e-6)
 
 
+@pytest.mark.parametrize("use_dora", [False, True])
+def test_a_pair_on_a_convolution(tmp_path, use_dora):
+    model = torch.nn.ModuleDict({"patches": torch.nn.Conv3d(3, 8, (2, 4, 4), bias=False)})
+    write_checkpoint(tmp_path / "base", model.state_dict())
+    merged = train(model, tmp_path, use_dora=use_dora, **on("patches")).merge_and_unload()
+    assert_reads_as(tmp_path / "base", merged.state_dict(), tmp_path, tolerance=1e-6)
+
+
 def test_each_module_gets_the_first_of_many_patterns_that_matches(tmp_path):
     """The patterns are indexed; Python's `re`, as PEFT calls it, is the judge."""
     random = np.random.default_rng(0)
