@@ -103,7 +103,8 @@ static bool apply_pair_on_matrix(struct merge *merge, struct pair pair, bool is_
     if (base_find(merge, name) == NULL && !unfuse_experts_for(merge, pair.module)) {
         return false;
     }
-    struct low_rank sum = {.base = as_matrix(arena, base_require(merge, name)), .left = pair.b, .right = pair.a};
+    struct low_rank sum = {
+        .base = as_matrix(arena, base_require(merge, name)), .left = pair.b, .right = pair.a};
     const char *key = lora_targets_parameter(&merge->settings, name) ? name : pair.module;
     if (sum.base == NULL ||
         !lora_scale(context, &merge->settings, key, pair.a->shape[0], &sum.scale)) {
@@ -130,8 +131,9 @@ static bool apply_pair(struct merge *merge, const struct pair_naming *naming,
     char *stem = arena_copy(context->arena, a->name, strlen(a->name) - strlen(naming->a));
     const char *b_name = arena_format(context->arena, "%s%s", stem, naming->b);
     a = as_matrix(context->arena, a);
-    struct pair pair = {
-        .module = stem, .a = a, .b = as_matrix(context->arena, tensor_set_get(&merge->adapter, b_name))};
+    struct pair pair = {.module = stem,
+                        .a = a,
+                        .b = as_matrix(context->arena, tensor_set_get(&merge->adapter, b_name))};
     if (pair.b == NULL || a->rank != 2 || pair.b->rank != 2 || a->shape[0] != pair.b->shape[1] ||
         stored_count(a) == 0 || stored_count(pair.b) == 0) {
         return fail(context->error, FAULT_INPUT, "%s needs two matrices of one rank, %s and %s",

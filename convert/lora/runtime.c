@@ -15,10 +15,11 @@ static const struct {
 } ignored[] = {
     {"*", "blk.*.@(attn_q_a|attn_q_b|attn_kv_a_mqa|attn_kv_b|attn_k_b|attn_v_b|indexer*).weight"},
     {"*", "blk.*.@(ffn_latent_*|ffn_routed_*|altup_router|nextn.embed_tokens).weight"},
-    {"*", "@(cls*|dense_*|altup_*|position_embd|token_types|per_layer_token_embd).weight"},
+    {"*", "@(cls*|dense_*|altup_*|position_embd|token_types|per_layer_*).weight"},
     {"*", "*.@(attn_rel_b|cross_attn_rel_b).weight"},
     {LATENT, "@(output|blk.*.attn_q).weight"},
     {"@(kimi*|glm5*|bailingmoe3)", "blk.*.@(attn_*|ssm_*).weight"},
+    {"@(deepseek4*|hy?v4|dots3*)", "blk.*.@(attn_output_a|attn_gate).weight"},
     {"kimi-k3*", "*"},
 };
 

@@ -10,6 +10,7 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
+from tests.convert.families.cases import all_cases
 from tests.support import tiny_models
 from tests.support.checkpoints import assert_reads_as, refusal, write_checkpoint
 from tests.support.finetunes import (
@@ -102,6 +103,16 @@ def test_an_adapter_gives_pefts_logits(tmp_path, name):
     else:
         said = convert(tmp_path, tmp_path / "no.gguf", "--base", folder, expect=1).stderr
         assert "--lora ADAPTER" in said and "--merge" in said
+
+
+@pytest.mark.parametrize(
+    ("name", "module"), [("minicpm3", "q_a_proj"), ("gemma4", "per_layer_model_projection")]
+)
+def test_a_pair_that_llama_cpp_would_not_apply_is_refused(tmp_path, name, module):
+    [case] = [case for case in all_cases() if case.name == name]
+    train(tiny_models.save_model(case, tmp_path / "base"), tmp_path, **on(module))
+    said = convert(tmp_path, tmp_path / "no.gguf", "--base", tmp_path / "base", expect=1).stderr
+    assert "never apply it" in said
 
 
 def rewrite(folder, edit):
