@@ -27,6 +27,12 @@ static const struct fusion {
      "experts, 2 * expert_width, width"},
     {".attn_qkv_gate.", {".attn_qkv.", ".attn_gate."}, "mixed_rows + linear_value_rows, width"},
     {".ssm_in.", {".attn_qkv.", ".attn_gate."}, "mixed_rows + linear_value_rows, width"},
+    {".hc_attn_down_inject.",
+     {".hc_attn_down.", ".hc_attn_inject."},
+     "gate_rank + streams, stream_width"},
+    {".hc_ffn_down_inject.",
+     {".hc_ffn_down.", ".hc_ffn_inject."},
+     "gate_rank + streams, stream_width"},
     {".ssm_beta_alpha.", {".ssm_beta.", ".ssm_alpha."}, "2 * linear_value_heads, width"},
 };
 

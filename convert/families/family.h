@@ -9,7 +9,7 @@
 // Rows give their first few fields in order, and leave the rest out.
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
-#define FAMILY_MAX_BASES 6
+#define FAMILY_MAX_BASES 7
 
 struct definition {
     const char *name;
@@ -18,10 +18,12 @@ struct definition {
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which rows are read.
 struct key_rule {
-    const char *name; // follows "ARCHITECTURE.", unless it is under general, tokenizer or xielu
+    const char
+        *name; // follows "ARCHITECTURE.", unless it is under general, tokenizer, xielu or diffusion
     enum value_type type;
-    const char *value; // expression; a list gives an array, and null leaves the key out
-    bool required;     // the runtime cannot load the model without it
+    const char *value;    // expression; a list gives an array, and null leaves the key out
+    bool required;        // the runtime cannot load the model without it
+    bool needs_tokenizer; // it is made after the tokenizer, as the keys under tokenizer are
 };
 
 // Values for `bias`.

@@ -2,7 +2,8 @@
 //
 // Runs token ids through libllama on one CPU thread, with an F32 cache, and writes raw floats: a
 // row for each token, or one pooled row. An encoder-decoder gets the same ids on both sides.
-// LLAMA_LOGITS_ADAPTER may name a GGUF adapter to apply.
+// LLAMA_LOGITS_ADAPTER may name a GGUF adapter to apply, and LLAMA_LOGITS_FLASH asks for flash
+// attention.
 #include <llama.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,7 +24,9 @@ static struct llama_context *open_context(struct llama_model *model, const char 
     settings.n_ctx = settings.n_batch = settings.n_ubatch = (uint32_t)count;
     settings.n_threads = settings.n_threads_batch = 1;
     settings.type_k = settings.type_v = GGML_TYPE_F32;
-    settings.flash_attn_type = LLAMA_FLASH_ATTN_TYPE_DISABLED;
+    settings.flash_attn_type = getenv("LLAMA_LOGITS_FLASH") != NULL
+                                   ? LLAMA_FLASH_ATTN_TYPE_ENABLED
+                                   : LLAMA_FLASH_ATTN_TYPE_DISABLED;
     settings.embeddings = strcmp(mode, "logits") != 0;
     if (strcmp(mode, "pooled") != 0) {
         settings.pooling_type = LLAMA_POOLING_TYPE_NONE;

@@ -43,20 +43,31 @@ def convert_without_vocabulary(folder, output, *flags, outtype="f32"):
     arguments = [script, str(folder), "--outfile", str(output), "--outtype", outtype, *flags]
     with its_own_gguf_package(), mock.patch.object(sys, "argv", arguments):
         from conversion.base import ModelBase, TextModel
+        from gguf import TensorNameMap
 
         # An earlier run leaves its --mtp or --no-mtp behind, in the model's class.
         for classes in ModelBase._model_classes.values():
             for model_class in classes.values():
                 model_class.no_mtp = model_class.mtp_only = False
-        with mock.patch.object(TextModel, "prepare_metadata", ModelBase.prepare_metadata):
+        # Some architectures change the names that all the others are known by.
+        with (
+            mock.patch.dict(TensorNameMap.block_mappings_cfg),
+            mock.patch.object(TextModel, "prepare_metadata", ModelBase.prepare_metadata),
+        ):
             runpy.run_path(script, run_name="__main__")
+
+
+def types_of(field):
+    """The runtime reads arrays of 32 bits with or without a sign."""
+    names = [kind.name for kind in field.types]
+    return ["ARRAY", "INT32"] if names == ["ARRAY", "UINT32"] else names
 
 
 def model_keys(reader):
     """The keys that describe the model, without "ARCHITECTURE."; each with its types."""
     prefix = reader.fields["general.architecture"].contents() + "."
     return {
-        name.removeprefix(prefix): ([kind.name for kind in field.types], field.contents())
+        name.removeprefix(prefix): (types_of(field), field.contents())
         for name, field in reader.fields.items()
         if name.startswith(prefix) or name == "general.architecture"
     }
@@ -70,7 +81,9 @@ def tensor_difference(ours, theirs):
     if ours.data.tobytes() == theirs.data.tobytes():
         return None
     # Values that come from exp or pow may differ in the last place.
-    is_computed = ours.name.endswith(("ssm_a", "rope_freqs.weight"))
+    is_computed = ours.name.endswith(
+        ("ssm_a", "rope_freqs.weight", "_resid_alpha.weight", "_resid_beta.weight")
+    )
     return None if is_computed and np.allclose(ours.data, theirs.data, 1e-6, 0) else "other values"
 
 

@@ -6,6 +6,8 @@ torch is imported on first use, so that listing cases stays cheap.
 """
 
 import copy
+import fnmatch
+import functools
 import json
 import zlib
 from collections.abc import Callable
@@ -84,6 +86,8 @@ class Case:
     is_stand_in: bool = False
     # False if b9222 knows the architecture, but cannot run this model as 1.0 does.
     b9222: bool = True
+    calibrates: bool = True  # False if quick calibration cannot yet be checked on it
+    needs_flash_attention: bool = False  # which rounds keys and values to halves
 
     def __str__(self):
         return self.name
@@ -108,6 +112,59 @@ def renaming(*pairs):
         return name
 
     return lambda tensors: {rename(name): tensor for name, tensor in tensors.items()}
+
+
+def in_turn(*edits):
+    """Several edits as one."""
+    return lambda value: functools.reduce(lambda value, edit: edit(value), edits, value)
+
+
+def dropping(*patterns):
+    """An `edit_tensors` that removes the tensors whose names hold any of these patterns."""
+    return lambda tensors: {
+        name: tensor
+        for name, tensor in tensors.items()
+        if not any(fnmatch.fnmatch(name, f"*{pattern}*") for pattern in patterns)
+    }
+
+
+def adding(shapes, layers=(0, 1), prefix="model.layers.#."):
+    """An `edit_tensors` that adds strong random tensors to those layers."""
+
+    def drawn(name, shape):
+        import torch
+
+        noise = torch.randn(
+            shape, generator=torch.Generator().manual_seed(zlib.crc32(name.encode()))
+        )
+        return noise / shape[-1] ** 0.5 if len(shape) > 1 else 1 + 0.2 * noise
+
+    named = {
+        (prefix + name).replace("#", str(layer)): shape
+        for layer in layers
+        for name, shape in shapes.items()
+    }
+    return lambda tensors: tensors | {name: drawn(name, shape) for name, shape in named.items()}
+
+
+def joining(whole, *parts):
+    """An `edit_tensors` that stacks the rows of `parts`, and names them `whole` in their place."""
+
+    def join(tensors):
+        import torch
+
+        for name in [name for name in tensors if parts[0] in name]:
+            pieces = [tensors.pop(name.replace(parts[0], part)) for part in parts]
+            tensors[name.replace(parts[0], whole)] = torch.cat(pieces)
+        return tensors
+
+    return join
+
+
+def with_text_settings(*removed, **changed):
+    """`with_settings` for a wrapper's language model."""
+    edit = with_settings(*removed, **changed)
+    return lambda config: config | {"text_config": edit(config["text_config"])}
 
 
 def with_prediction_layer(tensors):

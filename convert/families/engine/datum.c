@@ -9,6 +9,10 @@ struct datum datum_number(double number) {
     return (struct datum){.kind = DATUM_NUMBER, .number = number};
 }
 
+struct datum datum_integer(int64_t integer) {
+    return (struct datum){.kind = DATUM_NUMBER, .number = (double)integer, .integer = integer};
+}
+
 struct datum datum_string(const char *string) {
     return (struct datum){.kind = string != NULL ? DATUM_STRING : DATUM_NULL, .string = string};
 }

@@ -19,6 +19,7 @@ struct datum {
         DATUM_TENSOR,
     } kind;
     double number;
+    int64_t integer; // all the digits of a number from `datum_integer`; otherwise 0
     const char *string;
     const cJSON *json;         // an object, a list without `items`, or a config's bool
     const struct datum *items; // of a list
@@ -29,6 +30,7 @@ struct datum {
 #define NULL_DATUM ((struct datum){0})
 
 struct datum datum_number(double number);
+struct datum datum_integer(int64_t integer);
 // Each of these is null for NULL.
 struct datum datum_string(const char *string);
 struct datum datum_json(const cJSON *json);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <math.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "convert/families/engine/sources.h"
@@ -98,7 +99,8 @@ static struct datum call_count(struct scope *scope, const struct arguments *argu
 static struct datum call_sum(struct scope *scope, const struct arguments *arguments) {
     (void)scope;
     double sum = 0;
-    for (size_t index = 0; index < arguments->at[0].count; index++) {
+    double end = arguments->count > 1 ? arguments->at[1].number : INFINITY;
+    for (size_t index = 0; index < arguments->at[0].count && (double)index < end; index++) {
         sum += datum_item(arguments->at[0], (int64_t)index).number;
     }
     return datum_number(sum);
@@ -116,6 +118,40 @@ static struct datum call_all(struct scope *scope, const struct arguments *argume
 static struct datum call_find(struct scope *scope, const struct arguments *arguments) {
     (void)scope;
     return datum_find(arguments->at[0], arguments->at[1]);
+}
+
+// A list of the config's, as one that the table means to write.
+static struct datum call_listed(struct scope *scope, const struct arguments *arguments) {
+    struct datum *items = arena_new(scope->context->arena, struct datum, arguments->at[0].count);
+    for (size_t index = 0; index < arguments->at[0].count; index++) {
+        items[index] = datum_item(arguments->at[0], (int64_t)index);
+    }
+    return datum_list(items, arguments->at[0].count);
+}
+
+// A list, or the whole numbers in a string such as "3,4,5".
+static struct datum call_numbers(struct scope *scope, const struct arguments *arguments) {
+    if (arguments->at[0].kind != DATUM_STRING) {
+        return arguments->at[0];
+    }
+    struct datum *items = NULL;
+    size_t count = 0;
+    for (const char *rest = arguments->at[0].string;
+         (rest = strpbrk(rest, "0123456789")) != NULL;) {
+        char *end = NULL;
+        *arena_push(scope->context->arena, items, count) =
+            datum_number((double)strtoull(rest, &end, 10));
+        rest = end;
+    }
+    return datum_list(items, count);
+}
+
+static struct datum call_whole_key(struct scope *scope, const struct arguments *arguments) {
+    int64_t layer = scope->layer;
+    scope->layer = -1;
+    struct datum value = scope_key(scope, arguments->at[0].string);
+    scope->layer = layer;
+    return value;
 }
 
 static struct datum call_setting(struct scope *scope, const struct arguments *arguments) {
@@ -182,9 +218,12 @@ const struct function value_functions[] = {
     {"log", "n", call_log},
     {"near", "nn", call_near},
     {"count", "a", call_count},
-    {"sum", "l", call_sum},
+    {"sum", "l?w", call_sum},
     {"all", "l", call_all},
     {"find", "la", call_find},
+    {"listed", "l", call_listed},
+    {"numbers", "a", call_numbers},
+    {"whole_key", "s", call_whole_key},
     {"setting", "s", call_setting},
     {"file", "s", call_file},
     {"option", "s", call_option},

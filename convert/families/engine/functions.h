@@ -5,6 +5,7 @@
 
 extern const struct function value_functions[];
 extern const struct function step_functions[];
+extern const struct function reading_functions[];
 
 // Checks the arguments against the signature, then calls.
 struct datum function_call(struct scope *scope, const struct function *function,

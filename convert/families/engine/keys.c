@@ -58,6 +58,13 @@ static const char *store_item(enum value_type type, struct datum item, void *ite
         }
         ((int32_t *)items)[index] = (int32_t)item.number;
         return NULL;
+    case VALUE_U64:
+        if (item.number < 0 || (item.integer == 0 && !datum_is_whole(item))) {
+            return "a whole number from 0";
+        }
+        ((uint64_t *)items)[index] =
+            item.integer != 0 ? (uint64_t)item.integer : (uint64_t)item.number;
+        return NULL;
     default:
         return "of a type that family tables can write";
     }
@@ -71,11 +78,11 @@ static bool may_be_per_layer(const char *name) {
 
 // A list that a table builds is meant. One that comes straight from the config may be a slip.
 static const char *check_list(struct scope *scope, const struct key_rule *rule, struct datum list) {
-    if (list.count > LIST_LIMIT) {
-        return "a shorter list";
-    }
     if (list.json == NULL) {
         return NULL;
+    }
+    if (list.count > LIST_LIMIT) {
+        return "a shorter list";
     }
     if (!may_be_per_layer(rule->name)) {
         return "a single value";
@@ -139,7 +146,7 @@ static void shorten_context(struct scope *scope, struct metadata *metadata) {
 void keys_write(struct scope *scope, struct metadata *metadata, bool of_tokenizer) {
     for (size_t index = 0; index < scope->rules->keys.count; index++) {
         const struct key_rule *rule = scope->rules->keys.groups[index].rows;
-        if (starts_with(rule->name, "tokenizer.") == of_tokenizer) {
+        if ((starts_with(rule->name, "tokenizer.") || rule->needs_tokenizer) == of_tokenizer) {
             write_key(scope, metadata, rule);
         }
     }

@@ -60,6 +60,7 @@ const struct rules *rules_of(struct arena *arena, const struct family *family) {
     rules->family = family;
     merge_table(arena, &rules->functions, value_functions, sizeof(struct function));
     merge_table(arena, &rules->functions, step_functions, sizeof(struct function));
+    merge_table(arena, &rules->functions, reading_functions, sizeof(struct function));
     merge_family(&(struct merger){.arena = arena, .rules = rules}, family);
     return rules;
 }

@@ -91,7 +91,7 @@ const cJSON *scope_file(struct scope *scope, const char *name) {
 
 const char *scope_key_name(const struct scope *scope, const char *name) {
     if (starts_with(name, "general.") || starts_with(name, "tokenizer.") ||
-        starts_with(name, "xielu.")) {
+        starts_with(name, "xielu.") || starts_with(name, "diffusion.")) {
         return name;
     }
     return arena_format(scope->context->arena, "%s.%s", scope->rules->family->architecture, name);

@@ -96,11 +96,11 @@ bool slot_shape_fits(const struct shape *expected, const struct shape *actual) {
 
 const struct type *slot_fixed_type(const struct tensor_rule *rule, const char *name, int rank) {
     const struct catalog_entry *entry = entry_for(rule);
+    if (rule->type != NULL && !ends_with(name, ".bias")) {
+        return type_named(rule->type);
+    }
     if (rank <= 1 || !ends_with(name, ".weight") || ends_with(name, "_norm.weight")) {
         return type_of(TYPE_F32);
-    }
-    if (rule->type != NULL) {
-        return type_named(rule->type);
     }
     return entry != NULL && entry->stays_f32 ? type_of(TYPE_F32) : NULL;
 }

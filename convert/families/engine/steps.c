@@ -84,24 +84,6 @@ static struct datum step_tensor(struct scope *scope, const struct arguments *arg
     return datum_tensor(draft_of_values(scope->context->arena, values, (int64_t)list.count));
 }
 
-static struct datum step_values(struct scope *scope, const struct arguments *arguments) {
-    (void)arguments;
-    const struct draft *draft = scope->subject.tensor;
-    int64_t count = shape_count(&draft->shape, 0, draft->shape.rank);
-    if (count > LIST_LIMIT) {
-        return misfit(scope, "have a count of at most", LIST_LIMIT);
-    }
-    const float *values = draft_read(scope->context, draft);
-    if (values == NULL) {
-        return scope_fail_to_read(scope);
-    }
-    struct datum *items = arena_new(scope->context->arena, struct datum, (size_t)count);
-    for (int64_t index = 0; index < count; index++) {
-        items[index] = datum_number(values[index]);
-    }
-    return datum_list(items, (size_t)count);
-}
-
 static struct datum step_reshape(struct scope *scope, const struct arguments *arguments) {
     const struct shape *old = &scope->subject.tensor->shape;
     struct shape shape;
@@ -205,18 +187,29 @@ static struct datum step_part(struct scope *scope, const struct arguments *argum
     return sliced(scope, whole(arguments, 0), first, count);
 }
 
-static struct datum step_join(struct scope *scope, const struct arguments *arguments) {
-    const struct draft *drafts[MAX_ARGUMENTS] = {0};
-    for (size_t index = 1; index < arguments->count; index++) {
-        drafts[index - 1] = arguments->at[index].tensor;
+static struct datum joined(struct scope *scope, int64_t axis, struct datum list) {
+    const struct draft **drafts =
+        arena_new(scope->context->arena, const struct draft *, list.count);
+    for (size_t index = 0; index < list.count; index++) {
+        drafts[index] = datum_item(list, (int64_t)index).tensor;
+        if (drafts[index] == NULL) {
+            return NULL_DATUM;
+        }
     }
-    int64_t axis = whole(arguments, 0);
-    const struct draft *joined = NULL;
-    if (axis >= 0 && axis < arguments->at[1].tensor->shape.rank) {
-        joined = draft_join(scope->context->arena, drafts, arguments->count - 1, (int)axis);
+    const struct draft *result = NULL;
+    if (list.count > 0 && axis >= 0 && axis < drafts[0]->shape.rank) {
+        result = draft_join(scope->context->arena, drafts, list.count, (int)axis);
     }
-    return joined != NULL ? datum_tensor(joined)
+    return result != NULL ? datum_tensor(result)
                           : scope_fail(scope, "the tensors to be joined differ in shape");
+}
+
+static struct datum step_join(struct scope *scope, const struct arguments *arguments) {
+    return joined(scope, whole(arguments, 0), datum_list(arguments->at + 1, arguments->count - 1));
+}
+
+static struct datum step_join_all(struct scope *scope, const struct arguments *arguments) {
+    return joined(scope, whole(arguments, 0), arguments->at[1]);
 }
 
 static struct datum step_pad(struct scope *scope, const struct arguments *arguments) {
@@ -303,7 +296,6 @@ const struct function step_functions[] = {
     {"from", "s", step_from},
     {"zeros", "w*", step_zeros},
     {"tensor", "l", step_tensor},
-    {"values", "|", step_values},
     {"reshape", "|w*", step_reshape},
     {"squeeze", "|", step_squeeze},
     {"split", "|ww", step_split},
@@ -313,6 +305,7 @@ const struct function step_functions[] = {
     {"slice", "|www", step_slice},
     {"part", "|www*", step_part},
     {"join", "wt*", step_join},
+    {"join_all", "wl", step_join_all},
     {"pad", "|w", step_pad},
     {"rotary", "|w?ww", step_rotary},
     {"add", "|n", step_add},

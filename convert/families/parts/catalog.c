@@ -36,9 +36,9 @@ const struct catalog_entry catalog[] = {
 
     {"ffn_gate_inp", "experts, width", .stays_f32 = true},
     {"exp_probs_b.bias", "experts"},
-    {"ffn_gate_exps", "experts, expert_width, width"},
-    {"ffn_up_exps", "experts, expert_width, width"},
-    {"ffn_down_exps", "experts, width, expert_width"},
+    {"ffn_gate_exps", "experts, expert_width, expert_input"},
+    {"ffn_up_exps", "experts, expert_width, expert_input"},
+    {"ffn_down_exps", "experts, expert_input, expert_width"},
     {"ffn_gate_inp_shexp", "width", .stays_f32 = true},
     {"ffn_gate_shexp", "shared_width, width"},
     {"ffn_up_shexp", "shared_width, width"},

@@ -17,6 +17,7 @@ static const struct definition defaults[] = {
 };
 
 static const struct definition terms[] = {
+    {"full_layer_type", "'full_attention'"},
     {"interval", "@full_attention_interval ?? 4"},
     {"ends_interval", "(layer + 1) % interval == 0"},
     {"has_attention", "is_prediction || !(@attention.recurrent_layers ?? !ends_interval)"},
@@ -42,7 +43,7 @@ static const struct key_rule keys[] = {
     {"ssm.inner_size", VALUE_U32, "linear_num_value_heads * linear_value_head_dim",
      .required = true},
     {"full_attention_interval", VALUE_U32,
-     "layer_types ? (find(layer_types, 'full_attention') ?? layers) + 1 : full_attention_interval "
+     "layer_types ? (find(layer_types, full_layer_type) ?? layers) + 1 : full_attention_interval "
      "?? 4"},
     {"attention.recurrent_layers", VALUE_BOOL,
      "layer_types ? each_layer(!is_prediction && !ends_interval) : null"},
@@ -66,7 +67,7 @@ static const struct tensor_rule tensors[] = {
 static const struct limit limits[] = {
     {"layer_types",
      "!layer_types || all(each_layer(is_prediction || layer_types[layer] == (ends_interval ? "
-     "'full_attention' : 'linear_attention')))",
+     "full_layer_type : 'linear_attention')))",
      "llama.cpp needs full attention at a fixed interval, and linear attention between"},
     {"linear_value_head_dim", "linear_value_head_dim == linear_key_head_dim",
      "llama.cpp needs it to equal linear_key_head_dim"},
@@ -75,21 +76,11 @@ static const struct limit limits[] = {
     {0},
 };
 
-static const struct rename renames[] = {
-    {"^mtp.layers.0.", "layers.{num_hidden_layers}."},
-    {"^mtp.fc.", "layers.{num_hidden_layers}.eh_proj."},
-    {"^mtp.pre_fc_norm_embedding.", "layers.{num_hidden_layers}.enorm."},
-    {"^mtp.pre_fc_norm_hidden.", "layers.{num_hidden_layers}.hnorm."},
-    {"^mtp.norm.", "layers.{num_hidden_layers}.shared_head.norm."},
-    {0},
-};
-
 const struct family delta_net_part = {
-    .extends = {&decoder_part, &qk_norm_part, &prediction_part},
+    .extends = {&decoder_part, &qk_norm_part, &qwen_prediction_part},
     .defaults = defaults,
     .terms = terms,
     .keys = keys,
     .tensors = tensors,
     .limits = limits,
-    .renames = renames,
 };

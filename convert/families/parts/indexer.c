@@ -3,29 +3,31 @@
 static const struct definition terms[] = {
     {"keeps_predictions", "!option('no_prediction')"},
     {"runs_fused_experts", "false"},
+    {"indexer_query_steps", "same()"},
+    {"indexer_key_steps", "same()"},
     // A layer may reuse the choice of the one before it.
-    {"has_indexer", "@attention.indexer.types ?? true"},
-    {"indexer_heads", "@attention.indexer.head_count"},
-    {"indexer_size", "@attention.indexer.key_length"},
+    {"has_indexer", "has_attention && (@attention.indexer.types ?? true)"},
     {0},
 };
 
-static const struct key_rule keys[] = {
+static const struct key_rule size_keys[] = {
     {"attention.indexer.head_count", VALUE_U32, "index_n_heads", .required = true},
     {"attention.indexer.key_length", VALUE_U32, "index_head_dim", .required = true},
     {"attention.indexer.top_k", VALUE_U32, "index_topk", .required = true},
     {0},
 };
 
+const struct family indexer_sizes_part = {.keys = size_keys};
+
 static const struct tensor_rule tensors[] = {
-    {"blk.#.indexer.k_norm", "layers.#.self_attn.indexer.k_norm", .when = "has_indexer",
-     .bias = BIAS_REQUIRED, .shape = "indexer_size"},
+    {"blk.#.indexer.k_norm", "layers.#.self_attn.indexer.k_norm", "indexer_key_steps",
+     "has_indexer", .bias = BIAS_REQUIRED, .shape = "indexer_size"},
     {"blk.#.indexer.proj", "layers.#.self_attn.indexer.weights_proj", .when = "has_indexer",
      .shape = "indexer_heads, width", .type = "F32"},
-    {"blk.#.indexer.attn_k", "layers.#.self_attn.indexer.wk", .when = "has_indexer",
+    {"blk.#.indexer.attn_k", "layers.#.self_attn.indexer.wk", "indexer_key_steps", "has_indexer",
      .shape = "indexer_size, width"},
-    {"blk.#.indexer.attn_q_b", "layers.#.self_attn.indexer.wq_b", .when = "has_indexer",
-     .shape = "indexer_heads * indexer_size, query_rank"},
+    {"blk.#.indexer.attn_q_b", "layers.#.self_attn.indexer.wq_b", "indexer_query_steps",
+     "has_indexer", .shape = "indexer_heads * indexer_size, query_rank"},
     {0},
 };
 
@@ -38,8 +40,8 @@ static const struct limit limits[] = {
 };
 
 const struct family indexer_part = {
+    .extends = {&indexer_sizes_part},
     .terms = terms,
-    .keys = keys,
     .tensors = tensors,
     .limits = limits,
 };

@@ -16,9 +16,13 @@ static const struct definition terms[] = {
     {"query_rows", "heads * key_size"},
     {"key_rows", "kv_heads * key_size"},
     {"value_rows", "kv_heads * value_size"},
+    {"indexer_heads", "@attention.indexer.head_count"},
+    {"indexer_size", "@attention.indexer.key_length"},
+    {"streams", "@hyper_connection.count"},
     {"ffn_width", "@feed_forward_length"},
     {"experts", "@expert_count ?? 0"},
     {"expert_width", "@expert_feed_forward_length ?? ffn_width"},
+    {"expert_input", "width"},
     {"shared_width",
      "@expert_shared_feed_forward_length ?? expert_width * (@expert_shared_count ?? 1)"},
 

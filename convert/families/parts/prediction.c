@@ -44,3 +44,17 @@ const struct family prediction_part = {
     .tensors = tensors,
     .drops = drops,
 };
+
+static const struct rename qwen_renames[] = {
+    {"^mtp.layers.0.", "layers.{num_hidden_layers}."},
+    {"^mtp.fc.", "layers.{num_hidden_layers}.eh_proj."},
+    {"^mtp.pre_fc_norm_embedding.", "layers.{num_hidden_layers}.enorm."},
+    {"^mtp.pre_fc_norm_hidden.", "layers.{num_hidden_layers}.hnorm."},
+    {"^mtp.norm.", "layers.{num_hidden_layers}.shared_head.norm."},
+    {0},
+};
+
+const struct family qwen_prediction_part = {
+    .extends = {&prediction_part},
+    .renames = qwen_renames,
+};

@@ -29,13 +29,6 @@ static const struct key_rule keys[] = {
     {0},
 };
 
-static const struct tensor_rule tensors[] = {
-    {"blk.#.post_attention_norm", "layers.#.post_attention_layernorm", "norm_steps"},
-    {"blk.#.ffn_norm", "layers.#.pre_feedforward_layernorm", "norm_steps"},
-    {"blk.#.post_ffw_norm", "layers.#.post_feedforward_layernorm", "norm_steps"},
-    {0},
-};
-
 static const struct limit limits[] = {
     {"query_pre_attn_scalar", "query_pre_attn_scalar > 0", "it must be above 0"},
     {"attn_logit_softcapping", "attn_logit_softcapping > 0",
@@ -50,10 +43,9 @@ const struct family gemma2_family = {
     .architecture = "gemma2",
     .classes = "Gemma2ForCausalLM Gemma2Model",
     .model_types = "gemma2",
-    .extends = {&gemma_family, &window_part},
+    .extends = {&gemma_family, &window_part, &sandwich_norms_part},
     .defaults = defaults,
     .terms = terms,
     .keys = keys,
-    .tensors = tensors,
     .limits = limits,
 };

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from gguf import GGUFReader
 
+from tests.calibrate.imatrix_oracle import check_quick_calibration
 from tests.convert.families import models_page
 from tests.convert.families.cases import all_cases
 from tests.convert.families.projector_cases import PROJECTORS
@@ -36,19 +37,24 @@ def check_b9222(case, path, expected):
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
-def test_family(case, tmp_path):
+def test_family(case, tmp_path, monkeypatch):
+    if case.needs_flash_attention:
+        monkeypatch.setenv("LLAMA_LOGITS_FLASH", "1")
     assert case.converter or (case.output and not case.is_stand_in), "a case needs an oracle"
     folder, ours, theirs = tmp_path / "model", tmp_path / "ours.gguf", tmp_path / "theirs.gguf"
     expected = save_and_run(case, folder)
     convert(case, folder, ours, *case.flags)
     assert probe("tools/family_check", ours).stdout == ""
+    if case.calibrates:
+        check_quick_calibration(ours, has_logits=case.output == "logits")
     if case.output:
         actual = tiny_models.llama_output(ours, output=case.output)
         assert np.isfinite(actual).all() and actual.any()
         assert case.is_stand_in or tiny_models.relative_error(actual, expected) < case.tolerance
         check_b9222(case, ours, actual)
     if case.converter:
-        llama_conversion.convert_without_vocabulary(folder, theirs, *case.flags)
+        their_flags = [flag for flag in case.flags if flag != "--accept-differences"]
+        llama_conversion.convert_without_vocabulary(folder, theirs, *their_flags)
         assert llama_conversion.differences(ours, theirs, case.differs) == {}
         assert probe("tools/family_check", theirs).stdout == ""
 

@@ -59,7 +59,7 @@ def use_sample_variance(model):
 
 def soften_attention(model):
     """Gemma 3n and 4 do not scale scores, and sharp attention magnifies GELU's error."""
-    for layer in model.model.layers:
+    for layer in model.get_decoder().layers:
         layer.self_attn.q_norm.weight.mul_(0.25)
 
 
@@ -73,7 +73,51 @@ def tame_deep_model(model):
         layer.altup.prediction_coefs.weight.mul_(0.1)
 
 
+DRAFT = GEMMA4 | {
+    "num_kv_shared_layers": 4,
+    "hidden_size_per_layer_input": 0,
+    "vocab_size_per_layer_input": 0,
+}
+UNIFIED = {name: value for name, value in GEMMA4.items() if "per_layer" not in name}
+
 CASES = [
+    Gemma(
+        "gemma4-12b",
+        "Gemma4UnifiedForConditionalGeneration",
+        {"text_config": UNIFIED},
+        prepare=soften_attention,
+    ),
+    Gemma(
+        "gemma4-12b-text",
+        "Gemma4UnifiedForCausalLM",
+        UNIFIED,
+        prepare=soften_attention,
+        converter=False,
+    ),
+    *(
+        Gemma(
+            f"{model_type}-draft",
+            model_class,
+            {
+                "backbone_hidden_size": 96,
+                "text_config": text | {"model_type": f"{model_type}_text"},
+            },
+            output=None,
+            calibrates=False,
+        )
+        for model_type, model_class, text in (
+            (
+                "gemma4",
+                "Gemma4AssistantForCausalLM",
+                DRAFT | {"num_experts": None, "moe_intermediate_size": None},
+            ),
+            (
+                "gemma4_unified",
+                "Gemma4UnifiedAssistantForCausalLM",
+                UNIFIED | {"num_kv_shared_layers": 4},
+            ),
+        )
+    ),
     Gemma("gemma", "GemmaForCausalLM", {"head_dim": 32}),
     Gemma(
         "gemma2",

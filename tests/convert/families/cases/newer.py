@@ -1,0 +1,85 @@
+"""Families that only the newer transformers has."""
+
+import functools
+
+from tests.convert.families.cases.deepseek import INDEXER, LATENT
+from tests.convert.families.cases.gemma import GEMMA4, Gemma, soften_attention
+from tests.convert.families.cases.windows import ALTERNATING
+from tests.support.tiny_models import Case, as_class, with_settings
+
+Newer = functools.partial(Case, is_newer=True)
+SHARED = {"shared_expert_intermediate_size": 64}
+BEAM = ALTERNATING | {
+    "mlp_layer_types": ["dense", "sparse"],
+    "num_experts": 8,
+    "n_group": 4,
+    "topk_group": 2,
+    "final_logit_softcapping": 3.0,
+}
+SPARK_AUDIO = {"out_hidden_size": 64, "hidden_sizes": [32] * 4, "depths": [1] * 4}
+SPARK = {
+    "text_config": ALTERNATING | {"moe_hidden_size": 32},
+    "audio_config": SPARK_AUDIO,
+    "out_hidden_size": 32,
+    "projector_hidden_size": 32,
+}
+EMBEDDING = {name: value for name, value in GEMMA4.items() if "vocab" not in name} | {
+    "hidden_size_per_layer_input": 32,
+    "embedding_dim": 48,
+}
+DOTS_LOCAL = {
+    "swa_num_attention_heads": 2,
+    "swa_num_key_value_heads": 2,
+    "swa_q_lora_rank": 48,
+    "swa_kv_lora_rank": 40,
+    "swa_qk_nope_head_dim": 24,
+    "swa_qk_rope_head_dim": 8,
+    "swa_v_head_dim": 16,
+    "swa_head_dim": 32,
+    "swa_rope_theta": 2e3,
+    "rope_theta": 1e4,
+    "sliding_window_size": 8,
+    "scoring_func": "sigmoid",
+    "apply_mla_qkv_lora_rescale": True,
+    "first_k_dense_replace": 1,
+    "layer_types": ["full_attention", "sliding_attention"],
+}
+DOTS = LATENT | INDEXER | DOTS_LOCAL | {"shared_experts_intermediate_size": 32}
+# The converter leaves them in an order in which the runtime turns the wrong pairs.
+INDEXER_ROWS = ("*.indexer.attn_*", "*.indexer.k_norm.*")
+
+
+def dots(model_class):
+    """transformers saves a config of another form than the releases'."""
+    released = as_class(
+        model_class, "per_layer_config", "rope_parameters", "sliding_window", **DOTS_LOCAL
+    )
+    return Newer(
+        model_class, "Dots3NoteForCausalLM", DOTS, edit_config=released, differs=INDEXER_ROWS
+    )
+
+
+CASES = [
+    Newer("beam", "BeamForCausalLM", BEAM),
+    Newer(
+        "flint",
+        "FlintForCausalLM",
+        ALTERNATING | SHARED | {"mlp_only_layers": [0]},
+        edit_config=with_settings(
+            no_rope_layer_indices=[1], router_score_func="sigmoid", router_expert_bias=False
+        ),
+    ),
+    Newer("kolibri1", "Kolibri1ForCausalLM", ALTERNATING | SHARED),
+    Newer("muse-spark", "MuseSparkForConditionalGeneration", SPARK),
+    Gemma(
+        "embeddinggemma2",
+        "EmbeddingGemma2Model",
+        {"text_config": EMBEDDING},
+        output="embeddings",
+        prepare=soften_attention,
+        is_newer=True,
+    ),
+    dots("Dots3NoteForCausalLM"),
+    dots("Dots3NoteForConditionalGeneration"),
+    dots("Dots3NoteTextForCausalLM"),
+]
