@@ -6,14 +6,20 @@
 
 // In these lists every word has a space before it.
 static const char architectures[] =
-    " afmoe apertus arcee bert bloom chatglm cohere2 command-r dbrx deepseek deepseek2"
-    " deepseek32 dots1 ernie4_5 ernie4_5-moe eurobert exaone exaone-moe exaone4 falcon falcon-h1"
-    " gemma gemma-embedding gemma2 gemma3 gemma3n gemma4 glm-dsa glm4 glm4moe gpt-oss gpt2"
-    " gptneox granite granitehybrid granitemoe hunyuan-dense hunyuan-moe internlm2 jais2 jamba"
-    " jina-bert-v3 lfm2 lfm2moe llama llama4 mamba mamba2 minicpm minicpm3 minimax-m2 mistral3"
-    " mistral4 modern-bert mpt nemotron nemotron_h nemotron_h_moe nomic-bert nomic-bert-moe olmo"
-    " olmo2 olmoe orion phi2 phi3 qwen qwen2 qwen2moe qwen2vl qwen3 qwen35 qwen35moe qwen3moe"
-    " qwen3next qwen3vl qwen3vlmoe seed_oss smollm3 stablelm starcoder starcoder2 t5 t5encoder";
+    " afmoe apertus arcee arctic baichuan bailingmoe bailingmoe2 beam bert bloom chameleon chatglm"
+    " codeshell cogvlm cohere2 cohere2moe command-r dbrx deci deepseek deepseek2 deepseek2-ocr"
+    " deepseek32 deepseek4 deepseek41 dots1 dots3note dream ernie4_5 ernie4_5-moe eurobert exaone"
+    " exaone-moe exaone4 falcon falcon-h1 flint gemma gemma-embedding gemma-embedding2 gemma2"
+    " gemma3 gemma3n gemma4 glm-dsa glm4 glm4moe glm5-next gpt-oss gpt2 gptneox granite"
+    " granite_swa granitehybrid granitemoe grok grovemoe hrm_text hunyuan-dense hunyuan-moe"
+    " hunyuan_vl hy_v3 hy_v4 internlm2 jais jais2 jamba jina-bert-v2 jina-bert-v3 kimi-k3 kimi-k31"
+    " kimi-linear kolibri1 laguna lfm2 lfm2moe lfm3 llada llada-moe llama llama-embed llama4"
+    " maincoder mamba mamba2 maple mellum mimo2 minicpm minicpm3 minimax-01 minimax-m2 minimax-m3"
+    " mistral3 mistral4 modern-bert mpt muse-glimmer muse-spark nanbeige nemotron nemotron_h"
+    " nemotron_h_moe nomic-bert nomic-bert-moe olmo olmo2 olmoe openelm orion paddleocr"
+    " pangu-embedded phi2 phi3 phimoe plm qwen qwen2 qwen2moe qwen2vl qwen3 qwen35 qwen35moe"
+    " qwen3moe qwen3next qwen3vl qwen3vlmoe qwen4exp refact rnd1 seed_oss smallthinker smollm3"
+    " spark2_5 stablelm starcoder starcoder2 step35 t5 t5encoder talkie xverse zaya1";
 static const char b9222_architectures[] =
     " gemma4 llama mamba mamba2 nemotron_h nemotron_h_moe qwen3 qwen35 qwen35moe qwen3moe";
 
@@ -27,7 +33,12 @@ static const struct {
     const char *architectures;
     const char *matrices;
 } ignored_scales[] = {
-    {" deepseek2 deepseek32 glm-dsa mistral4", " attn_q output"},
+    {" deepseek2 deepseek2-ocr deepseek32 deepseek4 deepseek41 dots3note glm-dsa mistral4 plm",
+     " attn_q output"},
+    {" glm5-next kimi-k3 kimi-k31 kimi-linear",
+     " attn_q attn_k attn_v attn_qkv attn_gate attn_output ssm_beta output"},
+    {" kimi-k3 kimi-k31", " ffn_gate ffn_up ffn_down ffn_gate_shexp ffn_up_shexp ffn_down_shexp"},
+    {" hy_v4 minimax-01", " attn_gate output"},
 };
 
 static bool has_word(const char *list, const char *word) {

@@ -92,7 +92,12 @@ static bool add_numbers(struct context *context, struct model *model, const char
     return model_add_tensor(context, model, tensor);
 }
 
-// Gemma 4 has a scale of its own for each expert, which the factors then multiply.
+// Some models have scales of their own, such as Gemma 4's for each expert.
+static bool can_be_multiplied(const struct tensor *scale, int64_t count) {
+    return tensor_count(scale) == count && scale->piece_count == 1 &&
+           scale->pieces[0].adjustment.kind == ADJUST_NONE;
+}
+
 static void multiply_scales(struct arena *arena, struct tensor *scale, const float *factors) {
     struct piece *pieces = arena_new(arena, struct piece, scale->shape[0]);
     for (int64_t index = 0; index < scale->shape[0]; index++) {
@@ -115,7 +120,9 @@ static bool separate(struct separation *separation, size_t index) {
     const enum scale_support support = scale_support_of(context->arena, model, &bare);
     const float *factors =
         support == SCALE_UNSUPPORTED ? NULL : find_factors(context->arena, &bare);
-    if (factors == NULL) {
+    const char *name = text_replace(context->arena, bare.name, ".weight", ".scale");
+    const struct tensor *own = model_tensor(model, name);
+    if (factors == NULL || (own != NULL && !can_be_multiplied(own, bare.shape[2]))) {
         return true;
     }
     if (!remove_factors(context, &bare)) {
@@ -127,8 +134,6 @@ static bool separate(struct separation *separation, size_t index) {
     model->tensors[index] = bare;
     separation->count++;
     separation->needs_1_0 |= support == SCALE_SINCE_1_0 || bare.type->id == TYPE_F8_E4M3;
-    const char *name = text_replace(context->arena, bare.name, ".weight", ".scale");
-    const struct tensor *own = model_tensor(model, name);
     if (own != NULL) {
         multiply_scales(context->arena, &model->tensors[own - model->tensors], factors);
         return true;

@@ -22,8 +22,8 @@ from tests.quantize.comparing import (
     types_of,
 )
 from tests.support import synthetic_gguf as synthetic
-from tests.support import tiny_models
 from tests.support.llama_conversion import convert_without_vocabulary
+from tests.support.newer_transformers import save_and_run
 from tests.support.programs import ingot, probe
 from tests.support.synthetic_gguf import Design
 
@@ -100,7 +100,7 @@ def widened(config):
 @pytest.mark.parametrize("case", converted_cases(), ids=str)
 def test_the_converters_files_get_llama_quantizes_types_and_size(tmp_path, case):
     source = tmp_path / "in.gguf"
-    tiny_models.save_model(case, tmp_path / "model")
+    save_and_run(case, tmp_path / "model")
     convert_without_vocabulary(tmp_path / "model", source, *case.flags, outtype="f16")
     # llama-quantize fails on rows that do not fit Q1_0.
     assert_same_types_for_every_recipe(source, left_out="Q1_0")

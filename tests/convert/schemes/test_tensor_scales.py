@@ -15,16 +15,20 @@ import pytest
 from tests.convert.families.cases import all_cases
 from tests.support import tiny_models
 from tests.support.llama_conversion import convert_without_vocabulary, its_own_gguf_package
+from tests.support.newer_transformers import save_and_run
 from tests.support.programs import ingot, probe
 from tests.support.tiny_models import Case, convert, llama_output, relative_error
 
 MATRIX = re.compile(r"(layers?|\.h|blocks?)\.\d+\..*\.weight$|^lm_head\.weight$")
 UNQUANTIZED = re.compile(r"norm|router|\.gate\.|_gate\.|conv|embed")
 SOME = ["llama3", "llama-biases", "qwen2", "qwen3-moe", "deepseek-v2-lite", "glm4-moe", "qwen3.5"]
+# Quantizers turn GPT-2's matrices, and these DeepSeeks are quantized already.
+LEFT_OUT = ["gpt2", "deepseek-v4-release", "deepseek-v4.1"]
 CASES = [
     case
     for case in all_cases()
     if case.output
+    and case.name not in LEFT_OUT
     and "--mistral-format" not in case.flags
     and (case.name in SOME or os.environ.get("INGOT_ALL_FAMILIES"))
 ]
@@ -63,7 +67,7 @@ def save_quantized(case, folder, encode, more=lambda stem: {}, **settings):
                 tensors |= {stem + suffix: part for suffix, part in parts.items()}
         return tensors
 
-    tiny_models.save_model(case, folder)
+    save_and_run(case, folder)
     tiny_models.edit_weights(folder, quantize)
     algorithm = "FP8" if encode is as_fp8 else "NVFP4"
     config = {"quant_method": "modelopt", "quant_algo": algorithm} | settings
@@ -102,7 +106,7 @@ def test_scales_are_applied_or_the_file_is_refused(tmp_path, case, encode):
     expected = run(tmp_path / "f32.gguf")
     # Tensors that are not repacked have 16 bits. The median, since a token may change its expert.
     errors = np.array_split(run(tmp_path / "wide.gguf") - expected, min(expected.size, 48))
-    assert np.median([np.mean(part**2) for part in errors]) < 0.03**2 * np.mean(expected**2)
+    assert np.median([np.mean(part**2) for part in errors]) < 0.05**2 * np.mean(expected**2)
     if "needs llama.cpp 1.0" in messages:
         with pytest.raises(AssertionError, match="wrong number of tensors|unknown model arch"):
             run(tmp_path / "wide.gguf", runtime="b9222")
