@@ -30,7 +30,7 @@ pip_packages=(
 format_packages=(
     peft==0.22.0 accelerate psutil compressed-tensors==0.21.0 loguru bitsandbytes==0.50.2
     autoawq==0.2.7.post3 auto-round==0.16.1 onnx==1.24.0 onnx-ir==1.2.0 ml_dtypes flatbuffers
-    onnxruntime==1.32.0 onnxruntime-genai==0.18.0
+    onnxruntime==1.32.0 onnxruntime-genai==0.18.0 mlx==0.32.4 mlx-cpu==0.32.4 mlx-lm==0.32.2
 )
 # For the families that the pinned transformers lacks. They go into a folder of their own.
 newer_packages=(transformers==5.27.1 huggingface-hub==2.8.0 httpx2 httpcore2 truststore)

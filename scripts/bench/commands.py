@@ -5,9 +5,11 @@ from pathlib import Path
 from scripts.bench import models
 from scripts.bench.harness import Bench, Command, Cost
 from tests.support import real_models
-from tests.support.programs import BIN, LLAMA_CPP_SOURCE, ORACLES
+from tests.support.programs import BIN, LLAMA_CPP_SOURCE, ORACLES, PEER
 
 RUNS = 3
+# The same job as the peer's. The benchmark `quick_speed` times the default.
+PLAIN = ("--device", "cpu", "--calibrate", "off")
 # The recipe, whether it has an importance matrix, and the least speed-up.
 ROWS = [("Q4_K_M", True, 10), ("Q4_K_M", False, 5), ("Q4_0", False, 1.5), ("Q8_0", False, 1.5)]
 
@@ -34,8 +36,8 @@ def measure_quantize(bench: Bench) -> None:
         words: Command = [*flags, source, output, recipe, bench.threads]
         models.warm(source)
         peer_runs = 1 if recipe == "Q4_K_M" else RUNS
-        peer = bench.time([ORACLES / "bin/llama-quantize", *words], [output], peer_runs)
-        ours = bench.time([BIN / "quantize", "--device", "cpu", *words], [output], RUNS)
+        peer = bench.time([PEER / "llama-quantize", *words], [output], peer_runs)
+        ours = bench.time([BIN / "quantize", *PLAIN, *words], [output], RUNS)
         name = f"quantize {recipe}{' with importance' if has_importance else ''}"
         bench.report_speed(name, ours, peer, at_least=target)
         report_floor(bench, name, ours, synced_copy(bench, source, output.stat().st_size), None)
@@ -45,7 +47,7 @@ def measure_whole_model(bench: Bench) -> None:
     """The peer would take too long here. In the six layers, the head weighs three times as much."""
     source, output = models.bf16(bench, real_models.SMOLLM_LARGE), bench.work / "out.gguf"
     for recipe in ("Q4_0", "Q8_0"):
-        words: Command = ["--device", "cpu", source, output, recipe, bench.threads]
+        words: Command = [*PLAIN, source, output, recipe, bench.threads]
         models.warm(source)
         ours = bench.time([BIN / "quantize", *words], [output], RUNS)
         floor = synced_copy(bench, source, output.stat().st_size)

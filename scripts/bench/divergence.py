@@ -27,6 +27,8 @@ CACHE: Path = programs.ORACLES.parent / "divergence"
 MODELS = {
     "smollm": ("HuggingFaceTB/SmolLM2-135M-Instruct", "bf16"),
     "gpt2": ("openai-community/gpt2", "f32"),
+    "smollm-360m": ("HuggingFaceTB/SmolLM2-360M-Instruct", "bf16"),
+    "granite-moe": ("ibm-granite/granite-3.1-1b-a400m-instruct", "bf16"),
     "smollm-1.7b": ("HuggingFaceTB/SmolLM2-1.7B-Instruct", "bf16"),
 }
 RECIPES = [
@@ -38,7 +40,7 @@ TARGETS = {"with": 0.95, "without": 0.90}
 ATTEMPTS = 4
 CHUNK_TOKENS = 512
 CALIBRATION_CHUNKS = 16
-CHUNKS = {"tuning": 4, "reporting": 4}
+CHUNKS = 4
 
 
 class Divergence(NamedTuple):
@@ -74,6 +76,7 @@ class Judge:
     model: str
     purpose: str
     threads: int
+    chunks: int = CHUNKS  # the second half of each is scored
 
     def source(self) -> Path:
         def convert(path: Path) -> None:
@@ -100,7 +103,7 @@ class Judge:
         )
 
     def base_logits(self) -> Path:
-        text, chunks = text_file(self.purpose), CHUNKS[self.purpose]
+        text, chunks = text_file(self.purpose), self.chunks
         return cached(
             f"{self.model}-{text.stem}-{chunks}.logits",
             lambda path: self.read_text(
@@ -110,7 +113,7 @@ class Judge:
 
     def measure(self, quantized: Path) -> Divergence:
         flags = ("--kl-divergence", "--kl-divergence-base", self.base_logits())
-        text, chunks = text_file(self.purpose), CHUNKS[self.purpose]
+        text, chunks = text_file(self.purpose), self.chunks
         # On a busy machine, llama-perplexity may exit before its last lines are printed.
         for _ in range(ATTEMPTS):
             log = self.read_text("perplexity", quantized, text, chunks, *flags)
@@ -129,7 +132,7 @@ class Judge:
 
     def theirs(self, recipe: str, flags: Sequence[object]) -> Divergence:
         def measure() -> Divergence:
-            program = programs.ORACLES / "bin/llama-quantize"
+            program = programs.PEER / "llama-quantize"
             with tempfile.TemporaryDirectory() as folder:
                 return self.measure(self.quantize(program, recipe, flags, Path(folder) / "q.gguf"))
 
@@ -154,7 +157,7 @@ def print_row(*cells: object) -> None:
 
 
 def print_table(options: argparse.Namespace, bench: Bench) -> None:
-    print(f"KL divergence on the {options.text} text, {CHUNKS[options.text]} chunks")
+    print(f"KL divergence on the {options.text} text, {CHUNKS} chunks")
     print_row("recipe", "model", "importance", "llama-quantize", "ours", "ratio", "")
     ratios: dict[str, list[float]] = {}
     worse_rows = 0
@@ -166,7 +169,7 @@ def print_table(options: argparse.Namespace, bench: Bench) -> None:
         if options.theirs_only:
             print_row(recipe, model, importance, theirs, "", "", "")
             continue
-        ours = judge.ours(options.quantize.resolve(), recipe, flags + options.our_flags.split())
+        ours = judge.ours(options.quantize.resolve(), recipe, ["--calibrate=off", *flags, *options.our_flags.split()])
         # Two standard errors of the difference, taking the two runs as independent.
         is_worse = ours.mean - theirs.mean > 2 * math.hypot(ours.error, theirs.error)
         worse_rows += is_worse
@@ -185,7 +188,7 @@ def parse_options(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description="KL divergence, ours beside llama-quantize's.")
     parser.add_argument("--recipes", default=",".join(RECIPES), help="with commas")
     parser.add_argument("--models", default="smollm,gpt2", help=f"of {', '.join(MODELS)}")
-    parser.add_argument("--text", choices=list(CHUNKS), default="reporting")
+    parser.add_argument("--text", choices=["tuning", "reporting"], default="reporting")
     parser.add_argument("--importance", choices=["with", "without", "both"], default="both")
     parser.add_argument("--quantize", type=Path, default=programs.BIN / "quantize")
     parser.add_argument("--flags", default="", help="for both quantizers: --flags='--pure'")

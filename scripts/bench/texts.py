@@ -18,7 +18,7 @@ SOURCES = {
     "reporting": (["science", "literature", "education"], ["mailbox.py"]),
 }
 PASSAGE_CHARACTERS = 1000
-ROUNDS = 16
+ROUNDS = 24
 
 
 def text(purpose: str) -> str:

@@ -19,17 +19,21 @@
 #define BLOCK_ROWS 48
 #define BLOCK_VECTORS 128
 #define DEPTH 256
+#define PREFETCH_COLUMNS 16
 
 typedef lane block_sums[BLOCK_ROWS][BLOCK_VECTORS / LANES];
 typedef float tile_weights[TILE_ROWS][DEPTH];
 
+OPERATION lane without_tiny(lane values) {
+    ilane bits = bits_of(values);
+    return from_bits(iselect((bits & MAGNITUDE_BITS) < LEAST_MAGNITUDE_BITS, isplat(0), bits));
+}
+
 OPERATION lane rounded(lane values, int significant_bits) {
     int dropped = 24 - significant_bits;
     ilane bits = bits_of(values);
-    ilane magnitude = bits & MAGNITUDE_BITS;
     ilane nearest = (ilane)((ulane)bits + (1U << (dropped - 1))) & -(1 << dropped);
-    ilane kept = iselect(magnitude >= 0x7F800000, bits, nearest);
-    return from_bits(iselect(magnitude < LEAST_MAGNITUDE_BITS, isplat(0), kept));
+    return without_tiny(from_bits(iselect((bits & MAGNITUDE_BITS) >= 0x7F800000, bits, nearest)));
 }
 
 OPERATION lane load_part(enum type_id type, const uint8_t *source, int64_t count) {
@@ -70,9 +74,14 @@ OPERATION void load_tile(enum type_id type, const struct product_task *task, int
     for (int row = 0; row < TILE_ROWS; row++) {
         const uint8_t *source = (const uint8_t *)task->weights + column * size_of(type) +
                                 LESSER(first_row + row, task->rows - 1) * task->row_bytes;
-        for (int64_t k = 0; k < depth; k += LANES) {
+        int64_t k = 0;
+        for (; k + LANES <= depth; k += LANES) {
+            lane values = load_floats(type, source + k * size_of(type));
+            *(lane *)&weights[row][k] = type == TYPE_F16 ? values : type == TYPE_BF16 ? without_tiny(values) : rounded(values, WEIGHT_BITS);
+        }
+        if (k < depth) {
             lane values = load_part(type, source + k * size_of(type), depth - k);
-            store_words(&weights[row][k], bits_of(rounded(values, WEIGHT_BITS)));
+            *(lane *)&weights[row][k] = rounded(values, WEIGHT_BITS);
         }
     }
 }
@@ -86,12 +95,16 @@ OPERATION void add_products(int width, lane (*sums)[BLOCK_VECTORS / LANES], int6
         tile[at / width][at % width] = sums[at / width][first + at % width];
     }
     for (int64_t k = 0; k < depth; k++) {
-        lane inputs[2] = {from_bits(load_words(vectors[0] + k * PRODUCT_PANEL)),
-                          from_bits(load_words(vectors[width - 1] + k * PRODUCT_PANEL))};
+        lane low = *(const lane *)(vectors[0] + k * PRODUCT_PANEL);
+        lane high = *(const lane *)(vectors[width - 1] + k * PRODUCT_PANEL);
+        __builtin_prefetch(vectors[0] + (k + PREFETCH_COLUMNS) * PRODUCT_PANEL);
+        __builtin_prefetch(vectors[width - 1] + (k + PREFETCH_COLUMNS) * PRODUCT_PANEL);
         UNROLL
-        for (int at = 0; at < TILE_ROWS * width; at++) {
-            lane *sum = &tile[at / width][at % width];
-            *sum = multiply_add(inputs[at % width], weights[at / width][k], *sum);
+        for (int row = 0; row < TILE_ROWS; row++) {
+            tile[row][0] = multiply_add(low, weights[row][k], tile[row][0]);
+            if (width == 2) {
+                tile[row][1] = multiply_add(high, weights[row][k], tile[row][1]);
+            }
         }
     }
     UNROLL
