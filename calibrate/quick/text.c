@@ -9,11 +9,14 @@
 
 // Model-written for Ingot. Each kind of text wakes channels of its own, so the kinds are many and
 // short: a question, prose, code, figures, and other scripts.
-static const char question[] = "Why did Mars lose its water?";
+static const char question[] = "Why is Mars so dry?";
 static const char answer[] =
-    "In 2015, NASA's probe showed that the solar wind strips about 0.1 kg of gas a second.\n"
-    "```python\ndef loss(t):\n    return sum(x[i] ** 2 for i in t)\n```\n"
-    "\"It was once warm,\" she said. Danke! 火星很冷。";
+    "The solar wind, NASA found, stole its air.\n\n    def f(x): return x[0] + 2\n\n"
+    "\"I don't believe you,\" she said. Danke! 火星很冷。 Without a magnetic field to turn it "
+    "aside, the thin atmosphere escaped, and the lakes that once filled Gale Crater froze or "
+    "boiled away.\n\n1. **Poles:** mostly ice, some of it CO2.\n"
+    "2. **Soil:** if (depth > 3) { drill(); }\n\n"
+    "Pour en savoir plus, voir le rapport. I hope that helps you!";
 
 static void sample_of_file(struct arena *arena, const struct quick_options *options,
                            struct sample *sample, const char **name) {
