@@ -60,6 +60,7 @@ def measure(
             target = first if device == devices[0] else later
             command = [
                 programs.BIN / "quantize",
+                "--ignore=*",
                 "--device",
                 device,
                 *shaped.arguments(name, target),

@@ -96,7 +96,8 @@ def measure(bench: Bench, shaped: Shaped, name: str, devices: Sequence[str]) -> 
     times = []
     targets = [bench.work / f"{device}.gguf" for device in devices]
     for device, target in zip(devices, targets, strict=True):
-        command = [programs.BIN / "quantize", "--device", device, *shaped.arguments(name, target)]
+        command = [programs.BIN / "quantize", "--ignore=*", "--device", device]
+        command += shaped.arguments(name, target)
         cost = bench.time(command, [target])
         limit = None if device == "cpu" else 8 if name == MIXED_RECIPE else 15
         gigabytes = target.stat().st_size / 1e9

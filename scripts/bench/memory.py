@@ -29,4 +29,5 @@ def run(bench: Bench) -> None:
 
     design = replace(DENSE, layers=1, width=1024, hidden=1 << 20)
     source = write_hollow_model(bench.work / "large.gguf", design)
-    report("quantize 2 GiB tensors to Q4_0", [BIN / "quantize", source, output, "Q4_0"])
+    words: Command = ["--ignore=*", source, output, "Q4_0"]
+    report("quantize 2 GiB tensors to Q4_0", [BIN / "quantize", *words])

@@ -40,7 +40,7 @@ class Case:
         """Returns the run, and each type's file."""
         name = "-".join(["{FTYPE}", *map(str, flags)])
         arguments = ("--imatrix", self.file, "--pure", *flags, self.model, self.folder / name)
-        result = ingot("quantize", *arguments, ",".join(types), "--json", **options)
+        result = ingot("quantize", *arguments, ",".join(types), "--json", "--ignore=*", **options)
         outputs = json.loads(result.stdout)["outputs"] if result.returncode == 0 else []
         return result, [Path(output["files"][0]["path"]) for output in outputs]
 

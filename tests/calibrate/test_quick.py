@@ -148,7 +148,7 @@ def test_the_text_goes_through_the_chat_template(models, tmp_path):
         "{{ raise_exception('no') }}",
         "{% macro again() %}{{ again() }}{% endmacro %}{{ again() }}",
         "{% set n = namespace(s='x') %}{% for i in range(64) %}{% set n.s = n.s + n.s %}{% endfor %}",
-        "ignores the messages",
+        "{{ 'ignores the messages' }}",
     ],
 )
 def test_a_template_that_gives_no_chat_is_left_out(models, tmp_path, template):
