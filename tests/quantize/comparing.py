@@ -9,6 +9,8 @@ import numpy as np
 
 from tests.support.programs import ingot, llama
 
+# llama-quantize neither calibrates nor checks, and some of these models are only outlines.
+LIKE_THEIRS = ("--calibrate=off", "--ignore=*")
 LOGGED_TENSOR = re.compile(r"^\[ *\d+/ *\d+\] (\S+) .*type = +(\w+), [^(\n]*(?:\((\w+)\))?$", re.M)
 
 
@@ -25,7 +27,7 @@ def logged_types(log):
 
 
 def report(*arguments):
-    return json.loads(ingot("quantize", "--json", "--calibrate=off", *arguments).stdout)
+    return json.loads(ingot("quantize", "--json", *LIKE_THEIRS, *arguments).stdout)
 
 
 def planned(*arguments):
@@ -59,7 +61,7 @@ def decoded(path):
 
 def quantize_with_both(folder, source, recipe, *flags):
     """Runs in `folder`, where flags may name files. Returns our file and theirs."""
-    ingot("quantize", "--calibrate=off", *flags, source, "ours.gguf", recipe, cwd=folder)
+    ingot("quantize", *LIKE_THEIRS, *flags, source, "ours.gguf", recipe, cwd=folder)
     llama("quantize", *flags, source, "theirs.gguf", recipe, 1, cwd=folder)
     return folder / "ours.gguf", folder / "theirs.gguf"
 
