@@ -114,10 +114,26 @@ static bool add_pairs(struct context *context, const struct model *merged, float
     return model->tensor_count > 0 || fail(context->error, FAULT_INPUT, "it changes nothing");
 }
 
+// Trainers add a token for padding, which no text holds.
+static const char *own_part_of_tokenizer(const struct metadata *own, const struct metadata *base) {
+    const struct value *tokens[] = {metadata_get(own, "tokenizer.ggml.tokens"),
+                                    metadata_get(base, "tokenizer.ggml.tokens")};
+    const int64_t padding = metadata_integer(own, "tokenizer.ggml.padding_token_id", -1);
+    struct text texts[2];
+    for (size_t id = 0; value_text(tokens[0], id, &texts[0]); id++) {
+        if ((int64_t)id != padding &&
+            !(value_text(tokens[1], id, &texts[1]) && text_equals(texts[0], texts[1]))) {
+            return "tokens";
+        }
+    }
+    const char *key = "tokenizer.ggml.eos_token_id";
+    return metadata_integer(own, key, -1) != metadata_integer(base, key, -1) ? "an end token"
+                                                                             : NULL;
+}
+
 // The runtime takes the tokenizer and the template from the base's file.
 static bool check_tokenizer(struct context *context, struct folder *base,
                             struct convert_options options, const struct model *merged) {
-    static const char *const keys[] = {"tokenizer.ggml.tokens", "tokenizer.ggml.eos_token_id"};
     struct context quiet = {context->arena, context->error, NULL};
     struct model plain = {0};
     const char *adapter = options.checkpoint.lora->name;
@@ -125,7 +141,10 @@ static bool check_tokenizer(struct context *context, struct folder *base,
     options.vocabulary_only = true;
     if (!convert_model(&quiet, base, &options, &plain)) {
         // The base has no tokenizer to compare with.
-        return context->error->fault == FAULT_INPUT;
+        if (context->error->fault == FAULT_INPUT) {
+            *context->error = (struct error){0};
+        }
+        return context->error->fault == FAULT_NONE;
     }
     const char *template = metadata_string(&merged->metadata, "tokenizer.chat_template", "");
     if (!equals(template, metadata_string(&plain.metadata, "tokenizer.chat_template", ""))) {
@@ -134,17 +153,12 @@ static bool check_tokenizer(struct context *context, struct folder *base,
              "llama.cpp with --chat-template-file, or " MERGE_ADVICE,
              adapter);
     }
-    for (size_t index = 0; index < COUNT_OF(keys); index++) {
-        const struct value *own = metadata_get(&merged->metadata, keys[index]);
-        const struct value *kept = metadata_get(&plain.metadata, keys[index]);
-        if (own != NULL && (kept == NULL || !value_equals(own, kept))) {
-            return difference_accept(
-                context, options.accepts_differences,
-                "%s has %s of its own, which a GGUF adapter cannot hold; " MERGE_ADVICE, adapter,
-                index == 0 ? "tokens" : "an end token");
-        }
-    }
-    return true;
+    const char *own = own_part_of_tokenizer(&merged->metadata, &plain.metadata);
+    return own == NULL ||
+           difference_accept(
+               context, options.accepts_differences,
+               "%s has %s of its own, which a GGUF adapter cannot hold; " MERGE_ADVICE, adapter,
+               own);
 }
 
 bool adapter_convert(struct context *context, struct folder *adapter, struct folder *base,

@@ -112,6 +112,13 @@ bool base_replace(struct merge *merge, const struct stored *changed) {
     return true;
 }
 
+bool base_claim(struct merge *merge, const struct stored *stored, const char *change) {
+    struct arena *arena = merge->context->arena;
+    const char *claim = arena_format(arena, "%s for %s", change, stored->name);
+    return map_put(arena, &merge->claims, text_of(claim), 0) == MAP_ABSENT ||
+           fail(merge->context->error, FAULT_INPUT, "it has more than one %s", claim);
+}
+
 const struct stored *base_twin(const struct merge *merge, const struct stored *stored) {
     const char *name = equals(stored->name, merge->embedding) ? merge->head
                        : equals(stored->name, merge->head)    ? merge->embedding

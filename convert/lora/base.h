@@ -19,6 +19,7 @@ struct merge {
     struct tensor_set adapter; // what has not been used yet
     struct tensor_set *base;
     struct map plain_names; // to slots of `base`
+    struct map claims;
     // The base's names for these; NULL if it has none.
     const char *embedding;
     const char *head;
@@ -38,6 +39,9 @@ const struct stored *base_require(const struct merge *merge, const char *name);
 
 // Puts `changed` in place of the tensor of that name, or adds it.
 bool base_replace(struct merge *merge, const struct stored *changed);
+
+// Fails if that `change` has been made to the tensor already, under another of its names.
+bool base_claim(struct merge *merge, const struct stored *stored, const char *change);
 
 // For one of two tied tensors, the other; otherwise NULL.
 const struct stored *base_twin(const struct merge *merge, const struct stored *stored);

@@ -106,7 +106,7 @@ static bool apply_pair_on_matrix(struct merge *merge, struct pair pair, bool is_
     struct low_rank sum = {
         .base = as_matrix(arena, base_require(merge, name)), .left = pair.b, .right = pair.a};
     const char *key = lora_targets_parameter(&merge->settings, name) ? name : pair.module;
-    if (sum.base == NULL ||
+    if (sum.base == NULL || !base_claim(merge, sum.base, "pair") ||
         !lora_scale(context, &merge->settings, key, pair.a->shape[0], &sum.scale)) {
         return false;
     }

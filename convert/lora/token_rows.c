@@ -121,7 +121,7 @@ static bool patch(struct merge *merge, const struct stored *base, const struct s
     static const struct encoding encoding = {"new rows", patched_needs, patched_decode, NULL};
     struct context *context = merge->context;
     struct patched patched = {.base = base, .rows = rows};
-    if (!read_tokens(context, tokens, &patched)) {
+    if (!base_claim(merge, base, "set of rows") || !read_tokens(context, tokens, &patched)) {
         return false;
     }
     struct stored *changed = stored_renamed(context->arena, base, base->name);

@@ -305,6 +305,7 @@ def test_an_activated_adapter_keeps_its_invocation(tmp_path):
         (lambda tensors: tensors | {"layer.lora_E.weight": torch.ones(2)}, "layer.lora_E.weight"),
         (lambda tensors: {name: torch.ones(0) for name in tensors}, "zero_to_fp32.py"),
         (lambda tensors: {}, "it has no tensors"),
+        (lambda t: t | tiny_models.renaming((".model.model.", ".model."))(t), "more than one pair"),
     ],
 )
 def test_tensors_that_cannot_be_used_are_refused(tmp_path, edit, said):

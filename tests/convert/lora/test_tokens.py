@@ -118,6 +118,11 @@ def test_an_end_token_in_a_spare_row(tmp_path):
     # llama.cpp takes the tokenizer from the base's file.
     said = convert(adapter, tmp_path / "no.gguf", "--base", folder, expect=1).stderr
     assert "tokens of its own" in said and "--merge" in said
+    # Unsloth gives many tokenizers a pad of their own.
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    tokenizer.add_special_tokens({"pad_token": "<|PAD_TOKEN|>"})
+    tokenizer.save_pretrained(adapter)
+    assert "warning" not in convert(adapter, tmp_path / "adapter.gguf", "--base", folder).stderr
 
 
 def test_a_real_fine_tune_gives_its_answer_and_stops(tmp_path):
