@@ -80,13 +80,14 @@ static bool add_tokenizer(struct scope *scope, struct model *model) {
         return fail(scope->context->error, FAULT_INPUT, "%s: the config gives no usable vocab_size",
                     model->name);
     }
+    struct datum kin = evaluate(scope, "tokenizer_architecture");
     struct tokenizer_request request = {
         .folder = scope->folder,
         .adapter = scope->options->checkpoint.lora,
         .chosen = scope->options->tokenizer,
         .config = scope->root,
         .text_config = scope->section != NULL ? scope->section : scope->root,
-        .architecture = scope->rules->family->architecture,
+        .architecture = kin.kind == DATUM_STRING ? kin.string : scope->rules->family->architecture,
         .vocabulary_size = (int64_t)size.number,
         .pre_tokenizer = scope->options->pre_tokenizer,
         .generates_text = evaluate_condition(scope, GENERATES_TEXT),

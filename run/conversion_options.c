@@ -33,6 +33,8 @@ const struct option conversion_option_table[] = {
      "a JSON file that overrides the model card"},
     {"--tokenizer", 0, OPTION_STRING, FIELD(tokenizer), "FOLDER|REPO",
      "take the tokenizer from here"},
+    {"--target-model-dir", 0, OPTION_STRING, FIELD(tokenizer), "FOLDER|REPO",
+     "the model that a draft is for; the same as --tokenizer"},
     {"--pre-tokenizer", 0, OPTION_STRING, FIELD(convert.pre_tokenizer), "NAME",
      "use this one of llama.cpp's pre-tokenizers"},
     {"--accept-differences", 0, OPTION_FLAG, FIELD(convert.accepts_differences), NULL,
