@@ -1,5 +1,9 @@
 #include "quantize/conditions.h"
 
+#include "core/support/numbers.h"
+
+#define MOST_LOOPS 512 // llama.cpp runs no more layers than this
+
 // The models that llama.cpp calls 70B.
 static const struct {
     const char *architecture;
@@ -36,6 +40,10 @@ struct situation situation_of(const struct model *model, const struct planned_te
         .has_experts = experts > 1,
         .layer_count = setting(model, "block_count", 0),
     };
+    // llama.cpp counts each pass through Nanbeige's layers.
+    if (equals(architecture, "nanbeige")) {
+        situation.layer_count *= LESSER(setting(model, "num_loops", 1), (int64_t)MOST_LOOPS);
+    }
     for (size_t index = 0; index < COUNT_OF(large_models); index++) {
         situation.of_model |=
             when(equals(architecture, large_models[index].architecture) &&
