@@ -106,7 +106,8 @@ static bool match_tensor(const struct matcher *matcher, const struct planned_ten
                          const struct type_override **chosen) {
     const size_t *numbers = NULL;
     size_t count = pattern_index_candidates(matcher->index, tensor->name, &numbers);
-    for (const size_t *number = numbers; number < numbers + count; number++) {
+    for (size_t index = 0; index < count; index++) {
+        const size_t *number = &numbers[index];
         const struct type_override *override = &matcher->overrides->items[*number];
         if (!keep_going(matcher->context->listener, matcher->context->error)) {
             return false;

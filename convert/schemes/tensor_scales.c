@@ -189,6 +189,9 @@ static void list_wide_inputs(struct arena *arena, struct model *model) {
 bool tensor_scales_separate(struct context *context, struct model *model) {
     struct separation separation = {context, model, 0, false};
     const size_t count = model->tensor_count;
+    if (count == 0) {
+        return true;
+    }
     const struct tensor *originals =
         arena_copy(context->arena, model->tensors, count * sizeof *originals);
     size_t head = count;
@@ -218,8 +221,8 @@ bool tensor_scales_separate(struct context *context, struct model *model) {
 
 void fp8_tensors_to_q8(struct model *model) {
     const struct type *type = type_of(TYPE_Q8_0);
-    for (struct tensor *tensor = model->tensors; tensor < model->tensors + model->tensor_count;
-         tensor++) {
+    for (size_t index = 0; index < model->tensor_count; index++) {
+        struct tensor *tensor = &model->tensors[index];
         const struct stored *stored = tensor->pieces[0].view.stored;
         const struct packed *packed = packed_in(&tensor->pieces[0].view);
         const struct stored *elements = packed != NULL ? packed->elements : stored;
