@@ -13,6 +13,8 @@
 // Raised when the same model and tokens give other importance, or a snapshot changes its layout.
 #define QUICK_REVISION 1
 
+#define DRAFT "it lacks layers of the model that it is run with, as a draft does"
+
 struct quick {
     struct pass pass;
     struct stages stages;
@@ -27,8 +29,13 @@ static const char *reason_not_to_run(const struct model *model) {
     if (equals(metadata_string(&model->metadata, "general.type", ""), "adapter")) {
         return "it is an adapter";
     }
-    if (equals(metadata_string(&model->metadata, "general.architecture", ""), "clip")) {
+    const char *architecture = metadata_string(&model->metadata, "general.architecture", "");
+    if (equals(architecture, "clip")) {
         return "it is a projector";
+    }
+    if (ends_with(architecture, "-assistant") ||
+        model_architecture_value(model, "target_layers") != NULL) {
+        return DRAFT;
     }
     int64_t first_layer = INT64_MAX;
     for (size_t index = 0; index < model->tensor_count; index++) {
@@ -36,7 +43,7 @@ static const char *reason_not_to_run(const struct model *model) {
         first_layer = layer >= 0 && layer < first_layer ? layer : first_layer;
     }
     if (first_layer > 0 && first_layer < INT64_MAX) {
-        return "it lacks the model's first layers";
+        return DRAFT;
     }
     return NULL;
 }

@@ -70,7 +70,9 @@ static size_t copy_tensor(const struct ggml_tensor *tensor) {
     copy.buffer = copy.data = copy.extra = NULL;
     copy.view_src = as_pointer(copy_tensor(tensor->view_src));
     for (int index = 0; index < GGML_MAX_SRC; index++) {
-        copy.src[index] = as_pointer(copy_tensor(tensor->src[index]));
+        const struct ggml_tensor *input = tensor->src[index];
+        // A cast names itself as its last input.
+        copy.src[index] = as_pointer(input == tensor ? capture.count + 1 : copy_tensor(input));
     }
     bool is_weight = map_get(&capture.weights, text_of(tensor->name)) != MAP_ABSENT &&
                      (tensor->flags & GGML_TENSOR_FLAG_INPUT) == 0;

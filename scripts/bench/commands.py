@@ -8,7 +8,7 @@ from tests.support import real_models
 from tests.support.programs import BIN, LLAMA_CPP_SOURCE, ORACLES, PEER
 
 RUNS = 3
-# The same job as the peer's. The benchmark `quick_speed` times the default.
+# The same job as the peer's. The benchmark `quick_cost` times the default.
 PLAIN = ("--device", "cpu", "--calibrate", "off")
 # The recipe, whether it has an importance matrix, and the least speed-up.
 ROWS = [("Q4_K_M", True, 10), ("Q4_K_M", False, 5), ("Q4_0", False, 1.5), ("Q8_0", False, 1.5)]

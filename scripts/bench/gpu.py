@@ -23,7 +23,20 @@ SEARCHED_TYPES = [
     *("Q2_K", "Q3_K", "Q4_K", "Q5_K", "Q6_K", "IQ4_NL", "IQ4_XS", "IQ3_S", "IQ3_XXS"),
     *("IQ2_S", "IQ2_XS", "IQ2_XXS", "IQ1_M", "IQ1_S"),
 ]
-OTHER_TYPES = ["Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "MXFP4", "NVFP4", "TQ1_0", "TQ2_0", "Q1_0"]
+OTHER_TYPES = [
+    "Q4_0",
+    "Q4_1",
+    "Q5_0",
+    "Q5_1",
+    "Q8_0",
+    "MXFP4",
+    "NVFP4",
+    "TQ1_0",
+    "TQ2_0",
+    "Q1_0",
+    "Q2_0",
+    "F8_E4M3",
+]
 PEER_SAMPLE_SECONDS = 2
 MATRIX_DONE = re.compile(r"\[\s*(\d+),\s*(\d+),\s*1,\s*1\].*converting to.*size =")
 
@@ -53,7 +66,7 @@ class Shaped:
 
 def peer_weights_a_second(sample: Shaped, name: str, target: Path) -> float:
     """Timed from the end of the first matrix, which also builds libggml's tables."""
-    command = [programs.ORACLES / "bin/llama-quantize", *sample.arguments(name, target)]
+    command = [programs.PEER / "llama-quantize", *sample.arguments(name, target)]
     start, seconds, weights = None, 0.0, 0
     with subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL) as peer:
         for line in peer.stderr or []:

@@ -1,4 +1,4 @@
-"""Peak memory on two threads, which must not grow with the model or with a tensor."""
+"""Peak memory on two threads without calibration, which must not grow with the model or with a tensor."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ MOST_MIB = 256
 
 def run(bench: Bench) -> None:
     output = bench.work / "out.gguf"
-    common: Command = ["--device", "cpu", "--threads", 2]
+    common: Command = ["--device", "cpu", "--threads", 2, "--calibrate", "off"]
 
     def report(name: str, command: Command, env: dict[str, str] | None = None) -> None:
         cost = bench.time([*command, *common], [output], env=env)

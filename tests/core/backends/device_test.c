@@ -32,9 +32,9 @@ static const struct workload heavy = {.values[TYPE_Q4_0] = (int64_t)1 << 40, .th
 
 // A context for one device, so that a test can close it and see what is left.
 static struct context begin(void **state, int cuda_gpus) {
-    const struct gpu_driver *drivers[] = {CUDA_DRIVER, VULKAN_DRIVER};
-    if (drivers[0] == NULL || drivers[1] == NULL) {
-        print_message("this test needs a build with both CUDA and Vulkan\n");
+    const struct gpu_driver *vulkan = VULKAN_DRIVER;
+    if (vulkan == NULL) {
+        print_message("this test needs a build with Vulkan\n");
         skip();
     }
     const struct context *outer = *state;

@@ -85,6 +85,8 @@ def test_no_shader_lets_the_driver_fuse_arithmetic(lavapipe):
 
 
 def test_cuda_kernels_suit_old_drivers_and_neither_fuse_nor_approximate():
+    if "has no cuda back end" in probe("tools/kernel_check", "cuda", env=NO_GPU, expect=1).stderr:
+        pytest.skip("this build has no nvcc, and so no PTX to inspect")
     for name in TYPES:
         text = (BUILD / f"kernels/cuda/{name.lower()}.ptx").read_text()
         assert "\n.version 6.0\n.target sm_50\n" in text

@@ -215,11 +215,96 @@ static void a_failed_read_ends_the_stream_with_its_error(void **state) {
     }
 }
 
+// Stage N observes tensor N, and tensor N may be consumed from stage N on.
+struct staged_trial {
+    struct trial trial;
+    size_t first_stage;
+    _Atomic size_t begun_count;
+    _Atomic int64_t observed_rows[8];
+    _Atomic int early_count; // of calls that came before their time
+};
+
+static size_t resume_trial(void *user) {
+    struct staged_trial *staged = user;
+    return staged->begun_count = staged->first_stage;
+}
+
+static bool begin_trial_stage(void *user, size_t stage, struct error *error) {
+    (void)error;
+    struct staged_trial *staged = user;
+    staged->early_count +=
+        stage != staged->begun_count ||
+        (stage > staged->first_stage &&
+         staged->observed_rows[stage - 1] != tensor_rows(&staged->trial.model.tensors[stage - 1]));
+    staged->begun_count++;
+    return true;
+}
+
+static bool observe_in_turn(const void *subject, struct worker *worker, const struct chunk *chunk) {
+    (void)worker;
+    struct staged_trial *staged = (struct staged_trial *)subject;
+    size_t stage = (size_t)(chunk->tensor - staged->trial.model.tensors);
+    staged->early_count += staged->begun_count != stage + 1;
+    staged->observed_rows[stage] += chunk->rows;
+    return true;
+}
+
+static bool consume_in_turn(void *user, struct worker *worker, const struct chunk *chunk) {
+    struct staged_trial *staged = user;
+    staged->early_count +=
+        staged->begun_count <= (size_t)(chunk->tensor - staged->trial.model.tensors);
+    return compare_chunk(&staged->trial, worker, chunk);
+}
+
+static void stages_go_against_the_sources_order_and_read_once(void **state) {
+    enum {
+        STAGES = 8
+    };
+    uint64_t seed = 7;
+    for (int round = 0; round < 20; round++) {
+        struct staged_trial staged = {.first_stage = test_random(&seed) % 3};
+        int64_t rows = 1 + (int64_t)(test_random(&seed) % 300);
+        struct view all =
+            start_trial(&staged.trial, *state, round % 2 == 1, (int64_t[]){STAGES, rows, 64});
+        struct observation observations[STAGES];
+        size_t stage_of_tensor[STAGES];
+        for (int stage = 0; stage < STAGES; stage++) {
+            add_tensor(&staged.trial,
+                       &(struct piece){.view = view_slice(all, 0, STAGES - 1 - stage, 1)}, 1, 64);
+        }
+        for (size_t stage = 0; stage < STAGES; stage++) {
+            observations[stage] =
+                (struct observation){&staged.trial.model.tensors[stage], 0, rows, stage, &staged};
+            stage_of_tensor[stage] = stage;
+        }
+        struct stages stages = {STAGES,
+                                observations,
+                                STAGES,
+                                stage_of_tensor,
+                                &staged,
+                                resume_trial,
+                                begin_trial_stage,
+                                .observe = observe_in_turn};
+        struct stream stream =
+            stream_of(&staged.trial, 64 * (1 + (int64_t)(test_random(&seed) % 50)));
+        stream.threads = 1 + round % 5;
+        stream.stages = &stages;
+        stream.consume = consume_in_turn;
+        assert_true(stream_run(*state, &stream));
+        assert_int_equal(staged.early_count, 0);
+        assert_int_equal(staged.begun_count, STAGES);
+        assert_int_equal(staged.observed_rows[0], staged.first_stage == 0 ? rows : 0);
+        assert_int_equal(staged.trial.right_values, STAGES * rows * 64);
+        assert_int_equal(staged.trial.source.read_bytes, staged.trial.source.bytes.size);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(any_arrangement_gives_the_values_that_it_defines),
         CONTEXT_TEST(fused_and_transposed_experts_are_fetched_once),
         CONTEXT_TEST(a_rotary_permutation_is_fetched_once_head_by_head),
+        CONTEXT_TEST(stages_go_against_the_sources_order_and_read_once),
         CONTEXT_TEST(a_failed_read_ends_the_stream_with_its_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
