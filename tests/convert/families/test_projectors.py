@@ -37,7 +37,7 @@ def converted(tmp_path_factory):
     """Gives a projector's folder of model/, text.gguf and mmproj.gguf."""
     made, shared = {}, tmp_path_factory.mktemp("shared")
     tiny_models.save_model(PLAIN_TEXT, shared / "text")
-    tiny_models.convert(shared / "text", shared / "text.gguf")
+    tiny_models.convert(shared / "text", shared / "text.gguf", "--ignore=dead-tensor")
 
     def save(projector, folder):
         if not projector.case.is_newer:
