@@ -73,7 +73,7 @@ from_aarch64() {
     add_packages crossbuild-essential-arm64 qemu-user pkgconf:arm64 \
         {libcurl4-openssl,libcjson,libxxhash,zlib1g,libyaml,libpcre2,libssl,libvulkan}-dev:arm64 \
         libutf8proc-dev:arm64 \
-        libgomp1:arm64
+        libgomp1:arm64 libstdc++6:arm64
     unpack
     install_source PREFIX=/opt/aarch64 CC=aarch64-linux-gnu-gcc \
         PKG_CONFIG=aarch64-linux-gnu-pkg-config
