@@ -14,7 +14,7 @@ struct bytes_methods {
     bool (*read)(struct bytes *bytes, uint64_t offset, size_t size, void *out, struct error *error);
     // Optional: the range will be read soon.
     void (*will_read)(struct bytes *bytes, uint64_t offset, size_t size);
-    // Optional: fails if the content has changed since it was opened.
+    // Optional, after the last read: fails if what was read is not all of one, right version.
     bool (*check_unchanged)(struct bytes *bytes, struct error *error);
 };
 
@@ -23,10 +23,12 @@ struct bytes {
     const struct bytes_methods *methods;
     const char *name; // for messages: a path, or a URL without secrets
     uint64_t size;
-    const char *identity; // changes when the content does; resuming depends on it
-    const char *sha256;   // as published, in hex, or NULL
-    bool is_remote;       // reads are slow to start, so they should be large and many at once
-    uint64_t device;      // with `inode`, tells a local file by any path; both 0 if remote
+    const char *identity;         // changes when the content does; resuming depends on it
+    const char *sha256;           // as published, in hex, or NULL
+    const char *pinned_name;      // on the Hub: hf://org/model@COMMIT/path; or NULL
+    struct checked_file *checked; // if it has a published hash (remote/check/); or NULL
+    bool is_remote;  // reads are slow to start, so they should be large and many at once
+    uint64_t device; // with `inode`, tells a local file by any path; both 0 if remote
     uint64_t inode;
 };
 
@@ -57,11 +59,12 @@ struct folder_methods {
 
 struct folder {
     const struct folder_methods *methods;
-    struct arena *arena;   // holds the files that it opens, whichever context asks for them
-    const char *name;      // for messages
-    const char *base_name; // what people call it: the directory's or the repo's own name
-    const char *repo_id;   // "org/model" for a Hub repo or a snapshot of one, or NULL
-    const char **files;    // sorted paths inside the folder, subfolders' files included
+    struct arena *arena;     // holds the files that it opens, whichever context asks for them
+    const char *name;        // for messages
+    const char *base_name;   // what people call it: the directory's or the repo's own name
+    const char *repo_id;     // "org/model" for a Hub repo or a snapshot of one, or NULL
+    const char *pinned_name; // on the Hub: hf://org/model@COMMIT[/path]; or NULL
+    const char **files;      // sorted paths inside the folder, subfolders' files included
     size_t file_count;
     struct bytes **opened; // every file that `folder_open` has given out
     size_t opened_count;

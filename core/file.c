@@ -10,12 +10,14 @@
 struct file {
     struct bytes bytes;
     int descriptor;
-    struct timespec modified;
+    struct stat opened;
 };
 
 static bool fail_changed(const struct bytes *bytes, struct error *error) {
-    return fail(error, FAULT_SYSTEM,
-                "%s: changed while it was being read; run again once it is whole", bytes->name);
+    error_set(error, FAULT_SYSTEM,
+              "%s: changed while it was being read; run again once it is whole", bytes->name);
+    error->spoils_work = true;
+    return false;
 }
 
 static bool read_file(struct bytes *bytes, uint64_t offset, size_t size, void *out,
@@ -40,14 +42,22 @@ static void will_read_file(struct bytes *bytes, uint64_t offset, size_t size) {
                   POSIX_FADV_WILLNEED);
 }
 
+static bool is_same_time(struct timespec a, struct timespec b) {
+    return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+// The change time catches a rewrite that restores the modification time. It also moves when the
+// file gains or loses a name, as when a new version takes its place; what we hold open is then
+// intact.
 static bool check_file_unchanged(struct bytes *bytes, struct error *error) {
     const struct file *file = (struct file *)bytes;
     struct stat status;
     if (fstat(file->descriptor, &status) != 0) {
         return fail_errno(error, "%s: cannot read", bytes->name);
     }
-    if ((uint64_t)status.st_size != bytes->size || status.st_mtim.tv_sec != file->modified.tv_sec ||
-        status.st_mtim.tv_nsec != file->modified.tv_nsec) {
+    const struct stat *opened = &file->opened;
+    if (status.st_size != opened->st_size || !is_same_time(status.st_mtim, opened->st_mtim) ||
+        (!is_same_time(status.st_ctim, opened->st_ctim) && status.st_nlink == opened->st_nlink)) {
         return fail_changed(bytes, error);
     }
     return true;
@@ -73,13 +83,12 @@ static bool open_file(struct context *context, const char *path, struct file *fi
         return fail(context->error, FAULT_INPUT, "%s: is %s; name an ordinary file", path,
                     S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
     }
-    file->modified = status.st_mtim;
+    file->opened = status;
     file->bytes = (struct bytes){
         .methods = &methods,
         .name = arena_string(context->arena, path),
         .size = (uint64_t)status.st_size,
-        // The change time catches a rewrite that restores the modification time. The device is left
-        // out because its number may differ after a reboot.
+        // The device is left out because its number may differ after a reboot.
         .identity = arena_format(context->arena, "%ju-%jd-%jd.%ld-%jd.%ld",
                                  (uintmax_t)status.st_ino, (intmax_t)status.st_size,
                                  (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec,

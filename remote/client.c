@@ -19,10 +19,8 @@
 #define SERVER_WAIT_LIMIT 900
 // Until some server has answered, a failure is more likely a wrong address than a passing fault.
 #define FIRST_CONTACT_RETRIES 2U
-
-// The seconds between two notices on a topic.
-static const double notice_intervals[TOPIC_COUNT] = {
-    [TOPIC_WAIT] = 10, [TOPIC_UNCHECKED] = INFINITY};
+// Many threads would tell the user of a wait at once.
+#define SECONDS_BETWEEN_NOTICES 10
 
 struct client {
     struct network_settings settings;
@@ -31,7 +29,7 @@ struct client {
     atomic_bool has_been_answered;
     pthread_mutex_t lock; // guards what follows
     struct connection *idle;
-    double next_notice[TOPIC_COUNT];
+    double next_notice;
 };
 
 static void release_client(void *resource) {
@@ -160,12 +158,12 @@ static bool pause_for(const struct client *client, double seconds, struct error 
     return false;
 }
 
-void client_note(struct client *client, enum topic topic, const char *name, const char *message) {
+static void note_wait(struct client *client, const char *name, const char *message) {
     double now = clock_seconds();
     pthread_mutex_lock(&client->lock);
-    bool is_due = now >= client->next_notice[topic];
+    bool is_due = now >= client->next_notice;
     if (is_due) {
-        client->next_notice[topic] = now + notice_intervals[topic];
+        client->next_notice = now + SECONDS_BETWEEN_NOTICES;
     }
     pthread_mutex_unlock(&client->lock);
     note(client->listener, is_due ? NOTE_NOTICE : NOTE_DETAIL, "%s: %s", name, message);
@@ -200,7 +198,7 @@ bool client_retry(struct client *client, struct retry *retry, enum outcome outco
     }
     double seconds = fmax(client->settings.backoff * growth, (double)asked);
     error_append(cause, "; trying again in %g s", seconds);
-    client_note(client, TOPIC_WAIT, retry->name, cause->message);
+    note_wait(client, retry->name, cause->message);
     return pause_for(client, seconds, error);
 }
 

@@ -36,16 +36,6 @@ enum outcome {
 // The client of the context's arena, made on first use: all files of a run share its connections.
 struct client *client_of(struct context *context);
 
-// What many threads or files would tell the user at once.
-enum topic {
-    TOPIC_WAIT,
-    TOPIC_UNCHECKED,
-    TOPIC_COUNT
-};
-
-// A notice, or a detail if the user has lately heard of the topic.
-void client_note(struct client *client, enum topic topic, const char *name, const char *message);
-
 // Sends a request once and follows its redirects, except the one by which the Hub answers a HEAD
 // with a file's place in storage. Any final reply but a transient error is OUTCOME_DONE.
 enum outcome client_send(struct client *client, const struct request *request,

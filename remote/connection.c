@@ -89,7 +89,11 @@ static struct curl_slist *prepare(CURL *easy, struct transfer *transfer,
     const struct request *request = transfer->request;
     struct curl_slist *headers = curl_slist_append(NULL, "Accept-Encoding: identity");
     char text[sizeof(struct url)];
-    if (headers && response->is_from_hub && request->hub->token) {
+    bool has_token = response->is_from_hub && request->hub->token;
+    // Over plain HTTP a token goes to this machine alone, and a proxy may be another.
+    curl_easy_setopt(easy, CURLOPT_NOPROXY,
+                     has_token && !url_is_https(response->url.text) ? "*" : NULL);
+    if (headers && has_token) {
         snprintf(text, sizeof text, "Authorization: Bearer %s", request->hub->token);
         curl_slist_append(headers, text);
     }

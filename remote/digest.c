@@ -1,35 +1,64 @@
 #include "remote/digest.h"
 
-#include <openssl/evp.h>
+// OpenSSL's newer interface cannot save a hash's state.
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <inttypes.h>
+#include <openssl/sha.h>
 #include <stdio.h>
 #include <string.h>
 
-// An empty digest, which matches nothing, if libcrypto fails.
-static struct digest digest_of(const EVP_MD *kind, const char *prefix, size_t prefix_size,
-                               const void *data, size_t size) {
-    unsigned char raw[EVP_MAX_MD_SIZE];
-    unsigned raw_size = 0;
-    EVP_MD_CTX *state = EVP_MD_CTX_new();
-    bool ok = state && EVP_DigestInit_ex(state, kind, NULL) &&
-              EVP_DigestUpdate(state, prefix, prefix_size) && EVP_DigestUpdate(state, data, size) &&
-              EVP_DigestFinal_ex(state, raw, &raw_size);
-    EVP_MD_CTX_free(state);
+_Static_assert(sizeof(SHA256_CTX) <= sizeof(((struct running_digest *)0)->state) &&
+                   sizeof(SHA_CTX) <= sizeof(SHA256_CTX),
+               "a running digest holds either state");
+
+static struct running_digest start_sha256(void) {
+    struct running_digest running = {.is_sha256 = true};
+    SHA256_Init((SHA256_CTX *)running.state);
+    return running;
+}
+
+struct running_digest digest_start(const char *hash, uint64_t size) {
+    if (strlen(hash) == (size_t)2 * SHA256_DIGEST_LENGTH) {
+        return start_sha256();
+    }
+    struct running_digest running = {0};
+    SHA1_Init((SHA_CTX *)running.state);
+    char prefix[32];
+    digest_add(&running, prefix,
+               (size_t)snprintf(prefix, sizeof prefix, "blob %" PRIu64, size) + 1);
+    return running;
+}
+
+void digest_add(struct running_digest *running, const void *data, size_t size) {
+    if (running->is_sha256) {
+        SHA256_Update((SHA256_CTX *)running->state, data, size);
+    } else {
+        SHA1_Update((SHA_CTX *)running->state, data, size);
+    }
+}
+
+struct digest digest_finish(struct running_digest running) {
+    unsigned char raw[SHA256_DIGEST_LENGTH];
+    if (running.is_sha256) {
+        SHA256_Final(raw, (SHA256_CTX *)running.state);
+    } else {
+        SHA1_Final(raw, (SHA_CTX *)running.state);
+    }
     struct digest digest = {0};
-    for (size_t i = 0; ok && i < raw_size; i++) {
+    for (size_t i = 0; i < (running.is_sha256 ? SHA256_DIGEST_LENGTH : SHA_DIGEST_LENGTH); i++) {
         snprintf(digest.hex + 2 * i, 3, "%02x", raw[i]);
     }
     return digest;
 }
 
 struct digest digest_sha256(const void *data, size_t size) {
-    return digest_of(EVP_sha256(), "", 0, data, size);
+    struct running_digest running = start_sha256();
+    digest_add(&running, data, size);
+    return digest_finish(running);
 }
 
 bool digest_matches(const char *hash, const void *data, size_t size) {
-    if (strlen(hash) == 64) {
-        return strcmp(hash, digest_sha256(data, size).hex) == 0;
-    }
-    char prefix[32];
-    size_t prefix_size = (size_t)snprintf(prefix, sizeof prefix, "blob %zu", size) + 1;
-    return strcmp(hash, digest_of(EVP_sha1(), prefix, prefix_size, data, size).hex) == 0;
+    struct running_digest running = digest_start(hash, size);
+    digest_add(&running, data, size);
+    return strcmp(hash, digest_finish(running).hex) == 0;
 }

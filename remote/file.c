@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "core/support/numbers.h"
+#include "remote/check/blocks.h"
+#include "remote/check/check.h"
 #include "remote/digest.h"
 #include "remote/names.h"
 #include "remote/refusal.h"
@@ -21,6 +23,7 @@
 struct file {
     struct bytes bytes;
     struct origin origin;
+    struct bytes *copy;   // or NULL
     pthread_mutex_t lock; // guards the window
     char *window;         // the whole file, if the server ignores ranges
     uint64_t window_offset;
@@ -44,6 +47,13 @@ static void take_from_window(const struct file *file, struct wanted *wanted) {
     }
 }
 
+static enum fetch_result fetch(struct file *file, struct wanted wanted, struct error *error) {
+    struct scatter out = {{{wanted.out, wanted.size}}, 1};
+    return file->bytes.checked ? checked_read(file->bytes.checked, FOR_USE, wanted.offset,
+                                              wanted.size, wanted.out, error)
+                               : origin_fetch(&file->origin, wanted.offset, &out, error);
+}
+
 static enum fetch_result move_window(struct file *file, uint64_t offset, size_t size,
                                      struct error *error) {
     char *window = malloc(size);
@@ -51,7 +61,7 @@ static enum fetch_result move_window(struct file *file, uint64_t offset, size_t 
         error_set(error, FAULT_SYSTEM, "%s: out of memory", file->bytes.name);
         return FETCH_FAILED;
     }
-    enum fetch_result fetched = origin_fetch(&file->origin, offset, size, window, error);
+    enum fetch_result fetched = fetch(file, (struct wanted){offset, size, window}, error);
     if (fetched != FETCHED) {
         free(window);
         return fetched;
@@ -65,7 +75,7 @@ static enum fetch_result move_window(struct file *file, uint64_t offset, size_t 
 
 static size_t next_window_size(const struct file *file) {
     size_t most = LESSER(file->bytes.size / WINDOW_PART_OF_FILE, WINDOW_LIMIT);
-    size_t size = LESSER(2 * file->window_size, most);
+    size_t size = LESSER(2 * file->window_size, most) / BLOCK_BYTES * BLOCK_BYTES;
     return GREATER(size, WINDOW_FIRST);
 }
 
@@ -104,10 +114,16 @@ static enum fetch_result read_from_whole(struct file *file, struct wanted *wante
 static bool read_file(struct bytes *bytes, uint64_t offset, size_t size, void *out,
                       struct error *error) {
     struct file *file = (struct file *)bytes;
+    if (bytes->checked && !checked_use(bytes->checked, error)) {
+        return false;
+    }
+    if (file->copy && !bytes->checked) {
+        return bytes_read(file->copy, offset, size, out, error);
+    }
     struct wanted wanted = {offset, size, out};
     enum fetch_result fetched = read_through_window(file, &wanted, error);
     if (fetched == FETCHED && wanted.size > 0) {
-        fetched = origin_fetch(&file->origin, wanted.offset, wanted.size, wanted.out, error);
+        fetched = fetch(file, wanted, error);
     }
     if (fetched == FETCH_NEEDS_WHOLE) {
         fetched = read_from_whole(file, &wanted, error);
@@ -122,20 +138,57 @@ static void release_file(void *resource) {
     pthread_mutex_destroy(&file->origin.lock);
 }
 
-struct bytes *file_create(struct arena *arena, const struct origin *origin, const char *identity) {
-    // Every reply is checked for a change, so nothing is left for `check_unchanged`.
-    static const struct bytes_methods methods = {.read = read_file};
+static void will_read(struct bytes *bytes, uint64_t offset, size_t size) {
+    struct bytes *copy = ((struct file *)bytes)->copy;
+    if (copy) {
+        copy->methods->will_read(copy, offset, size);
+    }
+}
+
+// Without a hash, the validators of every reply have already been looked at.
+static bool check_unchanged(struct bytes *bytes, struct error *error) {
+    struct bytes *copy = ((struct file *)bytes)->copy;
+    return (!bytes->checked || source_check_finish(bytes->checked->check, error)) &&
+           (!copy || copy->methods->check_unchanged(copy, error));
+}
+
+static struct file *create(struct arena *arena, const struct origin *origin, const char *identity) {
+    static const struct bytes_methods methods = {read_file, will_read, check_unchanged};
     struct file *file = arena_new(arena, struct file, 1);
     file->bytes = (struct bytes){.methods = &methods,
                                  .name = origin->name,
                                  .size = origin->size,
                                  .identity = identity,
-                                 .sha256 = is_hex(origin->hash, 64) ? origin->hash : NULL,
                                  .is_remote = true};
     file->origin = *origin;
     pthread_mutex_init(&file->lock, NULL);
     pthread_mutex_init(&file->origin.lock, NULL);
     arena_defer(arena, release_file, file);
+    return file;
+}
+
+struct bytes *file_open_listed(struct arena *arena, const struct origin *origin,
+                               const struct listed_file *listed) {
+    struct file *file = create(arena, origin, listed->identity);
+    struct bytes *copy = file->copy = listed->copy;
+    file->bytes.sha256 = is_hex(origin->hash, 64) ? origin->hash : NULL;
+    file->bytes.pinned_name = listed->pinned_name;
+    if (copy) {
+        file->bytes.name = copy->name;
+        file->bytes.is_remote = false;
+        file->bytes.device = copy->device;
+        file->bytes.inode = copy->inode;
+    }
+    if (origin->hash && origin->size > 0) {
+        file->bytes.checked = checked_file_of(
+            arena, (struct checked_file){.name = origin->name,
+                                         .pinned_name = listed->pinned_name,
+                                         .hash = origin->hash,
+                                         .xet_hash = listed->xet_hash,
+                                         .size = origin->size,
+                                         .origin = origin->url ? &file->origin : NULL,
+                                         .copy = copy});
+    }
     return &file->bytes;
 }
 
@@ -193,5 +246,5 @@ struct bytes *file_open_url(struct context *context, const char *url) {
     origin.url = arena_string(arena, normal.text);
     origin.location = response.url;
     origin.validators = response.reply.validators;
-    return file_create(arena, &origin, identity_of_url(context, &origin));
+    return &create(arena, &origin, identity_of_url(context, &origin))->bytes;
 }

@@ -4,8 +4,17 @@
 #include "core/bytes.h"
 #include "remote/ranges.h"
 
-// Makes no request. Copies `origin`, whose lock is not yet set up.
-struct bytes *file_create(struct arena *arena, const struct origin *origin, const char *identity);
+// What the Hub and its cache add to a file's origin.
+struct listed_file {
+    const char *identity;
+    const char *pinned_name;
+    const char *xet_hash; // or NULL
+    struct bytes *copy;   // a cached one, to read in its place and hold to its hash; or NULL
+};
+
+// Makes no request. Copies `origin`, whose lock is not yet set up; in offline mode it has no URL.
+struct bytes *file_open_listed(struct arena *arena, const struct origin *origin,
+                               const struct listed_file *listed);
 
 // Asks a plain server for the file's size and version.
 struct bytes *file_open_url(struct context *context, const char *url);

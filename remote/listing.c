@@ -30,10 +30,12 @@ static bool add_entry(struct context *context, const cJSON *item, struct listing
     // The plain `oid` of a large file is its pointer's. A gated repo shows asterisks for hashes.
     const cJSON *large = json_get(item, "lfs");
     const char *hash = json_get_string(large ? large : item, "oid");
+    const char *xet_hash = json_get_string(item, "xetHash");
     *arena_push(context->arena, listing->entries, listing->count) = (struct entry){
         .path = arena_string(context->arena, path),
         .size = (uint64_t)size,
         .hash = is_hex(hash, large ? 64 : 40) ? arena_string(context->arena, hash) : NULL,
+        .xet_hash = is_hex(xet_hash, 64) ? arena_string(context->arena, xet_hash) : NULL,
     };
     return true;
 }
@@ -126,6 +128,12 @@ static int compare_entries(const void *a, const void *b) {
     return strcmp(((const struct entry *)a)->path, ((const struct entry *)b)->path);
 }
 
+void listing_sort(struct listing *listing) {
+    if (listing->count > 0) {
+        qsort(listing->entries, listing->count, sizeof(struct entry), compare_entries);
+    }
+}
+
 bool listing_fetch(struct context *context, const struct hub_settings *hub, const char *name,
                    const char *url, struct listing *listing) {
     *listing = (struct listing){0};
@@ -138,9 +146,7 @@ bool listing_fetch(struct context *context, const struct hub_settings *hub, cons
     struct request request = {.url = url, .hub = hub, .take = take_page, .user = &page};
     bool ok = fetch_pages(context, client, name, request, listing);
     arena_destroy(scratch);
-    if (ok && listing->count > 0) {
-        qsort(listing->entries, listing->count, sizeof(struct entry), compare_entries);
-    }
+    listing_sort(listing);
     return ok;
 }
 

@@ -1,6 +1,7 @@
 // The files of a repo, from the pages of the Hub's tree listing:
 //
-//     [{"type": "file", "path": "a/b", "size": 1, "oid": SHA-1, "lfs": {"oid": SHA-256}}, ...]
+//     [{"type": "file", "path": "a/b", "size": 1, "oid": SHA-1, "lfs": {"oid": SHA-256},
+//       "xetHash": HASH}, ...]
 #pragma once
 
 #include "remote/client.h"
@@ -13,7 +14,8 @@
 struct entry {
     const char *path;
     uint64_t size;
-    const char *hash; // a SHA-256, a git blob's SHA-1, or NULL
+    const char *hash;     // a SHA-256, a git blob's SHA-1, or NULL
+    const char *xet_hash; // or NULL
 };
 
 struct listing {
@@ -28,5 +30,7 @@ bool listing_add_page(struct context *context, struct text page, struct listing 
 bool listing_fetch(struct context *context, const struct hub_settings *hub, const char *name,
                    const char *url, struct listing *listing);
 
-// The entry of a fetched listing, or NULL.
+void listing_sort(struct listing *listing);
+
+// The entry of a sorted listing, or NULL.
 const struct entry *listing_find(const struct listing *listing, const char *path);

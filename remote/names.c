@@ -100,7 +100,9 @@ static void split_name(struct arena *arena, const char *text, bool is_link,
     }
     const char *rest = arena_copy(arena, text, size);
     *parsed = (struct hub_name){.is_dataset = starts_with(rest, "datasets/"), .revision = "main"};
-    rest += parsed->is_dataset ? strlen("datasets/") : 0;
+    if (parsed->is_dataset || (!is_link && starts_with(rest, "models/"))) {
+        rest = strchr(rest, '/') + 1;
+    }
     parsed->repo = arena_copy(arena, rest, repo_size(rest));
     rest += repo_size(rest);
     if (is_link && *rest) {

@@ -1,7 +1,7 @@
 // The ways that people name something on the Hub:
 //
-//     [hf://][datasets/]org/model[@revision][/path]
-//     [https://]huggingface.co/[datasets/]org/model[/{tree,blob,resolve,raw}/revision[/path]][?...]
+//     [hf://][models/ | datasets/]org/model[@revision][/path]
+//     [https://]{huggingface.co,hf.co}/[datasets/]org/model[/{tree,blob,resolve,raw}/revision[/path]]
 #pragma once
 
 #include "core/support/text.h"

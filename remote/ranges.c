@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/support/numbers.h"
 #include "remote/digest.h"
 #include "remote/names.h"
 #include "remote/refusal.h"
@@ -14,7 +15,7 @@ struct fetch {
     struct origin *origin;
     uint64_t offset;
     size_t size;
-    char *out;
+    const struct scatter *out;
     size_t done;
     unsigned expired_links;
     unsigned wrong_hashes;
@@ -27,6 +28,34 @@ struct fetch {
     size_t start; // its body belongs at out[start] to out[end]
     size_t end;
 };
+
+static size_t scatter_size(const struct scatter *scatter) {
+    size_t size = 0;
+    for (int i = 0; i < scatter->count; i++) {
+        size += scatter->parts[i].iov_len;
+    }
+    return size;
+}
+
+static void scatter_put(const struct scatter *scatter, size_t offset, const char *data,
+                        size_t size) {
+    for (const struct iovec *part = scatter->parts; size > 0; part++) {
+        size_t skipped = LESSER(offset, part->iov_len);
+        size_t taken = LESSER(size, part->iov_len - skipped);
+        memcpy((char *)part->iov_base + skipped, data, taken);
+        offset -= skipped;
+        data += taken;
+        size -= taken;
+    }
+}
+
+bool scatter_matches(const struct scatter *scatter, const char *hash) {
+    struct running_digest running = digest_start(hash, scatter_size(scatter));
+    for (int i = 0; i < scatter->count; i++) {
+        digest_add(&running, scatter->parts[i].iov_base, scatter->parts[i].iov_len);
+    }
+    return equals(hash, digest_finish(running).hex);
+}
 
 static bool is_whole(const struct fetch *fetch) {
     return fetch->size == fetch->origin->size;
@@ -99,7 +128,7 @@ static bool take_body(void *user, const struct reply *reply, const char *data, s
                                  "the server sent more bytes than the range holds");
         return false;
     }
-    memcpy(fetch->out + fetch->done, data, size);
+    scatter_put(fetch->out, fetch->done, data, size);
     fetch->done += size;
     return true;
 }
@@ -200,26 +229,19 @@ static enum outcome request_rest(struct fetch *fetch, struct response *response)
 // A damaged copy is fetched once more.
 static enum outcome check_hash(struct fetch *fetch) {
     const char *hash = fetch->origin->hash;
-    if (!hash || !is_whole(fetch) || digest_matches(hash, fetch->out, fetch->size)) {
+    if (!hash || !is_whole(fetch) || scatter_matches(fetch->out, hash)) {
         return OUTCOME_DONE;
     }
     fetch->done = 0;
-    return fail_as(fetch->wrong_hashes++ == 0 ? OUTCOME_RETRY : OUTCOME_FAILED, &fetch->retry.cause,
-                   FAULT_SYSTEM, "the content does not match its published hash, %s", hash);
+    error_set(&fetch->retry.cause, FAULT_SYSTEM,
+              "the content does not match its published hash, %s", hash);
+    fetch->retry.cause.spoils_work = true;
+    return fetch->wrong_hashes++ == 0 ? OUTCOME_RETRY : OUTCOME_FAILED;
 }
 
-// Says so once a file has been read for its content, and not just for its header.
-static void count_unchecked(struct origin *origin, size_t size) {
-    uint64_t before = atomic_fetch_add(&origin->unchecked_bytes, size);
-    uint64_t half = origin->size / 2;
-    if (origin->hash && before <= half && before + size > half) {
-        client_note(origin->client, TOPIC_UNCHECKED, origin->name,
-                    "is read in ranges, so its published hash is not checked");
-    }
-}
-
-enum fetch_result origin_fetch(struct origin *origin, uint64_t offset, size_t size, void *out,
+enum fetch_result origin_fetch(struct origin *origin, uint64_t offset, const struct scatter *out,
                                struct error *error) {
+    size_t size = scatter_size(out);
     struct fetch fetch = {
         .origin = origin, .offset = offset, .size = size, .out = out, .retry.name = origin->name};
     size_t furthest = 0;
@@ -245,6 +267,5 @@ enum fetch_result origin_fetch(struct origin *origin, uint64_t offset, size_t si
             return FETCH_FAILED;
         }
     }
-    count_unchecked(origin, is_whole(&fetch) ? 0 : size);
     return FETCHED;
 }

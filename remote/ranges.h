@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <sys/uio.h>
 
 #include "remote/client.h"
 
@@ -16,11 +17,18 @@ struct origin {
     bool needs_resolving;         // the Hub redirects it to storage, by a signed URL
     struct validators validators; // of a plain URL, when it was opened
 
-    _Atomic uint64_t unchecked_bytes; // fetched in parts, which no hash covers
-
     pthread_mutex_t lock; // guards `location`
     struct url location;  // where `url` leads; empty until that is known, and once it has expired
 };
+
+// Where a range goes: into each part in turn.
+struct scatter {
+    struct iovec parts[3];
+    int count;
+};
+
+// Whether the parts, one after another, have this hash.
+bool scatter_matches(const struct scatter *scatter, const char *hash);
 
 enum fetch_result {
     FETCHED,
@@ -32,5 +40,5 @@ enum fetch_result {
 
 // A range that is the whole file is checked against `hash`, and needs no support for ranges. Safe
 // on many threads.
-enum fetch_result origin_fetch(struct origin *origin, uint64_t offset, size_t size, void *out,
+enum fetch_result origin_fetch(struct origin *origin, uint64_t offset, const struct scatter *out,
                                struct error *error);

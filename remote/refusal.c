@@ -11,6 +11,9 @@ struct refusal {
 };
 
 #define NO_SUCH_REPO "no such repo, or it is private. Check its spelling"
+#define BAD_TOKEN                                                                                  \
+    "the token is wrong or has expired. Make a new one, or set HF_HUB_DISABLE_IMPLICIT_TOKEN=1 "   \
+    "for a public repo"
 
 // The first row that matches wins.
 static const struct refusal refusals[] = {
@@ -19,10 +22,8 @@ static const struct refusal refusals[] = {
      .explanation = "the repo is gated. Ask for access on its page on the Hub"},
     {.code = "RevisionNotFound", .explanation = "the repo has no such branch, tag or commit"},
     {.code = "EntryNotFound", .explanation = "the repo has no such file"},
-    {.message = "Invalid credentials",
-     .is_about_token = true,
-     .explanation = "the token is wrong or has expired. Make a new one, or set "
-                    "HF_HUB_DISABLE_IMPLICIT_TOKEN=1 for a public repo"},
+    {.message = "Invalid credentials", .is_about_token = true, .explanation = BAD_TOKEN},
+    {.message = "expired", .is_about_token = true, .explanation = BAD_TOKEN},
     {.message = "is disabled", .explanation = "the repo has been disabled"},
     {.code = "RepoNotFound", .is_about_token = true, .explanation = NO_SUCH_REPO},
     {.status = 401, .is_about_token = true, .explanation = NO_SUCH_REPO},
@@ -70,6 +71,13 @@ bool fail_refused(const struct hub_settings *hub, const struct response *respons
     error_set(error, FAULT_INPUT, "%s (HTTP %d)", row->explanation, reply->status);
     if (row->is_about_token && hub->token) {
         error_append(error, ". The token came from %s", hub->token_source);
+        if (hub->is_login && reply->status == 401) {
+            error_append(error,
+                         ". A login through the browser expires: run `hf auth login --force`");
+        }
+    } else if (row->is_about_token && hub->is_withheld) {
+        error_append(error, ". The token was not sent, since HF_ENDPOINT is plain HTTP to another "
+                            "machine; give its https:// address");
     } else if (row->is_about_token) {
         error_append(error, ". No token was sent: set HF_TOKEN, or run `hf auth login`");
     }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "remote/cache.h"
 #include "remote/file.h"
@@ -16,7 +17,8 @@ struct hub_folder {
 };
 
 bool is_remote_name(const char *name) {
-    return strncasecmp(name, "hf://", 5) == 0 || is_url(name);
+    return strncasecmp(name, "hf://", 5) == 0 || is_url(name) ||
+           (hub_link_path(name, HUB_DEFAULT_ENDPOINT) && access(name, F_OK) != 0);
 }
 
 const char *remote_shown_name(struct arena *arena, const char *name) {
@@ -30,19 +32,6 @@ static const struct hub_settings *prepare(struct context *context, const char *n
     bool ok =
         hub_settings_read(context, hub) && hub_name_parse(context, name, hub->endpoint, parsed);
     return ok ? hub : NULL;
-}
-
-static const char *find_offline(struct context *context, const struct hub_settings *hub,
-                                const struct hub_name *name) {
-    const char *path = cache_find(context, hub, name);
-    if (!path) {
-        error_set(context->error, FAULT_INPUT,
-                  "%s: not in the cache (%s), and offline mode is on. Unset HF_HUB_OFFLINE and "
-                  "TRANSFORMERS_OFFLINE to read it from the Hub",
-                  hub_name_text(context->arena, name, name->path),
-                  hub->cache ? hub->cache : "HF_HOME is not set");
-    }
-    return path;
 }
 
 // Offers the nearest name, or else the repo's GGUF files.
@@ -81,10 +70,6 @@ struct bytes *remote_open_bytes(struct context *context, const char *name) {
     if (!hub) {
         return NULL;
     }
-    if (hub->is_offline) {
-        const char *path = find_offline(context, hub, &parsed);
-        return path ? bytes_open_file(context, path) : NULL;
-    }
     const struct repo *repo =
         repo_open(context, hub, &parsed, *parsed.path ? parsed.path : "README.md");
     if (!repo) {
@@ -105,8 +90,8 @@ static struct bytes *open_in_folder(struct context *context, struct folder *fold
     return repo_open_entry(context, self->repo, listing_find(&self->repo->listing, path));
 }
 
-static struct folder *open_online_folder(struct context *context, const struct hub_settings *hub,
-                                         const struct hub_name *name) {
+static struct folder *open_hub_folder(struct context *context, const struct hub_settings *hub,
+                                      const struct hub_name *name) {
     static const struct folder_methods methods = {.open = open_in_folder};
     struct arena *arena = context->arena;
     struct hub_folder *self = arena_new(arena, struct hub_folder, 1);
@@ -116,8 +101,10 @@ static struct folder *open_online_folder(struct context *context, const struct h
         return NULL;
     }
     struct folder *folder = &self->folder;
-    *folder = (struct folder){
-        .methods = &methods, .arena = arena, .name = hub_name_text(arena, name, name->path)};
+    *folder = (struct folder){.methods = &methods,
+                              .arena = arena,
+                              .name = hub_name_text(arena, name, name->path),
+                              .pinned_name = repo_pinned_name(arena, self->repo, name->path)};
     const struct listing *listing = &self->repo->listing;
     for (size_t i = 0; i < listing->count; i++) {
         const char *path = listing->entries[i].path;
@@ -142,13 +129,7 @@ struct folder *remote_open_folder(struct context *context, const char *name) {
     if (!hub) {
         return NULL;
     }
-    struct folder *folder = NULL;
-    if (hub->is_offline) {
-        const char *path = find_offline(context, hub, &parsed);
-        folder = path ? folder_open_directory(context, path) : NULL;
-    } else {
-        folder = open_online_folder(context, hub, &parsed);
-    }
+    struct folder *folder = open_hub_folder(context, hub, &parsed);
     if (folder) {
         const char *slash = strchr(parsed.repo, '/');
         folder->base_name = slash ? slash + 1 : parsed.repo;

@@ -3,7 +3,8 @@
 
 #include "core/bytes.h"
 
-// Whether the name starts with hf://, http:// or https://.
+// Whether the name starts with hf://, http:// or https://; or with hf.co/ or huggingface.co/, and
+// is no local path.
 bool is_remote_name(const char *name);
 // Any source's name, for messages: a URL loses its password and query.
 const char *remote_shown_name(struct arena *arena, const char *name);

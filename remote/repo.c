@@ -1,8 +1,12 @@
 #include "remote/repo.h"
 
 #include "remote/cache.h"
+#include "remote/check/blocks.h"
 #include "remote/file.h"
 #include "remote/refusal.h"
+
+#define OFFLINE_ADVICE                                                                             \
+    "offline mode is on. Unset HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE to read it from the Hub"
 
 struct opened_repos {
     const struct repo **repos;
@@ -77,8 +81,25 @@ static void forget_repos(void *resource) {
     *(struct opened_repos *)resource = (struct opened_repos){0};
 }
 
+static const struct repo *open_offline(struct context *context, const struct hub_settings *hub,
+                                       const struct hub_name *name) {
+    const char *path = cache_find(context, hub, name);
+    if (!path) {
+        error_set(context->error, FAULT_INPUT, "%s: not in the cache (%s), and " OFFLINE_ADVICE,
+                  hub_name_text(context->arena, name, name->path),
+                  hub->cache ? hub->cache : "HF_HOME is not set");
+        return NULL;
+    }
+    struct repo *repo = arena_new(context->arena, struct repo, 1);
+    *repo = (struct repo){.hub = hub, .name = *name};
+    return cache_list(context, hub, name, path, &repo->commit, &repo->listing) ? repo : NULL;
+}
+
 const struct repo *repo_open(struct context *context, const struct hub_settings *hub,
                              const struct hub_name *name, const char *likely_file) {
+    if (hub->is_offline) {
+        return open_offline(context, hub, name);
+    }
     struct arena *arena = context->arena;
     struct opened_repos *opened = arena_find_deferred(arena, forget_repos);
     if (!opened) {
@@ -104,24 +125,56 @@ const struct repo *repo_open(struct context *context, const struct hub_settings 
     return repo;
 }
 
+const char *repo_pinned_name(struct arena *arena, const struct repo *repo, const char *path) {
+    struct hub_name pinned = repo->name;
+    pinned.revision = repo->commit;
+    return hub_name_text(arena, &pinned, path);
+}
+
+static void report_offline_lack(struct context *context, const struct repo *repo,
+                                const struct entry *entry) {
+    struct hub_name name = repo->name;
+    name.path = entry->path;
+    const char *path = cache_find(context, repo->hub, &name);
+    if (path) {
+        error_set(context->error, FAULT_SYSTEM,
+                  "%s: the cached copy does not match its published hash, and " OFFLINE_ADVICE
+                  ". If you edited it, give its folder's path as the source",
+                  path);
+    } else {
+        error_set(context->error, FAULT_INPUT,
+                  "%s: is part of the model but not in the cache, and " OFFLINE_ADVICE,
+                  hub_name_text(context->arena, &name, entry->path));
+    }
+}
+
 struct bytes *repo_open_entry(struct context *context, const struct repo *repo,
                               const struct entry *entry) {
     struct arena *arena = context->arena;
-    const char *name = hub_name_text(arena, &repo->name, entry->path);
-    struct bytes *cached = cache_open_entry(context, repo->hub, &repo->name, repo->commit, entry);
-    if (cached) {
-        return cached;
+    bool is_offline = repo->hub->is_offline;
+    struct bytes *copy =
+        is_offline || !is_being_reread(arena, entry->hash)
+            ? cache_open_entry(context, repo->hub, &repo->name, repo->commit, entry)
+            : NULL;
+    if (!copy && is_offline) {
+        report_offline_lack(context, repo, entry);
+        return NULL;
     }
     struct origin origin = {.client = repo->client,
                             .hub = repo->hub,
-                            .name = name,
-                            .url = resolve_url(arena, repo, repo->commit, entry->path),
+                            .name = hub_name_text(arena, &repo->name, entry->path),
+                            .url = is_offline ? NULL
+                                              : resolve_url(arena, repo, repo->commit, entry->path),
                             .size = entry->size,
                             .hash = entry->hash,
                             // The Hub itself serves the small files that git holds.
                             .needs_resolving = !is_hex(entry->hash, 40)};
-    const char *identity = entry->hash
-                               ? arena_format(arena, "hub:%s", entry->hash)
-                               : arena_format(arena, "hub:%s/%s", repo->commit, entry->path);
-    return file_create(arena, &origin, identity);
+    const char *unhashed =
+        copy ? copy->identity : arena_format(arena, "hub:%s/%s", repo->commit, entry->path);
+    struct listed_file listed = {
+        .identity = entry->hash ? arena_format(arena, "hub:%s", entry->hash) : unhashed,
+        .pinned_name = repo_pinned_name(arena, repo, entry->path),
+        .xet_hash = entry->xet_hash,
+        .copy = copy};
+    return file_open_listed(arena, &origin, &listed);
 }

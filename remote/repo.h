@@ -14,9 +14,13 @@ struct repo {
 };
 
 // Pins and lists the repo of `name`. `likely_file` is a path that it probably has. An arena opens a
-// revision once, so the parts of a split file, opened one by one, all come from one commit.
+// revision once, so the parts of a split file, opened one by one, all come from one commit. In
+// offline mode the cache gives the listing, and there is no client.
 const struct repo *repo_open(struct context *context, const struct hub_settings *hub,
                              const struct hub_name *name, const char *likely_file);
+
+// The name that opens `path` at this commit, wherever its revision moves.
+const char *repo_pinned_name(struct arena *arena, const struct repo *repo, const char *path);
 
 // A listed file, from the user's cache if it is there. Makes no request.
 struct bytes *repo_open_entry(struct context *context, const struct repo *repo,

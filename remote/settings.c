@@ -125,6 +125,7 @@ static bool read_token(struct context *context, const char *home, struct hub_set
     }
     struct bytes *file = bytes_open_file(context, path);
     struct text content;
+    settings->is_login = true;
     return file && bytes_read_text(context, file, &content) &&
            set_token(context, settings, path, content.data);
 }
@@ -153,6 +154,12 @@ bool hub_settings_read(struct context *context, struct hub_settings *settings) {
                     "HF_ENDPOINT is '%s'; it must be an http:// or https:// address",
                     url_without_secrets(settings->endpoint).text);
     }
-    return is_true(variable("HF_HUB_DISABLE_IMPLICIT_TOKEN", NULL)) ||
-           read_token(context, home, settings);
+    if (!is_true(variable("HF_HUB_DISABLE_IMPLICIT_TOKEN", NULL)) &&
+        !read_token(context, home, settings)) {
+        return false;
+    }
+    settings->is_withheld =
+        settings->token && !url_is_https(url.text) && !url_is_loopback(url.text);
+    settings->token = settings->is_withheld ? NULL : settings->token;
+    return true;
 }

@@ -17,6 +17,8 @@ struct hub_settings {
     const char *endpoint;     // without a trailing slash
     const char *token;        // or NULL
     const char *token_source; // the variable or file that it came from
+    bool is_login;            // it came from the file that `hf auth login` writes
+    bool is_withheld;         // there is one, but it would cross a network in the clear
     const char *cache;        // or NULL
     bool is_offline;
 };

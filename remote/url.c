@@ -1,5 +1,6 @@
 #include "remote/url.h"
 
+#include <arpa/inet.h>
 #include <curl/curl.h>
 #include <stdio.h>
 #include <string.h>
@@ -28,6 +29,19 @@ bool url_join(const char *base, const char *reference, struct url *out) {
               get_part(parsed, CURLUPART_URL, 0, out);
     curl_url_cleanup(parsed);
     return ok && is_url(out->text);
+}
+
+bool url_is_loopback(const char *url) {
+    CURLU *parsed = curl_url();
+    struct url host;
+    struct in_addr address;
+    bool is = parsed && curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK &&
+              get_part(parsed, CURLUPART_HOST, 0, &host) &&
+              (strcasecmp(host.text, "localhost") == 0 || equals(host.text, "[::1]") ||
+               (inet_pton(AF_INET, host.text, &address) == 1 &&
+                ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET));
+    curl_url_cleanup(parsed);
+    return is;
 }
 
 // libcurl parses both, so that the host compared is the host that it will connect to.

@@ -14,6 +14,8 @@ bool url_join(const char *base, const char *reference, struct url *out);
 // Whether the text starts with http:// or https://.
 bool is_url(const char *text);
 bool url_is_https(const char *url);
+// Whether its host is localhost, or an address that never leaves this machine.
+bool url_is_loopback(const char *url);
 // Whether scheme, host and port are all the same.
 bool url_same_origin(const char *a, const char *b);
 // For messages: without the user name, password, query and fragment, which may be secrets.

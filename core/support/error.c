@@ -51,7 +51,7 @@ void error_set_errno(struct error *error, const char *format, ...) {
 }
 
 void error_prefix(struct error *error, const char *format, ...) {
-    struct error fresh = {.fault = error->fault};
+    struct error fresh = {.fault = error->fault, .spoils_work = error->spoils_work};
     va_list arguments;
     va_start(arguments, format);
     append(&fresh, format, arguments);

@@ -17,6 +17,7 @@ enum fault {
 
 struct error {
     enum fault fault;
+    bool spoils_work; // what was made so far may be wrong, and must not be resumed from
     // May hold newlines, and text from a model: whoever prints it makes it safe for a terminal.
     char message[8192];
 };

@@ -88,7 +88,7 @@ def shard(tensors: list[Tensor]) -> MadeUp:
         header[name] = {"dtype": kind, "shape": shape, "data_offsets": [start, end]}
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-len(text) % 8)
-    return MadeUp(len(text).to_bytes(8, "little") + text, 8 + len(text) + end)
+    return MadeUp(len(text).to_bytes(8, "little") + text, 8 + len(text) + end, is_hashed=False)
 
 
 def write_repo(folder: Path) -> dict[str, MadeUp]:

@@ -25,5 +25,5 @@ def test_a_split_gguf_is_quantized_from_one_commit(tmp_path, is_spoiled):
         asked = [request.path for request in hub.requests if request.host == "hub"]
         assert len(asked) == 2 + len(parts)
         assert all("/main/" not in path for path in asked[1:])
-        first_header_read = 64 << 10
-        assert hub.bytes_sent <= sum(part.stat().st_size + first_header_read for part in parts)
+        # Headers are read again for the hash, and every read is widened to blocks of 16 KiB.
+        assert hub.bytes_sent <= sum(part.stat().st_size + (128 << 10) for part in parts)

@@ -23,7 +23,7 @@ from tests.remote.reading import (
 from tests.support.loopback_hub import WAYS, MadeUp, Reply
 from tests.support.programs import BUILD
 
-HUGE = MadeUp(b"head", 5 << 40)
+HUGE = MadeUp(b"head", 5 << 40, is_hashed=False)
 HUGE_NAME = "hf://org/huge/huge.gguf"
 
 

@@ -9,10 +9,12 @@
 Like the real one, it redirects large files to a second host by signed URLs that expire, signs a
 ranged request's URL for that range alone, pages its listing, and gives the same errors. With
 `mirror=True` it serves ranges itself, describes a file only to HEAD, and gives bare errors.
+With `xet=True` its listing has Xet hashes, which the Hub's own client works out.
 """
 
 import hashlib
 import json
+import os
 import random
 import socket
 import tempfile
@@ -20,9 +22,12 @@ import threading
 import time
 from collections import namedtuple
 from contextlib import nullcontext, suppress
+from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, quote, unquote, urlsplit
+
+import hf_xet
 
 from tests.support.programs import file_hash
 
@@ -34,11 +39,40 @@ BLOCK = 256 << 10
 WAYS = ("reset", "429", "500", "503", "drop", "stall", "short", "shifted", "unranged", "expired")
 
 # `source` is a path or a MadeUp.
-File = namedtuple("File", "source size hash is_large")
+File = namedtuple("File", "source size hash is_large xet_hash", defaults=(None,))
 Repo = namedtuple("Repo", "access revisions commits")
 # `host` is "hub" or "storage"; `range` is the header's text or None.
 Request = namedtuple("Request", "host method path range token")
 Reply = namedtuple("Reply", "status headers body", defaults=({}, b""))
+
+
+@dataclass
+class Damage:
+    """Other bytes, sent in place of a file's own by the first so many replies that hold them.
+    Without `data`, those replies break off there, as though the file ended."""
+
+    source: Path
+    offset: int
+    data: bytes | None
+    times: float = 1
+
+    def strikes(self, source, start, end):
+        return (
+            self.times > 0
+            and source == self.source
+            and start < self.offset + len(self.data or b"?")
+            and self.offset < end
+        )
+
+    def apply(self, block, offset):
+        first, end = (
+            max(offset, self.offset),
+            min(offset + len(block), self.offset + len(self.data)),
+        )
+        if first < end:
+            block[first - offset : end - offset] = self.data[
+                first - self.offset : end - self.offset
+            ]
 
 
 def isolated_env(home):
@@ -56,12 +90,13 @@ def isolated_env(home):
 
 class MadeUp:
     """A file of any size that takes no disk: `head`, then a repeating run of small weights, which
-    are finite as FP8, BF16, F16 and F32 if the head's length is even. Its hash is made up."""
+    are finite as FP8, BF16, F16 and F32 if the head's length is even. Unless it
+    `is_hashed`, its hash is made up too, and only a part of it can be converted."""
 
     PERIOD = 4 * 262147
 
-    def __init__(self, head, size):
-        self.head, self.size = head, size
+    def __init__(self, head, size, is_hashed=True):
+        self.head, self.size, self.is_hashed = head, size, is_hashed
         run = bytearray(random.Random(0).randbytes(self.PERIOD))
         run[1::2] = run[1::2].translate(bytes(byte & 0x81 | 0x3C for byte in range(256)))
         self._run = memoryview(bytes(run).replace(b"\x7f", b"\x3e").replace(b"\xff", b"\xbe"))
@@ -76,14 +111,16 @@ class MadeUp:
         return b"".join(parts)
 
 
-def describe(path):
+def describe(path, xet):
     if isinstance(path, MadeUp):
-        return File(
-            path, path.size, hashlib.sha256(b"%d" % path.size + path.head).hexdigest(), True
-        )
+        digest = hashlib.sha256(b"" if path.is_hashed else b"%d" % path.size + path.head)
+        for offset in range(0, path.size if path.is_hashed else 0, BLOCK):
+            digest.update(path.read(offset, min(BLOCK, path.size - offset)))
+        return File(path, path.size, digest.hexdigest(), True)
     size = path.stat().st_size
     if path.suffix in LARGE_SUFFIXES or size > 10 << 20:
-        return File(path, size, file_hash(path), True)
+        xet_hash = hf_xet.hash_files([str(path)])[0].hash if xet else None
+        return File(path, size, file_hash(path), True, xet_hash)
     return File(
         path, size, hashlib.sha1(b"blob %d\0" % size + path.read_bytes()).hexdigest(), False
     )
@@ -97,11 +134,13 @@ class LoopbackHub:
     connections       how many were opened
     latency           seconds added to each request
     bytes_per_second  the cap on each connection
+    damages           any Damage to do
     on_request        called with each Request; may return a way to spoil it, or a Reply to send
     """
 
-    def __init__(self, mirror=False, latency=0.0, bytes_per_second=None, page_size=1000):
-        self.mirror, self.page_size = mirror, page_size
+    def __init__(self, mirror=False, latency=0.0, bytes_per_second=None, page_size=1000, xet=False):
+        self.mirror, self.page_size, self.xet = mirror, page_size, xet
+        self.damages = []
         self.latency, self.bytes_per_second = latency, bytes_per_second
         self.requests, self.bytes_sent, self.connections = [], 0, 0
         self.on_request = lambda request: None
@@ -127,8 +166,8 @@ class LoopbackHub:
         the commit. `access` may be "gated" or "private"; TOKEN opens both. `made_up` adds
         files, as {name: MadeUp}."""
         paths = sorted(path for path in Path(folder).rglob("*") if path.is_file())
-        files = {path.relative_to(folder).as_posix(): describe(path) for path in paths}
-        files |= {name: describe(source) for name, source in (made_up or {}).items()}
+        files = {path.relative_to(folder).as_posix(): describe(path, self.xet) for path in paths}
+        files |= {name: describe(source, False) for name, source in (made_up or {}).items()}
         commit = hashlib.sha1(repr([(n, f.hash) for n, f in files.items()]).encode()).hexdigest()
         entry = self._repos.setdefault(repo, Repo(access, {}, {}))
         entry.commits[commit] = files
@@ -158,7 +197,8 @@ class LoopbackHub:
         path = url.path.removeprefix("/api/resolve-cache")
         is_listing = path.startswith("/api/")
         path = path.removeprefix("/api/models").removeprefix("/api")
-        name, _, rest = path[1:].partition("/tree/" if is_listing else "/resolve/")
+        view = "/resolve/" if not is_listing else "/tree/" if "/tree/" in path else "/revision/"
+        name, _, rest = path[1:].partition(view)
         revision, _, file_name = map(unquote, rest.partition("/"))
         repo = self._repos.get(name)
         if request.token not in (None, TOKEN):
@@ -170,6 +210,8 @@ class LoopbackHub:
         commit = repo.revisions.get(revision, revision)
         if commit not in repo.commits:
             return self._error(404, "RevisionNotFound", f"Invalid rev id: {quote(revision)}")
+        if view == "/revision/":
+            return Reply(200, {}, json.dumps({"id": name, "sha": commit}).encode())
         if is_listing:
             start = int(parse_qs(url.query).get("cursor", ["0"])[0])
             return self._list(repo.commits[commit], url.path, start)
@@ -186,7 +228,10 @@ class LoopbackHub:
         for name, file in files.items():
             hashes = {"oid": file.hash}
             if file.is_large:
-                hashes = {"oid": "0" * 40, "lfs": {"oid": file.hash, "size": file.size}}
+                large = {"oid": file.hash, "size": file.size, "pointerSize": 134}
+                hashes = {"oid": "0" * 40, "lfs": large}
+            if file.xet_hash:
+                hashes["xetHash"] = file.xet_hash
             entries.append({"type": "file", "path": name, "size": file.size} | hashes)
         end = start + self.page_size
         link = {"Link": f'<{self.url}{path}?recursive=true&cursor={end}>; rel="next"'}
@@ -308,6 +353,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def send_range(self, source, start, end, corrupt):
         hub, began = self.server.hub, time.monotonic()
+        with hub._lock:
+            damages = [each for each in hub.damages if each.strikes(source, start, end)]
+            for damage in damages:
+                damage.times -= 1
+        if cuts := [each.offset for each in damages if each.data is None]:
+            end, damages, self.close_connection = min(cuts), [], True
         with nullcontext() if isinstance(source, MadeUp) else open(source, "rb") as opened:
             for offset in range(start, end, BLOCK):
                 size = min(BLOCK, end - offset)
@@ -316,7 +367,12 @@ class _Handler(BaseHTTPRequestHandler):
                     time.sleep(max(0.0, due - time.monotonic()))
                 with hub._lock:
                     hub.bytes_sent += size
-                if opened and not corrupt:
+                if damages:
+                    block = bytearray(os.pread(opened.fileno(), size, offset))
+                    for damage in damages:
+                        damage.apply(block, offset)
+                    self.wfile.write(block)
+                elif opened and not corrupt:
                     self.connection.sendfile(opened, offset, size)
                 else:
                     self.wfile.write(b"?" * size if corrupt else source.read(offset, size))
