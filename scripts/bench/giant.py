@@ -52,7 +52,7 @@ def feed_forward(name: str, hidden: int) -> Iterator[Tensor]:
     yield from linear(f"{name}.down_proj", WIDTH, hidden)
 
 
-def layer_tensors(layer: int) -> Iterator[Tensor]:
+def layer_tensors(is_dense: bool) -> Iterator[Tensor]:
     yield "input_layernorm.weight", "BF16", [WIDTH]
     yield "post_attention_layernorm.weight", "BF16", [WIDTH]
     yield "self_attn.q_a_layernorm.weight", "BF16", [1536]
@@ -62,7 +62,7 @@ def layer_tensors(layer: int) -> Iterator[Tensor]:
     yield from linear("self_attn.kv_a_proj_with_mqa", 576, WIDTH)
     yield from linear("self_attn.kv_b_proj", HEADS * 256, 512)
     yield from linear("self_attn.o_proj", WIDTH, HEADS * 128)
-    if layer < DENSE_LAYERS:
+    if is_dense:
         yield from feed_forward("mlp", 18432)
         return
     yield "mlp.gate.weight", "BF16", [EXPERTS, WIDTH]
@@ -72,10 +72,10 @@ def layer_tensors(layer: int) -> Iterator[Tensor]:
         yield from feed_forward(f"mlp.experts.{expert}", 2048)
 
 
-def all_tensors() -> Iterator[Tensor]:
+def all_tensors(layers: int, dense_layers: int) -> Iterator[Tensor]:
     yield "model.embed_tokens.weight", "BF16", [VOCABULARY, WIDTH]
-    for layer in range(LAYERS):
-        for name, kind, shape in layer_tensors(layer):
+    for layer in range(layers):
+        for name, kind, shape in layer_tensors(layer < dense_layers):
             yield f"model.layers.{layer}.{name}", kind, shape
     yield "model.norm.weight", "BF16", [WIDTH]
     yield "lm_head.weight", "BF16", [VOCABULARY, WIDTH]
@@ -91,10 +91,12 @@ def shard(tensors: list[Tensor]) -> MadeUp:
     return MadeUp(len(text).to_bytes(8, "little") + text, 8 + len(text) + end, is_hashed=False)
 
 
-def write_repo(folder: Path) -> dict[str, MadeUp]:
+def write_repo(
+    folder: Path, layers: int = LAYERS, dense_layers: int = DENSE_LAYERS
+) -> dict[str, MadeUp]:
     folder.mkdir()
     write_bpe(folder, 1000)
-    tensors = list(all_tensors())
+    tensors = list(all_tensors(layers, dense_layers))
     shards = {}
     weight_map: dict[str, str] = {}
     for index in range(SHARDS):
@@ -103,7 +105,8 @@ def write_repo(folder: Path) -> dict[str, MadeUp]:
         shards[name] = shard(own)
         weight_map |= {tensor[0]: name for tensor in own}
     (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": weight_map}))
-    (folder / "config.json").write_text(json.dumps(CONFIG))
+    depth = {"num_hidden_layers": layers, "first_k_dense_replace": dense_layers}
+    (folder / "config.json").write_text(json.dumps(CONFIG | depth))
     return shards
 
 
