@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ggml-threading.h>
+#include <locale.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -61,6 +62,9 @@ static _Noreturn void be_child(struct context *parent, const struct isolated *is
     for (size_t index = 0; index < COUNT_OF(fatal_signals); index++) {
         signal(fatal_signals[index], SIG_DFL);
     }
+    // Results must not depend on the host's language, or on llama.cpp's many switches.
+    clearenv();
+    uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
     lower_limit(RLIMIT_CORE, 0);
     lower_limit(RLIMIT_CPU, (uint64_t)isolated->most_seconds);
     if (isolated->most_bytes > 0) {
