@@ -12,6 +12,7 @@ static const struct drop drops[] = {
     {"visual_*", .is_tower = true},
     {"*_tokenizer_encoder.*", .is_tower = true},
     {"encoder.*", .is_tower = true},
+    {"mtp.*"},
     {0},
 };
 

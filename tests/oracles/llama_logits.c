@@ -1,7 +1,8 @@
-// llama_logits MODEL.gguf OUT logits|embeddings|pooled TOKEN...
+// llama_logits MODEL.gguf OUT logits|embeddings|pooled|load TOKEN...
 //
 // Runs token ids through libllama on one CPU thread, with an F32 cache, and writes raw floats: a
 // row for each token, or one pooled row. An encoder-decoder gets the same ids on both sides.
+// `load` only loads the model, which may be a draft that cannot run alone.
 // LLAMA_LOGITS_ADAPTER may name a GGUF adapter to apply, and LLAMA_LOGITS_FLASH asks for flash
 // attention.
 #include <llama.h>
@@ -94,6 +95,9 @@ int main(int argc, char **argv) {
     settings.devices = no_devices;
     settings.use_extra_bufts = false;
     struct llama_model *model = llama_model_load_from_file(argv[1], settings);
+    if (model != NULL && strcmp(argv[3], "load") == 0) {
+        return 0;
+    }
     int count = argc - 4;
     struct llama_context *context = model != NULL ? open_context(model, argv[3], count) : NULL;
     if (context == NULL || !apply_adapter(model, context) || !run(context, argv + 4, count)) {

@@ -1,6 +1,7 @@
 """llama.cpp's converter inside this process, which saves importing torch for each tiny model."""
 
 import contextlib
+import copy
 import fnmatch
 import logging
 import runpy
@@ -55,6 +56,29 @@ def convert_without_vocabulary(folder, output, *flags, outtype="f32"):
             mock.patch.object(TextModel, "prepare_metadata", ModelBase.prepare_metadata),
         ):
             runpy.run_path(script, run_name="__main__")
+
+
+def architecture_of(folder, config):
+    """The architecture that the converter gives a config, or None if it has no such class."""
+    with its_own_gguf_package():
+        from conversion import TEXT_MODEL_MAP, get_model_class
+        from conversion.base import ModelBase, ModelType, get_model_architecture
+        from gguf import MODEL_ARCH_NAMES, LlamaFileType
+
+        if "llm_config" in config:
+            config = config | {"text_config": config["llm_config"]}
+        name = get_model_architecture(config, ModelType.TEXT)
+        if name not in TEXT_MODEL_MAP:
+            return None
+        model_class = get_model_class(name)
+        # Some classes choose among architectures as they start. They get the config as it is.
+        with (
+            mock.patch.object(ModelBase, "load_hparams", lambda *_, **__: copy.deepcopy(config)),
+            mock.patch.object(model_class, "no_mtp", True),
+            mock.patch("gguf.get_tensor_name_map"),  # it is slow, and of no use here
+        ):
+            model = model_class(folder, LlamaFileType.ALL_F32, folder / "theirs.gguf")
+        return MODEL_ARCH_NAMES[getattr(model, "impl", model).model_arch]
 
 
 def types_of(field):

@@ -76,6 +76,7 @@ class Case:
     edit_folder: Callable | None = None  # (folder, model): anything else
     original_format: bool = True  # False saves experts fused, as transformers holds them
     flags: tuple = ()
+    target: dict | None = None  # the config of the model that a draft is for
     # Whether llama.cpp's converter can take the folder, and the keys (after "ARCHITECTURE.") and
     # tensors, as fnmatch patterns, in which it is known to differ. Say why in a comment.
     converter: bool = True
@@ -265,6 +266,9 @@ def save_model(case, folder):
             case.prepare(model)
     model.save_pretrained(folder, save_original_format=case.original_format)
     case.tokenizer(folder, VOCABULARY)
+    if case.target:
+        case.tokenizer(folder / "target", VOCABULARY)
+        (folder / "target/config.json").write_text(json.dumps(case.target))
     if case.edit_config:
         edit_json(folder / "config.json", case.edit_config)
     if case.edit_tensors:

@@ -3,6 +3,7 @@
 extern const struct family gemma4_family;
 
 static const struct definition terms[] = {
+    {"tokenizer_architecture", "'gemma4'"},
     {"rope_types", "[]"},
     {0},
 };

@@ -162,6 +162,12 @@ static struct datum call_file(struct scope *scope, const struct arguments *argum
     return datum_json(scope_file(scope, arguments->at[0].string));
 }
 
+static struct datum call_exists(struct scope *scope, const struct arguments *arguments) {
+    scope->needed_checkpoint = true;
+    return datum_number(scope->folder != NULL &&
+                        folder_has(scope->folder, arguments->at[0].string));
+}
+
 static struct datum call_option(struct scope *scope, const struct arguments *arguments) {
     static const struct {
         const char *name;
@@ -226,6 +232,7 @@ const struct function value_functions[] = {
     {"whole_key", "s", call_whole_key},
     {"setting", "s", call_setting},
     {"file", "s", call_file},
+    {"exists", "s", call_exists},
     {"option", "s", call_option},
     {"has", "s", call_has},
     {"is_rotated", "s", call_is_rotated},

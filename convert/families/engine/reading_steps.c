@@ -71,8 +71,8 @@ static struct datum step_plus(struct scope *scope, const struct arguments *argum
 
 // A float would round these, so the bytes are read as they are. NULL, with `trouble` set, on
 // failure.
-static const int64_t *integers_of(struct scope *scope, const char *name, int64_t limit,
-                                  const struct stored **found) {
+static int64_t *integers_of(struct scope *scope, const char *name, int64_t limit,
+                            const struct stored **found) {
     struct source *source = sources_find(scope, name, false);
     if (source == NULL) {
         scope_fail(scope, "%s is missing", fill_in(scope, name));
@@ -115,33 +115,51 @@ static struct datum step_integers(struct scope *scope, const struct arguments *a
     return datum_list(items, count);
 }
 
-// The runtime looks rows up by these with no check.
-static struct datum step_indices(struct scope *scope, const struct arguments *arguments) {
+// The runtime looks rows up by these with no check. They are stored in 32 bits, or, if the source
+// holds each as its distance from its own place, in 64.
+static struct datum checked_indices(struct scope *scope, const struct arguments *arguments,
+                                    bool are_distances) {
     struct arena *arena = scope->context->arena;
     const struct stored *stored = NULL;
-    const int64_t *integers = integers_of(scope, arguments->at[0].string, HELD_LIMIT, &stored);
-    if (integers == NULL) {
+    int64_t *wide = integers_of(scope, arguments->at[0].string, HELD_LIMIT, &stored);
+    if (wide == NULL) {
         return NULL_DATUM;
     }
-    size_t count = (size_t)stored_count(stored);
-    int32_t *indices = arena_new(arena, int32_t, count);
-    for (size_t index = 0; index < count; index++) {
-        if (integers[index] < 0 || integers[index] >= (int64_t)arguments->at[1].number) {
-            return scope_fail(scope, "%s holds %" PRId64 ", which is no index below %.0f",
-                              stored->name, integers[index], arguments->at[1].number);
+    int64_t count = stored_count(stored);
+    int32_t *narrow = arena_new(arena, int32_t, (size_t)count);
+    for (int64_t index = 0; index < count; index++) {
+        int64_t base = are_distances ? index : 0;
+        if (wide[index] < -base || wide[index] >= (int64_t)arguments->at[1].number - base) {
+            return scope_fail(scope, "%s holds %" PRId64 ", which gives no index below %.0f",
+                              stored->name, wide[index], arguments->at[1].number);
         }
-        indices[index] = (int32_t)integers[index];
+        wide[index] += base;
+        narrow[index] = (int32_t)wide[index];
     }
-    struct stored *narrowed = arena_copy(arena, stored, sizeof *stored);
-    narrowed->encoding = &plain_encoding;
-    narrowed->type = type_of(TYPE_I32);
-    narrowed->bytes = bytes_from_memory(arena, stored->name, indices, count * sizeof *indices);
-    narrowed->offset = 0;
-    narrowed->details = NULL;
-    return datum_tensor(draft_of_view(arena, view_of(narrowed)));
+    struct stored *held = arena_copy(arena, stored, sizeof *stored);
+    held->encoding = &plain_encoding;
+    held->type = type_of(are_distances ? TYPE_I64 : TYPE_I32);
+    held->bytes = bytes_from_memory(arena, stored->name, are_distances ? (void *)wide : narrow,
+                                    type_bytes(held->type, count));
+    held->offset = 0;
+    held->details = NULL;
+    return datum_tensor(draft_of_view(arena, view_of(held)));
+}
+
+static struct datum step_indices(struct scope *scope, const struct arguments *arguments) {
+    return checked_indices(scope, arguments, false);
+}
+
+static struct datum step_relative_indices(struct scope *scope, const struct arguments *arguments) {
+    return checked_indices(scope, arguments, true);
 }
 
 const struct function reading_functions[] = {
-    {"values", "|", step_values},     {"times", "|t", step_times},     {"plus", "|t", step_plus},
-    {"integers", "s", step_integers}, {"indices", "sw", step_indices}, {0},
+    {"values", "|", step_values},
+    {"times", "|t", step_times},
+    {"plus", "|t", step_plus},
+    {"integers", "s", step_integers},
+    {"relative_indices", "sw", step_relative_indices},
+    {"indices", "sw", step_indices},
+    {0},
 };

@@ -15,7 +15,7 @@ static const struct definition defaults[] = {
 
 static const struct definition terms[] = {
     {"rope", "rope_parameters.indexed_attention ?? rope_scaling"},
-    {"rope_fraction", "1"},
+
     {"keeps_predictions", "false"},
     {"is_local", "layer_types[layer] == 'sliding_attention'"},
     {"runs_local", "@attention.sliding_window_pattern"},

@@ -10,6 +10,7 @@ static const struct definition defaults[] = {
 };
 
 static const struct definition terms[] = {
+    {"tokenizer_architecture", "'gemma4'"},
     {"rope", "rope_parameters.hybrid"},
     {"mixed_rows", "query_rows + key_rows"},
     {"router_width", "@router_hidden_size"},

@@ -37,6 +37,8 @@ static const struct definition terms[] = {
     {"norm_steps", "same()"},
     {"runs_fused_experts", "false"},
     {"keeps_value_heads_grouped", "false"},
+    // Another architecture whose kind of tokenizer this family has; null for its own.
+    {"tokenizer_architecture", "null"},
     // The longest text that the runtime computes as the source does; null for any.
     {"exact_context", "null"},
     // Whether a GGUF file of the right architecture should be checked against this family.

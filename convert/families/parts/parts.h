@@ -17,6 +17,10 @@ extern const struct family pooling_part;
 extern const struct family classifier_part;
 // A model that fills in masked tokens, and sees the whole text.
 extern const struct family diffusion_part;
+// A draft model of its own. List it last.
+extern const struct family draft_part;
+// The speech that Qwen's Omni models make, which is left out.
+extern const struct family talker_part;
 // Multi-token prediction layers after the main ones, as DeepSeek V3 stores them.
 extern const struct family prediction_part;
 // The same as Qwen stores its one.

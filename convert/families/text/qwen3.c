@@ -15,7 +15,8 @@ static const struct limit limits[] = {
 const struct family qwen3_family = {
     .title = "Qwen3",
     .architecture = "qwen3",
-    .classes = "Qwen3ForCausalLM Qwen3Model",
+    .classes = "Qwen3ForCausalLM Qwen3Model StepVLForConditionalGeneration "
+               "LlavaOnevision2ForConditionalGeneration",
     .model_types = "qwen3",
     .extends = {&qwen2_family, &qk_norm_part},
     .defaults = defaults,

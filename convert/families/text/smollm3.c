@@ -11,6 +11,7 @@ static const struct definition defaults[] = {
 };
 
 static const struct definition terms[] = {
+    {"ignored_window", "use_sliding_window ? sliding_window : null"},
     {"rope_types", "[]"},
     {"bias_of_attention_output", "null"},
     {"bias_of_ffn", "null"},

@@ -36,6 +36,7 @@ def context_of(path):
         ("MistralForCausalLM", WINDOW, 16),
         ("Phi3ForCausalLM", WINDOW | {"original_max_position_embeddings": 256}, 16),
         ("Qwen3ForCausalLM", QWEN_WINDOW, 16),
+        ("SmolLM3ForCausalLM", WINDOW | {"use_sliding_window": True, "num_hidden_layers": 4}, 16),
         ("Llama4ForCausalLM", LLAMA4 | {"attention_chunk_size": 16}, 16),
         ("Llama4ForCausalLM", LLAMA4 | {"floor_scale": 16}, 15),
     ],

@@ -18,7 +18,12 @@ CASES = all_cases()
 family_names = {}  # of the cases that have been converted
 
 
+def target_flags(case, folder):
+    return ("--target-model-dir", str(folder / "target")) if case.target else ()
+
+
 def convert(case, folder, output, *flags):
+    flags += target_flags(case, folder)
     messages = tiny_models.convert(folder, output, "--verbose", *flags).stderr
     family_names[id(case)] = re.search(r"converting \S+ as (.*)", messages)[1]
 
@@ -52,8 +57,11 @@ def test_family(case, tmp_path, monkeypatch):
         assert np.isfinite(actual).all() and actual.any()
         assert case.is_stand_in or tiny_models.relative_error(actual, expected) < case.tolerance
         check_b9222(case, ours, actual)
+    else:
+        probe("oracles/llama_logits", ours, tmp_path / "unused", "load", 0)
     if case.converter:
         their_flags = [flag for flag in case.flags if flag != "--accept-differences"]
+        their_flags += target_flags(case, folder)
         llama_conversion.convert_without_vocabulary(folder, theirs, *their_flags)
         assert llama_conversion.differences(ours, theirs, case.differs) == {}
         assert probe("tools/family_check", theirs).stdout == ""

@@ -5,7 +5,7 @@ import functools
 from tests.convert.families.cases.deepseek import INDEXER, LATENT
 from tests.convert.families.cases.gemma import GEMMA4, Gemma, soften_attention
 from tests.convert.families.cases.windows import ALTERNATING
-from tests.support.tiny_models import Case, as_class, with_settings
+from tests.support.tiny_models import VOCABULARY, Case, as_class, with_settings
 
 Newer = functools.partial(Case, is_newer=True)
 SHARED = {"shared_expert_intermediate_size": 64}
@@ -48,6 +48,51 @@ DOTS = LATENT | INDEXER | DOTS_LOCAL | {"shared_experts_intermediate_size": 32}
 # The converter leaves them in an order in which the runtime turns the wrong pairs.
 INDEXER_ROWS = ("*.indexer.attn_*", "*.indexer.k_norm.*")
 
+INKLING = {
+    "num_hidden_layers": 4,
+    "vocab_size": 400,
+    "unpadded_vocab_size": VOCABULARY,
+    "n_layers_per_attn_res_block": 1,
+    "layer_types": ["hybrid_sliding", "hybrid"] * 2,
+    "sliding_window_size": 8,
+    "rel_extent": 16,
+    "swa_head_dim": 32,
+    "swa_num_attention_heads": 2,
+    "swa_num_key_value_heads": 1,
+}
+LOOP = {
+    "loop_config": {
+        "core_start": 1,
+        "core_end": 3,
+        "num_passes": 2,
+        "gate_rank": 8,
+        "is_varloop": False,
+    }
+}
+
+
+def unpadded_logits(model, ids):
+    return model(input_ids=ids).logits[..., :VOCABULARY]
+
+
+def inkling(name, settings):
+    """The class for text, and the same saved as the releases are."""
+    text = with_settings("architectures", **settings)
+
+    def wrap(config):
+        return {"architectures": [f"{name}ForConditionalGeneration"], "text_config": text(config)}
+
+    fields = {
+        "model_class": f"{name}ForCausalLM",
+        "config": INKLING | settings,
+        "reference": unpadded_logits,
+        "calibrates": False,
+    }
+    return [
+        Newer(f"{name}-text", converter=False, **fields),
+        Newer(name, edit_config=wrap, **fields),
+    ]
+
 
 def dots(model_class):
     """transformers saves a config of another form than the releases'."""
@@ -60,6 +105,8 @@ def dots(model_class):
 
 
 CASES = [
+    *inkling("Inkling2", {}),
+    *inkling("Inkling2Loop", LOOP),
     Newer("beam", "BeamForCausalLM", BEAM),
     Newer(
         "flint",

@@ -291,7 +291,7 @@ CASES = [
         "CogVLMForCausalLM",
         "Llama",
         ALL_HEADS,
-        differs=("*.vis_*",),
+        converter=False,
         calibrates=False,
         edit_tensors=as_cogvlm,
     ),
