@@ -16,6 +16,7 @@ static const struct {
     {"*", "blk.*.@(attn_q_a|attn_q_b|attn_kv_a_mqa|attn_kv_b|attn_k_b|attn_v_b|indexer*).weight"},
     {"*", "blk.*.@(ffn_latent_*|ffn_routed_*|altup_router|nextn.embed_tokens).weight"},
     {"*", "@(cls*|dense_*|altup_*|position_embd|token_types|per_layer_*).weight"},
+    {"*", "@(output_hc_fn|blk.*.@(hc_*|*_ape|engram_gate|*_tid2eid|cca_conv_grp)).weight"},
     {"*", "*.@(attn_rel_b|cross_attn_rel_b).weight"},
     {LATENT, "@(output|blk.*.attn_q).weight"},
     {"@(kimi*|glm5*|bailingmoe3)", "blk.*.@(attn_*|ssm_*).weight"},
