@@ -116,7 +116,7 @@ static bool read_text(struct calibration *run, size_t first_turn) {
         passes++;
     } while (first_turn < run->turn_count);
     const char *label =
-        arena_format(run->context->arena, "Reading the text, pass %" PRId64 " of %" PRId64,
+        arena_format(run->context->arena, "Running the text, pass %" PRId64 " of %" PRId64,
                      run->outcome->passes, passes);
     struct meter meter = task_begin(run->context->listener, label);
     uint64_t chunk_bytes = run->request->text.size * run->chunk_tokens / run->tokens.count;
@@ -258,7 +258,7 @@ static bool probe_tensors(struct calibration *run) {
     const struct model *model = request->model;
     int64_t used = run->outcome->tokens;
     used = run->tokens.count - used >= request->probe_tokens ? used : 0;
-    struct meter meter = task_begin(run->context->listener, "Measuring sensitivity");
+    struct meter meter = task_begin(run->context->listener, "Running probes of sensitivity");
     struct prober *prober =
         prober_start(run->context, request, &run->inputs, run->runtime,
                      (struct tokens){run->tokens.items + used, run->tokens.count - used});

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "quantize/calibration.h"
+#include "quantize/signature.h"
 
 static void add_tensor(struct arena *arena, struct record *record, const struct tensor *subject,
                        const char *suffix, enum type_id id, int64_t columns, int64_t rows) {
@@ -106,7 +107,8 @@ static bool write_importance(struct context *context, const struct record *recor
 
 bool record_begin(struct context *context, struct record *record, const struct inputs *inputs) {
     plan_file(context->arena, record, inputs);
-    if (!gguf_lay_out(context, &record->plan, record->file->final_path, &(struct layout_options){0},
+    if (!signature_record(context, inputs->model, &record->plan.metadata) ||
+        !gguf_lay_out(context, &record->plan, record->file->final_path, &(struct layout_options){0},
                       &record->layout)) {
         return false;
     }

@@ -84,7 +84,7 @@ bool produce(struct program *program, struct run_options *options) {
         return false;
     }
     if (program->common.json) {
-        puts(outcome_json(program->context->arena, &outcome));
+        program->result = outcome_json(program->context->arena, &outcome);
     } else {
         print_tables(program, &outcome);
     }

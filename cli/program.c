@@ -1,6 +1,7 @@
 #include "cli/program.h"
 
 #include <malloc.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,8 @@
 #include "core/backends/device.h"
 #include "core/stream/stream.h"
 #include "core/version.h"
+
+#define JSON_VERSION 1
 
 #define FIELD(name) offsetof(struct common_options, name)
 
@@ -71,8 +74,22 @@ static void say(const char *label, const char *message) {
     fprintf(stderr, "%s%s%s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", label, printable);
 }
 
+// Notes come from any thread, so this uses no arena.
+static void keep_remark(struct program *program, enum note_level level, const char *message) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    char printable[sizeof((struct error *)NULL)->message];
+    text_make_printable(text_of(message), true, printable, sizeof printable);
+    pthread_mutex_lock(&lock);
+    cJSON_AddItemToArray(program->remarks[level], cJSON_CreateString(printable));
+    pthread_mutex_unlock(&lock);
+}
+
 static void print_note(void *user, enum note_level level, const char *message) {
-    const struct common_options *common = &((struct program *)user)->common;
+    struct program *program = user;
+    const struct common_options *common = &program->common;
+    if (common->json && level != NOTE_DETAIL) {
+        keep_remark(program, level, message);
+    }
     if (level == NOTE_WARNING) {
         say("warning: ", message);
     } else if (level == NOTE_NOTICE && !common->quiet) {
@@ -127,10 +144,38 @@ static bool parse_and_run(struct program *program, const struct command *own, in
     } else if (!run(program, user)) {
         return false;
     }
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        return fail(context->error, FAULT_SYSTEM, "cannot write to standard output");
-    }
     return true;
+}
+
+static int exit_code(enum fault fault) {
+    return fault == FAULT_NONE || fault > FAULT_SYSTEM ? FAULT_SYSTEM : (int)fault;
+}
+
+// A usage error may end the parsing before --json is reached.
+static bool asks_for_json(int argc, char **argv) {
+    for (int index = 1; index < argc && !equals(argv[index], "--"); index++) {
+        if (equals(argv[index], "--json")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void print_json(struct program *program, const struct error *failure) {
+    struct arena *arena = program->context->arena;
+    cJSON *result = program->result;
+    if (result == NULL) {
+        result = json_new_object(arena);
+        json_add_integer(result, "version", JSON_VERSION);
+    }
+    cJSON_AddItemReferenceToObject(result, "warnings", program->remarks[NOTE_WARNING]);
+    cJSON_AddItemReferenceToObject(result, "notices", program->remarks[NOTE_NOTICE]);
+    if (failure != NULL) {
+        cJSON *error = cJSON_AddObjectToObject(result, "error");
+        json_add_text(arena, error, "message", failure->message);
+        json_add_integer(error, "exit_code", exit_code(failure->fault));
+    }
+    puts(json_print(arena, result));
 }
 
 int program_main(const struct command *command, int argc, char **argv,
@@ -141,8 +186,17 @@ int program_main(const struct command *command, int argc, char **argv,
     struct listener listener = {print_note, &program, &stop_requested, begin_task};
     struct context context = {arena_create(exit_out_of_memory), &error, &listener};
     program.context = &context;
+    cJSON *remarks = json_new_object(context.arena);
+    program.remarks[NOTE_WARNING] = cJSON_AddArrayToObject(remarks, "warnings");
+    program.remarks[NOTE_NOTICE] = cJSON_AddArrayToObject(remarks, "notices");
 
     bool ok = parse_and_run(&program, command, argc, argv, run, user);
+    if (ok ? program.common.json && program.result != NULL : asks_for_json(argc, argv)) {
+        print_json(&program, ok ? NULL : &error);
+    }
+    if (ok && (fflush(stdout) != 0 || ferror(stdout))) {
+        ok = fail(&error, FAULT_SYSTEM, "cannot write to standard output");
+    }
     if (!ok) {
         fflush(stdout);
         say(error.fault == FAULT_INTERRUPTED ? "" : "error: ", error.message);
@@ -156,9 +210,5 @@ int program_main(const struct command *command, int argc, char **argv,
     if (atomic_load(&stop_requested)) {
         raise(atomic_load(&stop_signal));
     }
-    if (ok) {
-        return 0;
-    }
-    return error.fault == FAULT_NONE || error.fault > FAULT_SYSTEM ? FAULT_SYSTEM
-                                                                   : (int)error.fault;
+    return ok ? 0 : exit_code(error.fault);
 }

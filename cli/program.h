@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/progress.h"
+#include "core/support/json.h"
 #include "core/support/options.h"
 
 struct common_options {
@@ -19,6 +20,8 @@ struct program {
     struct common_options common;
     struct string_list arguments; // what is left after the options
     struct progress progress;
+    cJSON *remarks[NOTE_WARNING + 1]; // the notes so far, by level
+    cJSON *result; // printed at the end if --json is given, with the warnings and any error
 };
 
 // The whole of a `main` (argv[0] is passed over): parses the command line, with the common options

@@ -8,8 +8,9 @@
 #include "core/support/text.h"
 
 #define REDRAW_SECONDS 0.1
-// A log gets a line for each tenth of the work, but none this soon after the last.
-#define LOG_SECONDS 10.0
+// A log gets a line for each tenth of the work, but lines lie between these two times apart.
+#define LEAST_LOG_SECONDS 5.0
+#define MOST_LOG_SECONDS 30.0
 
 static void draw_bar(const char *label, double share, const char *figures) {
     enum {
@@ -27,26 +28,39 @@ static void draw_bar(const char *label, double share, const char *figures) {
     fprintf(stderr, "\r%.*s\033[K", (is_known ? window.ws_col : 80) - 1, line);
 }
 
-static void update(void *user, uint64_t done_bytes, uint64_t total_bytes) {
+static bool is_due(const struct progress *progress, double waited, int tenth) {
+    if (progress->is_terminal) {
+        return waited >= REDRAW_SECONDS;
+    }
+    return waited >= (tenth == progress->last_tenth ? MOST_LOG_SECONDS : LEAST_LOG_SECONDS);
+}
+
+static void update(void *user, uint64_t done, uint64_t total) {
     struct progress *progress = user;
     double now = clock_seconds();
-    double wait = progress->is_terminal ? REDRAW_SECONDS : LOG_SECONDS;
-    if (done_bytes == 0 || now - progress->last_shown < wait) {
-        return;
+    // A resumed task begins with some of its work done, which says nothing of its pace.
+    if (progress->first_done == 0) {
+        progress->first_done = done;
+        progress->start = now;
     }
-    double share = (double)done_bytes / (double)total_bytes;
-    int tenth = (int)(10 * share);
-    if (!progress->is_terminal && tenth == progress->last_tenth) {
+    double share = (double)done / (double)total;
+    if (done <= progress->first_done ||
+        !is_due(progress, now - progress->last_shown, (int)(10 * share))) {
         return;
     }
     progress->last_shown = now;
-    progress->last_tenth = tenth;
+    progress->last_tenth = (int)(10 * share);
 
-    double rate = (double)done_bytes / (now - progress->start);
-    long left = (long)((double)(total_bytes - done_bytes) / rate + 0.5);
+    double rate = (double)(done - progress->first_done) / (now - progress->start);
+    long left = (long)((double)(total - done) / rate + 0.5);
+    char sizes[64] = "";
+    if (progress->counts_bytes) {
+        snprintf(sizes, sizeof sizes, " of %s, %s/s", size_text(total).text,
+                 size_text((uint64_t)rate).text);
+    }
     char figures[128];
-    snprintf(figures, sizeof figures, "%3.0f%% of %s, %s/s, %ld:%02ld left", 100 * share,
-             size_text(total_bytes).text, size_text((uint64_t)rate).text, left / 60, left % 60);
+    snprintf(figures, sizeof figures, "%3.0f%%%s, %ld:%02ld left", 100 * share, sizes, left / 60,
+             left % 60);
     if (progress->is_terminal) {
         draw_bar(progress->label, share, figures);
     } else {
@@ -64,7 +78,7 @@ struct meter progress_begin(struct progress *progress, const char *label) {
     }
     text_make_printable(text_of(label), false, progress->label, sizeof progress->label);
     progress->is_terminal = isatty(STDERR_FILENO);
-    progress->start = clock_seconds();
-    progress->last_shown = progress->start;
+    progress->counts_bytes = !starts_with(label, "Running");
+    progress->last_shown = clock_seconds();
     return (struct meter){update, progress};
 }

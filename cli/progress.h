@@ -7,10 +7,13 @@
 struct progress {
     char label[256]; // empty between tasks
     bool is_terminal;
-    double start;
+    bool counts_bytes;
+    double start; // when `first_done` was reported
+    uint64_t first_done;
     double last_shown;
     int last_tenth;
 };
 
-// Ends the task that is shown, if any, and begins another unless `label` is NULL.
+// Ends the task that is shown, if any, and begins another unless `label` is NULL. A task whose
+// label starts with "Running" runs a model, so its size and rate in bytes would mean nothing.
 struct meter progress_begin(struct progress *progress, const char *label);

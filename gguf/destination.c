@@ -14,7 +14,6 @@ struct replay {
     const struct model *model;
     struct destination *destination;
     struct scratch buffer;
-    uint64_t finished_bytes;
 };
 
 static uint64_t row_bytes(const struct target *target) {
@@ -63,20 +62,36 @@ static bool replay_record(void *user, const struct journal_record *record) {
         target->finished_rows = arena_new(context->arena, uint8_t, rows / 8 + 1);
     }
     for (uint64_t row = record->first_row; row < record->first_row + record->rows; row++) {
-        replay->finished_bytes += row_is_finished(target, row) ? 0 : row_bytes(target);
         target->finished_rows[row / 8] |= 1U << (row % 8);
     }
     return true;
 }
 
+static void count_finished_rows(struct target *target, bool keeps_only_whole) {
+    int64_t rows = tensor_rows(target->planned->source);
+    if (keeps_only_whole && target_needs(target, 0, rows)) {
+        target->finished_rows = NULL;
+        return;
+    }
+    target->destination->output->errors[target->index].has_earlier_rows = true;
+    for (uint64_t row = 0; row < (uint64_t)rows; row++) {
+        target->destination->resumed_bytes += row_is_finished(target, row) ? row_bytes(target) : 0;
+    }
+}
+
 static bool resume(struct context *context, const struct model *model,
-                   struct destination *destination) {
+                   const struct write_options *options, struct destination *destination) {
     struct replay replay = {.context = context, .model = model, .destination = destination};
     bool ok = journal_replay(&destination->journal, replay_record, &replay);
     free(replay.buffer.data);
-    if (ok && replay.finished_bytes > 0) {
+    for (size_t index = 0; index < model->tensor_count; index++) {
+        if (destination->targets[index].finished_rows != NULL) {
+            count_finished_rows(&destination->targets[index], options->measure_all_rows);
+        }
+    }
+    if (ok && destination->resumed_bytes > 0) {
         note(context->listener, NOTE_NOTICE, "%s: resuming; %s of %s is already written",
-             destination->files[0].final_path, size_text(replay.finished_bytes).text,
+             destination->files[0].final_path, size_text(destination->resumed_bytes).text,
              size_text(destination->output->layout.size).text);
     }
     return ok;
@@ -96,16 +111,18 @@ static bool start_afresh(struct context *context, struct destination *destinatio
     return true;
 }
 
-bool destination_open(struct context *context, const struct model *model, enum effort effort,
-                      struct destination *destination) {
+bool destination_open(struct context *context, const struct model *model,
+                      const struct write_options *options, struct destination *destination) {
     const struct layout *layout = &destination->output->layout;
     destination->targets = arena_new(context->arena, struct target, model->tensor_count);
     for (size_t file_index = 0; file_index < layout->file_count; file_index++) {
         const struct file_layout *file = &layout->files[file_index];
         struct partial_file *partial = &destination->files[file_index];
-        if (!partial_open(context, model, file->path, file->size, partial)) {
+        if (!partial_open_copy(context, model, file->path,
+                               options->is_copy ? model->sources[0] : NULL, partial)) {
             return false;
         }
+        partial->size = file->size;
         for (size_t index = file->first_tensor; index < file->first_tensor + file->tensor_count;
              index++) {
             const struct planned_tensor *planned = &layout->plan->tensors[index];
@@ -113,11 +130,14 @@ bool destination_open(struct context *context, const struct model *model, enum e
                 (struct target){planned, destination, partial, index, layout->offsets[index], NULL};
         }
     }
-    if (!journal_open(context, model, layout->files[0].path,
-                      output_fingerprint(model, layout, effort), &destination->journal)) {
+    struct fingerprint fingerprint = output_fingerprint(model, layout, options->effort);
+    if (options->vetting_terms != NULL) {
+        fingerprint = fingerprint_with(fingerprint, options->vetting_terms);
+    }
+    if (!journal_open(context, model, destination->files, fingerprint, &destination->journal)) {
         return false;
     }
-    return destination->journal.is_resumed ? resume(context, model, destination)
+    return destination->journal.is_resumed ? resume(context, model, options, destination)
                                            : start_afresh(context, destination);
 }
 
@@ -130,14 +150,15 @@ bool target_needs(const struct target *target, int64_t first_row, int64_t rows) 
     return false;
 }
 
-bool target_write(const struct target *target, int64_t first_row, int64_t rows, const void *data,
-                  struct error *error) {
-    size_t size = (size_t)rows * row_bytes(target);
-    struct journal_record record = {target->index, (uint64_t)first_row, (uint64_t)rows, 0};
+bool target_write(const struct target *target, const struct chunk *chunk, const void *data,
+                  bool is_finished, struct error *error) {
+    struct journal_record record = {target->index, (uint64_t)chunk->first_row,
+                                    (uint64_t)chunk->rows, 0};
+    size_t size = record.rows * row_bytes(target);
     record.checksum = journal_checksum(&record, data, size);
-    return partial_write(target->file, target->offset + first_row * row_bytes(target), data, size,
-                         error) &&
-           journal_add(&target->destination->journal, &record, error);
+    return partial_write(target->file, target->offset + record.first_row * row_bytes(target), data,
+                         size, error) &&
+           (!is_finished || journal_add(&target->destination->journal, &record, error));
 }
 
 // No checksum covers the gaps between tensors, so they are written anew.

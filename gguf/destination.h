@@ -20,17 +20,18 @@ struct destination {
     struct partial_file *files; // one for each of the layout's
     struct journal journal;
     struct target *targets; // by the model's tensors
+    uint64_t resumed_bytes; // that an earlier run wrote
 };
 
 // Locks the output's files, for which `files` has room, and finds what they already hold.
-bool destination_open(struct context *context, const struct model *model, enum effort effort,
-                      struct destination *destination);
+bool destination_open(struct context *context, const struct model *model,
+                      const struct write_options *options, struct destination *destination);
 
 bool target_needs(const struct target *target, int64_t first_row, int64_t rows);
 
-// Writes encoded rows and records them. Safe on many threads.
-bool target_write(const struct target *target, int64_t first_row, int64_t rows, const void *data,
-                  struct error *error);
+// Writes a chunk's encoded rows, and perhaps records them as finished. Safe on many threads.
+bool target_write(const struct target *target, const struct chunk *chunk, const void *data,
+                  bool is_finished, struct error *error);
 
 // Writes the headers, which come last so that no tool takes a partial file for a model, and syncs.
 bool destination_finish(struct destination *destination, struct error *error);

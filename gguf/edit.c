@@ -144,7 +144,7 @@ bool gguf_edit(struct context *context, const struct edit *edit, bool *is_shared
     editor.data_start = model->tensor_count == 0 ? editor.source->size
                                                  : model->tensors[0].pieces[0].view.stored->offset;
     struct model kept = equals(edit->path, editor.source->name) ? (struct model){0} : *model;
-    bool ok = partial_open(&own, &kept, edit->path, 0, &editor.file) &&
+    bool ok = partial_open_copy(&own, &kept, edit->path, editor.source, &editor.file) &&
               partial_empty(&editor.file, own.error) && fill_file(&editor, is_shared) &&
               partial_sync(&editor.file, own.error) && check_source(&editor) &&
               partials_publish(&own, &editor.file, 1);

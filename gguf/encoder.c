@@ -19,6 +19,17 @@ enum {
 // Values that are decoded and compared at a time, so that they stay in the nearest caches.
 #define MEASURED_VALUES 16384
 
+// Trained weights stay under some thousands. A flipped bit in an exponent gives far more.
+#define WILD_MAGNITUDE 0x1p24F
+
+bool weight_is_wild(const char *tensor_name, float magnitude) {
+    // These hold huge numbers to switch a frequency or an expert off.
+    bool is_mask = starts_with(tensor_name, "rope_") || strstr(tensor_name, "exp_probs_b") != NULL;
+    return magnitude > WILD_MAGNITUDE && !is_mask &&
+           (ends_with(tensor_name, ".weight") || ends_with(tensor_name, ".bias") ||
+            strstr(tensor_name, ".weight.lora_") != NULL);
+}
+
 static bool find_floats(struct chunk_encoder *encoder) {
     const struct chunk *chunk = encoder->chunk;
     struct worker *worker = encoder->worker;
@@ -42,12 +53,19 @@ static bool find_floats(struct chunk_encoder *encoder) {
         encoder->floats = values;
     }
     encoder->largest = cpu_largest_magnitude(encoder->float_type, encoder->floats, count);
-    return isfinite(encoder->largest) || chunk_fail_not_finite(chunk, worker->error);
+    if (!isfinite(encoder->largest)) {
+        return chunk_fail_not_finite(chunk, worker->error);
+    }
+    return !weight_is_wild(chunk->tensor->name, encoder->largest) ||
+           fail(worker->error, FAULT_INPUT,
+                "holds a weight of magnitude %g, which no training gives; the source is damaged: "
+                "download or save it again",
+                (double)encoder->largest);
 }
 
 static bool check_copy(struct chunk_encoder *encoder) {
     const struct chunk *chunk = encoder->chunk;
-    if (encoder->options->copies_unchecked || chunk->type->kind == KIND_OPAQUE) {
+    if (encoder->options->is_copy || chunk->type->kind == KIND_OPAQUE) {
         return true;
     }
     if (chunk->type->kind == KIND_FLOAT) {
@@ -66,6 +84,7 @@ void tensor_error_merge(struct tensor_error *total, struct tensor_error more) {
     difference_merge(&total->sums, more.sums);
     difference_merge(&total->plain_sums, more.plain_sums);
     total->worst_stretch = fmax(total->worst_stretch, more.worst_stretch);
+    total->largest = fmaxf(total->largest, more.largest);
 }
 
 static bool measure_rows(struct worker *worker, const struct encode_task *task, int64_t first,
@@ -163,6 +182,7 @@ const void *chunk_encode(struct chunk_encoder *encoder, const struct planned_ten
     if (!(is_copy ? check_copy(encoder) : find_floats(encoder))) {
         return NULL;
     }
+    measured->largest = encoder->largest;
     if (is_copy && !big_endian) {
         return chunk->data;
     }

@@ -20,3 +20,6 @@ const void *chunk_encode(struct chunk_encoder *encoder, const struct planned_ten
                          bool big_endian, struct tensor_error *measured);
 
 void tensor_error_merge(struct tensor_error *total, struct tensor_error more);
+
+// Whether a weight of that magnitude can only be damage.
+bool weight_is_wild(const char *tensor_name, float magnitude);

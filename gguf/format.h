@@ -19,6 +19,8 @@
 #define GGUF_SPLIT_NUMBER "split.no"
 #define GGUF_SPLIT_COUNT "split.count"
 #define GGUF_SPLIT_TENSORS "split.tensors.count"
+#define GGUF_SPLIT_PLAN "split.plan" // this and the next are Ingot's own: see fingerprint.h
+#define GGUF_SPLIT_SOURCE "split.source"
 #define GGUF_ALIGNMENT "general.alignment"
 
 // Limits, for reading and writing alike. The largest real headers have about 16 MiB, a hundred
@@ -35,5 +37,9 @@ bool gguf_alignment(const struct metadata *metadata, uint64_t *alignment, struct
 
 // STEM-00001-of-00003.gguf, for `index` 0 of 3.
 const char *gguf_split_name(struct arena *arena, const char *stem, size_t index, size_t count);
+
+// The other way: false, with the whole name as the stem, unless it has such an ending.
+bool gguf_split_name_parse(struct arena *arena, const char *name, const char **stem, size_t *index,
+                           size_t *count);
 
 void gguf_remove_split_keys(struct arena *arena, struct metadata *metadata);

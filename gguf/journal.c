@@ -4,10 +4,9 @@
 #include <fcntl.h>
 #include <stddef.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
-
-#include "gguf/partial.h"
 
 #define JOURNAL_VERSION 1
 
@@ -36,13 +35,19 @@ static bool write_at(const struct journal *journal, uint64_t offset, const void 
     return true;
 }
 
-bool journal_open(struct context *context, const struct model *model, const char *first_path,
-                  struct fingerprint fingerprint, struct journal *journal) {
-    journal->path = arena_format(context->arena, "%s.journal", first_path);
+bool journal_open(struct context *context, const struct model *model,
+                  const struct partial_file *first, struct fingerprint fingerprint,
+                  struct journal *journal) {
+    journal->path = arena_format(context->arena, "%s.journal", first->final_path);
     if (!output_path_check(model, journal->path, context->error)) {
         return false;
     }
-    journal->descriptor = open(journal->path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+    // A journal beside a new file is of a deleted one, whose run may still be adding to it.
+    if (partial_is_new(first)) {
+        unlink(journal->path);
+    }
+    journal->descriptor = open(journal->path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW,
+                               (first->mode & DEFFILEMODE) | S_IRUSR | S_IWUSR);
     if (journal->descriptor < 0) {
         return fail_errno(context->error, "%s: cannot create", journal->path);
     }
@@ -103,8 +108,12 @@ bool journal_is_empty(const struct journal *journal) {
     return journal->size <= sizeof(struct journal_header);
 }
 
+bool journal_is_held(const struct journal *journal) {
+    return journal->descriptor >= 0 && path_leads_to(journal->path, journal->descriptor);
+}
+
 void journal_discard(struct journal *journal) {
-    if (journal->descriptor >= 0) {
+    if (journal_is_held(journal)) {
         unlink(journal->path);
     }
 }

@@ -8,7 +8,7 @@
 // and a crash, a torn record or a changed file costs only the rows concerned.
 #pragma once
 
-#include "core/model.h"
+#include "gguf/partial.h"
 
 struct fingerprint {
     uint8_t bytes[16];
@@ -30,8 +30,9 @@ struct journal {
 };
 
 // The caller holds the output's lock. The journal closes with the arena.
-bool journal_open(struct context *context, const struct model *model, const char *first_path,
-                  struct fingerprint fingerprint, struct journal *journal);
+bool journal_open(struct context *context, const struct model *model,
+                  const struct partial_file *first, struct fingerprint fingerprint,
+                  struct journal *journal);
 
 // Calls `visit` for each record, until it fails.
 bool journal_replay(const struct journal *journal,
@@ -43,6 +44,9 @@ uint64_t journal_checksum(const struct journal_record *record, const void *data,
 bool journal_add(struct journal *journal, const struct journal_record *record, struct error *error);
 
 bool journal_is_empty(const struct journal *journal);
+
+// Whether this run has opened it, and it has not been deleted since.
+bool journal_is_held(const struct journal *journal);
 
 // Removes the file, if this run holds it.
 void journal_discard(struct journal *journal);

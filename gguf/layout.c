@@ -116,6 +116,7 @@ static struct file_layout *add_file(struct arena *arena, struct layout *layout,
                                     size_t first_tensor) {
     struct file_layout *file = arena_push(arena, layout->files, layout->file_count);
     file->first_tensor = first_tensor;
+    file->split_number = layout->split_count++;
     return file;
 }
 
@@ -170,9 +171,9 @@ static void share_out_tensors(struct arena *arena, const struct layout_options *
 }
 
 static struct metadata file_metadata(struct arena *arena, const struct layout *layout, size_t index,
-                                     bool always_numbered) {
+                                     const struct layout_options *options) {
     const struct metadata *own = &layout->plan->metadata;
-    if (layout->file_count == 1 && !always_numbered) {
+    if (layout->file_count == 1 && !options->always_numbered) {
         return *own;
     }
     struct metadata metadata = index == 0 ? metadata_copy(arena, own) : (struct metadata){0};
@@ -184,13 +185,17 @@ static struct metadata file_metadata(struct arena *arena, const struct layout *l
     metadata_set_scalar(arena, &metadata, GGUF_SPLIT_NUMBER, VALUE_U16, &number);
     metadata_set_i32(arena, &metadata, GGUF_SPLIT_TENSORS, (int32_t)layout->plan->tensor_count);
     metadata_set_scalar(arena, &metadata, GGUF_SPLIT_COUNT, VALUE_U16, &count);
+    if (options->plan_proof != NULL) {
+        metadata_set_string(arena, &metadata, GGUF_SPLIT_PLAN, options->plan_proof);
+        metadata_set_string(arena, &metadata, GGUF_SPLIT_SOURCE, options->source_proof);
+    }
     return metadata;
 }
 
 static bool lay_out_file(struct context *context, struct layout *layout, size_t file_index,
-                         uint64_t alignment, bool always_numbered) {
+                         uint64_t alignment, const struct layout_options *options) {
     struct file_layout *file = &layout->files[file_index];
-    struct metadata metadata = file_metadata(context->arena, layout, file_index, always_numbered);
+    struct metadata metadata = file_metadata(context->arena, layout, file_index, options);
     struct pen pen = {.big_endian = layout->big_endian};
     put_header(&pen, layout->plan, &metadata, file, alignment);
     if (pen.size > GGUF_MOST_HEADER_BYTES || metadata.count > GGUF_MOST_KEYS ||
@@ -248,7 +253,7 @@ bool gguf_lay_out(struct context *context, const struct plan *plan, const char *
     for (size_t index = 0; index < layout->file_count; index++) {
         layout->files[index].path =
             is_numbered ? gguf_split_name(arena, stem, index, layout->file_count) : path;
-        if (!lay_out_file(context, layout, index, alignment, options->always_numbered)) {
+        if (!lay_out_file(context, layout, index, alignment, options)) {
             return false;
         }
     }

@@ -12,7 +12,9 @@ struct layout_options {
     bool no_tensor_first_split; // the first file holds metadata alone
     bool always_numbered;       // even one file is named, and has keys, as a split
     bool big_endian;
-    size_t only_part; // with `split_count`: keep just this file, counted from 1; 0 for all
+    size_t only_part;       // with `split_count`: keep just this file, counted from 1; 0 for all
+    const char *plan_proof; // these two are optional, and go into each file of a set
+    const char *source_proof;
 };
 
 struct file_layout {
@@ -21,6 +23,7 @@ struct file_layout {
     uint64_t size;
     size_t first_tensor; // in the plan
     size_t tensor_count;
+    size_t split_number; // from 0
 };
 
 struct layout {
@@ -28,8 +31,9 @@ struct layout {
     bool big_endian;
     struct file_layout *files;
     size_t file_count;
-    uint64_t *offsets; // of each of the plan's tensors, from the start of its file
-    uint64_t size;     // of all files
+    size_t split_count; // files in the set, of which a part has only one
+    uint64_t *offsets;  // of each of the plan's tensors, from the start of its file
+    uint64_t size;      // of all files
 };
 
 // Several files are named as llama.cpp expects: `path` less ".gguf", then -00001-of-00003.gguf.

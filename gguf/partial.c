@@ -43,13 +43,18 @@ static const char *replaced_path(struct arena *arena, const char *final_path) {
     return arena_format(arena, "%s.replaced", final_path);
 }
 
+bool path_leads_to(const char *path, int descriptor) {
+    struct stat opened;
+    struct stat named;
+    return fstat(descriptor, &opened) == 0 && lstat(path, &named) == 0 &&
+           opened.st_ino == named.st_ino;
+}
+
 // A run that held the lock may have renamed the file between our opening and locking it.
 static bool lock_partial(const struct partial_file *file, int descriptor, struct error *error) {
     struct stat opened;
-    struct stat named;
     bool is_busy = flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    if (is_busy || fstat(descriptor, &opened) != 0 || lstat(file->path, &named) != 0 ||
-        opened.st_ino != named.st_ino) {
+    if (is_busy || fstat(descriptor, &opened) != 0 || !path_leads_to(file->path, descriptor)) {
         return fail(error, FAULT_SYSTEM,
                     "%s: another run is writing it; wait for that, or choose another output",
                     file->final_path);
@@ -58,9 +63,27 @@ static bool lock_partial(const struct partial_file *file, int descriptor, struct
            fail(error, FAULT_INPUT, "%s: is also linked under another name; remove it", file->path);
 }
 
-bool partial_open(struct context *context, const struct model *model, const char *final_path,
-                  uint64_t size, struct partial_file *file) {
-    *file = (struct partial_file){.final_path = final_path, .descriptor = -1, .size = size};
+// The mode with which a file of another group is no more readable.
+static mode_t without_group_privilege(mode_t mode) {
+    return mode & (~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3);
+}
+
+// Some file systems have neither owners nor modes, so nothing here is an error.
+static void take_after(struct partial_file *file, const struct stat *example, bool replaces_it) {
+    bool has_group =
+        replaces_it && (fchown(file->descriptor, example->st_uid, example->st_gid) == 0 ||
+                        fchown(file->descriptor, (uid_t)-1, example->st_gid) == 0);
+    struct stat own = {0};
+    fstat(file->descriptor, &own);
+    mode_t mode = example->st_mode & ACCESSPERMS;
+    mode = has_group || own.st_gid == example->st_gid ? mode : without_group_privilege(mode);
+    file->mode = replaces_it ? mode : own.st_mode & (mode | S_IRUSR | S_IWUSR);
+    fchmod(file->descriptor, file->mode | S_IRUSR | S_IWUSR);
+}
+
+bool partial_open_copy(struct context *context, const struct model *model, const char *final_path,
+                       const struct bytes *original, struct partial_file *file) {
+    *file = (struct partial_file){.final_path = final_path, .descriptor = -1};
     file->path = arena_format(context->arena, "%s.partial", final_path);
     if (final_path[0] == '\0' || ends_with(final_path, "/")) {
         return fail(context->error, FAULT_INPUT, "'%s' is no file name; name the output file",
@@ -71,7 +94,13 @@ bool partial_open(struct context *context, const struct model *model, const char
         !output_path_check(model, replaced_path(context->arena, final_path), context->error)) {
         return false;
     }
-    int descriptor = open(file->path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
+    struct stat example = {0};
+    bool replaces = stat(final_path, &example) == 0;
+    if (!replaces && (original == NULL || stat(original->name, &example) != 0)) {
+        example.st_mode = DEFFILEMODE;
+    }
+    mode_t mode = (without_group_privilege(example.st_mode) & DEFFILEMODE) | S_IRUSR | S_IWUSR;
+    int descriptor = open(file->path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, mode);
     if (descriptor < 0) {
         error_set_errno(context->error, "%s: cannot create", file->path);
         error_append(context->error, "; name an output in a folder that you can write to");
@@ -82,9 +111,17 @@ bool partial_open(struct context *context, const struct model *model, const char
         return false;
     }
     file->descriptor = descriptor;
+    take_after(file, &example, replaces);
     write_back_start(&file->write_back, descriptor);
     arena_defer(context->arena, close_partial, file);
     return true;
+}
+
+bool partial_open(struct context *context, const struct model *model, const char *final_path,
+                  uint64_t size, struct partial_file *file) {
+    bool ok = partial_open_copy(context, model, final_path, NULL, file);
+    file->size = size;
+    return ok;
 }
 
 static bool fail_to_write(const struct partial_file *file, struct error *error) {
@@ -166,11 +203,6 @@ bool partial_write(struct partial_file *file, uint64_t offset, const void *data,
 }
 
 bool partial_sync(struct partial_file *file, struct error *error) {
-    // A private file stays private when it is replaced. Some file systems have no modes.
-    struct stat earlier;
-    if (stat(file->final_path, &earlier) == 0) {
-        fchmod(file->descriptor, (earlier.st_mode & 0777) | S_IRUSR | S_IWUSR);
-    }
     return write_back_sync(&file->write_back) || fail_to_write(file, error);
 }
 
@@ -189,6 +221,11 @@ static void sync_folder(struct arena *arena, const char *path) {
 bool partials_publish(struct context *context, struct partial_file *files, size_t count) {
     const char **replaced = arena_new(context->arena, const char *, count);
     bool ok = true;
+    for (size_t index = 0; ok && index < count; index++) {
+        ok = path_leads_to(files[index].path, files[index].descriptor) ||
+             fail(context->error, FAULT_SYSTEM,
+                  "%s: was deleted while it was being written; run again", files[index].path);
+    }
     for (size_t index = 0; ok && count > 1 && index < count; index++) {
         const char *aside = replaced_path(context->arena, files[index].final_path);
         if (rename(files[index].final_path, aside) == 0 || errno == ENOENT) {
@@ -206,6 +243,7 @@ bool partials_publish(struct context *context, struct partial_file *files, size_
     }
     for (size_t index = waiting; index < count; index++) {
         if (ok) {
+            fchmod(files[index].descriptor, files[index].mode);
             sync_folder(context->arena, files[index].final_path);
         } else {
             rename(files[index].final_path, files[index].path);
@@ -222,7 +260,7 @@ bool partials_publish(struct context *context, struct partial_file *files, size_
 }
 
 void partial_discard(struct partial_file *file) {
-    if (file->descriptor >= 0) {
+    if (path_leads_to(file->path, file->descriptor)) {
         unlink(file->path);
     }
 }

@@ -30,6 +30,13 @@ static const char *member_name(struct arena *arena, struct set_name set, int ind
     return arena_format(arena, "%s%s", gguf_split_name(arena, set.stem, index, count), set.tail);
 }
 
+static bool proofs_differ(const struct metadata *a, const struct metadata *b, const char *key) {
+    const char *first = metadata_string(a, key, "");
+    const char *second = metadata_string(b, key, "");
+    bool have_one_method = strncmp(first, second, strcspn(first, ":") + 1) == 0;
+    return (have_one_method || *first == '\0' || *second == '\0') && !equals(first, second);
+}
+
 static bool read_member(struct context *context, const struct sibling_opener *siblings,
                         struct set_name set, int index, struct model *model) {
     const char *name = member_name(context->arena, set, index, model->split_count);
@@ -47,6 +54,15 @@ static bool read_member(struct context *context, const struct sibling_opener *si
         return fail(context->error, FAULT_INPUT,
                     "%s: is not split %d of %d, by its own keys; get the whole set again",
                     bytes->name, index + 1, model->split_count);
+    }
+    bool plans_differ = proofs_differ(&model->metadata, &metadata, GGUF_SPLIT_PLAN);
+    if (plans_differ || proofs_differ(&model->metadata, &metadata, GGUF_SPLIT_SOURCE)) {
+        return fail(context->error, FAULT_INPUT,
+                    "%s: was made %s than the set's first file; make every part again with one "
+                    "command, and pin a Hub repo as hf://org/model@COMMIT",
+                    bytes->name,
+                    plans_differ ? "with other types, importance or options"
+                                 : "from other weights");
     }
     return true;
 }

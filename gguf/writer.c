@@ -1,5 +1,6 @@
 #include "gguf/writer.h"
 
+#include <math.h>
 #include <pthread.h>
 
 #include "core/stream/stages.h"
@@ -42,11 +43,15 @@ static bool write_chunk(void *user, struct worker *worker, const struct chunk *c
         struct tensor_error measured = {0};
         const void *data =
             chunk_encode(&encoder, target->planned, output->layout.big_endian, &measured);
-        if (data == NULL && worker->error->fault == FAULT_INPUT) {
+        enum vetting vetting = data == NULL ? ROWS_REFUSED : ROWS_SOUND;
+        if (data != NULL && writer->options->vet != NULL) {
+            vetting = writer->options->vet(output, target->index, chunk, &measured, worker->error);
+        }
+        if (vetting == ROWS_REFUSED && worker->error->fault == FAULT_INPUT) {
             writer->is_hopeless = true;
         }
-        if (data == NULL ||
-            !target_write(target, chunk->first_row, chunk->rows, data, worker->error)) {
+        if (vetting == ROWS_REFUSED ||
+            !target_write(target, chunk, data, vetting == ROWS_SOUND, worker->error)) {
             return false;
         }
         pthread_mutex_lock(&writer->errors_lock);
@@ -73,12 +78,25 @@ static bool open_destinations(struct context *context, struct writer *writer,
         files += outputs[index].layout.file_count;
     }
     for (size_t index = 0; index < writer->destination_count; index++) {
-        if (!destination_open(context, writer->model, writer->options->effort,
+        if (!destination_open(context, writer->model, writer->options,
                               &writer->destinations[index])) {
             return false;
         }
     }
     return partials_reserve(writer->files, writer->file_count, context->error);
+}
+
+// The stream knows only of what is left to do. What an earlier run did counts as done.
+static void show_progress(void *user, uint64_t done, uint64_t total) {
+    const struct writer *writer = user;
+    double share = 1;
+    for (size_t index = 0; index < writer->destination_count; index++) {
+        const struct destination *destination = &writer->destinations[index];
+        share = fmin(share,
+                     (double)destination->resumed_bytes / (double)destination->output->layout.size);
+    }
+    uint64_t earlier = (uint64_t)((double)total * share / (1 - share));
+    writer->options->progress(writer->options->progress_user, earlier + done, earlier + total);
 }
 
 static bool fill_destinations(struct context *context, struct writer *writer,
@@ -95,8 +113,8 @@ static bool fill_destinations(struct context *context, struct writer *writer,
         .user = writer,
         .wants = wants_rows,
         .consume = write_chunk,
-        .progress = options->progress,
-        .progress_user = options->progress_user,
+        .progress = options->progress == NULL ? NULL : show_progress,
+        .progress_user = writer,
     };
     writer->has_streamed = true;
     if (!stream_run(context, &stream)) {
@@ -124,7 +142,8 @@ static void leave_unfinished(const struct writer *writer, struct error *error) {
     for (size_t index = 0; index < writer->destination_count; index++) {
         struct destination *destination = &writer->destinations[index];
         size_t file_count = destination->output->layout.file_count;
-        if (!writer->is_hopeless && !journal_is_empty(&destination->journal)) {
+        if (!writer->is_hopeless && !journal_is_empty(&destination->journal) &&
+            journal_is_held(&destination->journal)) {
             error_append(error,
                          "\nThe same command will resume. To give up instead, delete %s and %s%s.",
                          destination->journal.path, destination->files[0].path,

@@ -13,7 +13,9 @@ struct tensor_error {
     // weights, whose error is large or small by chance. A sound encoding does well by one of the
     // two.
     struct difference plain_sums;
-    double worst_stretch; // the largest such error above the floor, of a few rows together
+    double worst_stretch;  // the largest such error above the floor, of a few rows together
+    float largest;         // magnitude in the source, of all rows; 0 where blocks are copied
+    bool has_earlier_rows; // an earlier run wrote some, which had passed `vet`
 };
 
 // The smaller of the two relative errors, less what the type cannot help.
@@ -24,6 +26,15 @@ struct output {
     // Set by `gguf_write`, for each of the plan's tensors. Nothing is measured of a copied tensor,
     // nor of rows that an earlier run wrote.
     struct tensor_error *errors;
+    struct audit *audit; // belongs to `vet` and `accept`
+};
+
+// What `vet` makes of some rows.
+enum vetting {
+    ROWS_SOUND,
+    // They may add up to a refusal. So they are not journaled, and a resumed run sees them again.
+    ROWS_IN_DOUBT,
+    ROWS_REFUSED, // with an error
 };
 
 struct write_options {
@@ -31,8 +42,15 @@ struct write_options {
     int threads;
     enum effort effort;
     const struct stages *stages; // optional: they measure the plans' importance on the way
-    bool measure_all_rows;       // rather than a sample
-    bool copies_unchecked;       // data that keeps its type may hold NaN and infinity
+    bool measure_all_rows; // rather than a sample; a resumed run then keeps only whole tensors
+    // The output is the model's files in another form. So it is no more readable than they are, and
+    // may hold NaN and infinity.
+    bool is_copy;
+    // Optional: called on many threads with the source's rows, once the plan's tensor `index` has
+    // them.
+    enum vetting (*vet)(const struct output *output, size_t index, const struct chunk *chunk,
+                        const struct tensor_error *measured, struct error *error);
+    const char *vetting_terms; // if not the usual ones; rows that passed on others are done again
     // Optional: called when all is written, before anything is renamed. May refuse the result.
     bool (*accept)(struct context *context, const struct output *output);
     void (*progress)(void *progress_user, uint64_t done, uint64_t total);
@@ -43,6 +61,7 @@ struct write_options {
 struct workload outputs_workload(const struct output *outputs, size_t count, int threads);
 
 // Refuses, before it writes, an output that is one of the model's sources or that does not fit on
-// its disk. NaN, infinity and values too large for their type are errors that name the tensor.
+// its disk. NaN, infinity, wild weights and values too large for their type are errors that name
+// the tensor.
 bool gguf_write(struct context *context, const struct model *model, struct output *outputs,
                 size_t output_count, const struct write_options *options);

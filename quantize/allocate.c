@@ -207,6 +207,28 @@ static bool meet_target(struct allocator *allocator, struct plan *plan) {
     return true;
 }
 
+// The plan was made with a recipe that quantizes, though a large target may leave most weights as
+// floats.
+static void name_by_commonest_type(struct arena *arena, const struct draft *draft,
+                                   struct plan *plan) {
+    int64_t weights[TYPE_ID_END] = {0};
+    const struct type *commonest = type_of(TYPE_F32);
+    for (size_t index = 0; index < plan->tensor_count; index++) {
+        const struct type *type = plan->tensors[index].type;
+        weights[type->id] += tensor_count(plan->tensors[index].source);
+        commonest = weights[type->id] > weights[commonest->id] ? type : commonest;
+    }
+    if (commonest->kind != KIND_FLOAT) {
+        return;
+    }
+    const struct recipe *recipe = recipe_for_type(commonest);
+    plan->name = recipe->name;
+    if (metadata_get(&draft->request->key_overrides, "general.file_type") == NULL) {
+        metadata_set_u32(arena, &plan->metadata, "general.file_type",
+                         (uint32_t)recipe_file_type(recipe));
+    }
+}
+
 bool allocate_types(struct context *context, const struct draft *draft, struct size_target target,
                     const struct layout_options *options, struct plan *plan) {
     struct allocator allocator = {
@@ -217,6 +239,7 @@ bool allocate_types(struct context *context, const struct draft *draft, struct s
         !make_items(&allocator) || !meet_target(&allocator, plan)) {
         return false;
     }
+    name_by_commonest_type(context->arena, draft, plan);
     double total = 0;
     for (size_t index = 0; index < allocator.count; index++) {
         double cost = allocator.items[index].offers[allocator.items[index].picked].cost;

@@ -274,7 +274,8 @@ static bool make_plan(struct chooser *chooser, struct plan *plan) {
     const struct metadata *key_overrides = &draft->request->key_overrides;
     // Rules see the model with the user's keys, but at its depth before pruning.
     struct model seen = {.metadata = metadata_copy(context->arena, &draft->model->metadata)};
-    if (!key_overrides_apply(context, key_overrides, &seen.metadata)) {
+    if (!key_overrides_check(context, key_overrides, &seen.metadata) ||
+        !key_overrides_apply(context, key_overrides, &seen.metadata)) {
         return false;
     }
     chooser->situation = situation_of(&seen, draft->plan.tensors, draft->plan.tensor_count,
@@ -325,7 +326,7 @@ bool choose_types(struct context *context, const struct draft *draft, const stru
         return fail_within(context->error, "%s", draft->model->name);
     }
     if (chooser.fallback_count > 0) {
-        note(context->listener, NOTE_NOTICE,
+        note(context->listener, draft->request->is_dry_run ? NOTE_NOTICE : NOTE_DETAIL,
              "%s: the rows of %zu of %zu tensors do not fit their type's blocks; the types that "
              "they fall back to add %s",
              plan->name, chooser.fallback_count, plan->tensor_count,

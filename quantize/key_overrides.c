@@ -95,6 +95,59 @@ static bool apply_one(struct context *context, const struct metadata_entry *over
     return true;
 }
 
+// Shorter words differ by design: eos and eot, top_k and top_p, the numbers in a list.
+#define SHORTEST_MISSPELT_WORD 4
+
+static bool is_mark(char character) {
+    return character == '.' || character == '_';
+}
+
+// Whether the keys differ within one word alone, and by no more than a slip of the hand.
+static bool is_misspelling(struct arena *arena, const char *key, const char *known) {
+    size_t start = 0;
+    for (size_t at = 0; key[at] != '\0' && key[at] == known[at]; at++) {
+        start = is_mark(key[at]) ? at + 1 : start;
+    }
+    const char *words[2] = {key + start, known + start};
+    size_t lengths[2] = {strcspn(words[0], "._"), strcspn(words[1], "._")};
+    struct spelling spelling = {.wanted = arena_copy(arena, words[0], lengths[0])};
+    spelling_offer(&spelling, arena_copy(arena, words[1], lengths[1]));
+    return lengths[1] >= SHORTEST_MISSPELT_WORD && spelling.best != NULL &&
+           equals(words[0] + lengths[0], words[1] + lengths[1]);
+}
+
+// The key that a new one was surely meant to be, or NULL.
+static const char *meant_key(struct arena *arena, const struct metadata *metadata,
+                             const char *key) {
+    const char *architecture = metadata_string(metadata, "general.architecture", "");
+    const char *dot = strchr(key, '.');
+    const char *own = arena_format(arena, "%s.%s", architecture, dot == NULL ? key : dot + 1);
+    if (metadata_get(metadata, own) != NULL) {
+        return own;
+    }
+    for (size_t index = 0; index < metadata->count; index++) {
+        if (is_misspelling(arena, key, metadata->entries[index].key)) {
+            return metadata->entries[index].key;
+        }
+    }
+    return NULL;
+}
+
+bool key_overrides_check(struct context *context, const struct metadata *overrides,
+                         const struct metadata *metadata) {
+    for (size_t index = 0; index < overrides->count; index++) {
+        const char *key = overrides->entries[index].key;
+        const char *meant =
+            metadata_get(metadata, key) != NULL ? NULL : meant_key(context->arena, metadata, key);
+        if (meant != NULL && metadata_get(overrides, meant) == NULL) {
+            return fail(context->error, FAULT_INPUT,
+                        "has no key %s; did you mean %s? If not, add it with 'gguf set'", key,
+                        meant);
+        }
+    }
+    return true;
+}
+
 bool key_overrides_apply(struct context *context, const struct metadata *overrides,
                          struct metadata *metadata) {
     for (size_t index = 0; index < overrides->count; index++) {

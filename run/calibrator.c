@@ -10,8 +10,8 @@
 #include "calibrate/quick/quick.h"
 #include "core/support/clock.h"
 #include "core/support/json.h"
-#include "gguf/partial.h"
 #include "remote/remote.h"
+#include "run/claims.h"
 #include "run/open.h"
 #include "run/run.h"
 #include "run/source.h"
@@ -56,12 +56,22 @@ static bool check_usage(const struct calibrator_options *options, struct error *
     if (options->probe_tokens > 0 && options->probe_tokens < LEAST_CHUNK_TOKENS) {
         return fail(error, FAULT_USAGE, "--probe-tokens is at least %d", LEAST_CHUNK_TOKENS);
     }
-    return options->save_imatrix == NULL || !equals(options->save_imatrix, options->output) ||
-           fail(error, FAULT_USAGE, "--save-imatrix and --output name the same file");
+    return true;
+}
+
+static bool claim_outputs(struct context *context, const struct calibrator_options *options,
+                          const struct model *inputs) {
+    struct claims claims = {0};
+    claims_add(context->arena, &claims, options->output,
+               options->text == NULL ? FILE_IMPORTANCE : FILE_CALIBRATION);
+    claims_add(context->arena, &claims, options->save_imatrix, FILE_IMPORTANCE);
+    return claims_check(context, &claims, inputs);
 }
 
 // The run that would write the source as a GGUF file, in the types that it has.
 static struct run_options copying_run(const struct calibrator_options *options) {
+    // The file is only run, and what a user would publish is checked when that is made.
+    static const char *everything[] = {"*"};
     bool is_conversion = options->conversion.is_remote || !names_gguf(options->source);
     return (struct run_options){
         .source = options->source,
@@ -72,6 +82,7 @@ static struct run_options copying_run(const struct calibrator_options *options) 
         .conversion = options->conversion,
         .calibrate = "off",
         .no_projector = true,
+        .ignored = {everything, 1},
     };
 }
 
@@ -81,8 +92,7 @@ static bool calibrate_quickly(struct context *context, const struct calibrator_o
     struct source *source = arena_new(context->arena, struct source, 1);
     struct quick *quick = NULL;
     const char *obstacle = NULL;
-    if (!source_open(context, &run, source) ||
-        !output_path_check(&source->model, options->output, context->error) ||
+    if (!source_open(context, &run, source) || !claim_outputs(context, options, &source->model) ||
         !quick_open(context, &source->model, &(struct quick_options){0}, &quick, &obstacle)) {
         return false;
     }
@@ -142,6 +152,15 @@ static const char *local_model(struct context *context, const struct calibrator_
     return run.output;
 }
 
+// A checkpoint is converted beside the output, so the names are claimed before it is opened.
+static bool claim_before_reading(struct context *context, const struct calibrator_options *options,
+                                 struct bytes *text) {
+    struct model inputs = {0};
+    *arena_push(context->arena, inputs.sources, inputs.source_count) = text;
+    inputs_add_if_local(context->arena, &inputs, options->source);
+    return claim_outputs(context, options, &inputs);
+}
+
 static bool calibrate_on_text(struct context *context, const struct calibrator_options *options,
                               struct device *device, struct calibration_outcome *outcome) {
     struct model model = {0};
@@ -166,6 +185,7 @@ static bool calibrate_on_text(struct context *context, const struct calibrator_o
     struct model original = {0};
     struct bytes *text = open_bytes(context, options->text);
     if (text == NULL || !sample_text_read(context, text, &request.text) ||
+        !claim_before_reading(context, options, text) ||
         (request.model_path = local_model(context, options, &original)) == NULL ||
         !open_gguf(context, request.model_path, &model)) {
         return false;
@@ -189,8 +209,8 @@ bool run_calibrator(struct context *context, const struct calibrator_options *op
     return ok;
 }
 
-const char *calibration_json(struct arena *arena, const char *path,
-                             const struct calibration_outcome *outcome) {
+cJSON *calibration_json(struct arena *arena, const char *path,
+                        const struct calibration_outcome *outcome) {
     const struct {
         const char *key;
         int64_t value;
@@ -209,5 +229,5 @@ const char *calibration_json(struct arena *arena, const char *path,
     }
     json_add_text(arena, report, "path", path);
     cJSON_AddNumberToObject(report, "seconds", outcome->seconds);
-    return json_print(arena, report);
+    return report;
 }

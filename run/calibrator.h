@@ -3,6 +3,7 @@
 #pragma once
 
 #include "calibrate/calibrate.h"
+#include "core/support/json.h"
 #include "run/conversion_options.h"
 
 struct calibrator_options {
@@ -28,5 +29,5 @@ extern const struct option calibrator_option_table[];
 bool run_calibrator(struct context *context, const struct calibrator_options *options,
                     struct calibration_outcome *outcome);
 
-const char *calibration_json(struct arena *arena, const char *path,
-                             const struct calibration_outcome *outcome);
+cJSON *calibration_json(struct arena *arena, const char *path,
+                        const struct calibration_outcome *outcome);

@@ -71,6 +71,11 @@ static bool parse_options(struct context *context, const struct ingot_request *r
                  wants_help ? "--help" : others.items[0]));
 }
 
+static void pass_on_report(struct context *context, const struct ingot_request *request,
+                           const cJSON *report) {
+    request->report(request->user, json_print(context->arena, report));
+}
+
 static bool write_model(struct context *context, const struct ingot_request *request) {
     if (request->output == NULL || request->type == NULL) {
         return fail(context->error, FAULT_USAGE, "a request needs an output and a type");
@@ -97,7 +102,7 @@ static bool write_model(struct context *context, const struct ingot_request *req
         return false;
     }
     if (request->report != NULL) {
-        request->report(request->user, outcome_json(context->arena, &outcome));
+        pass_on_report(context, request, outcome_json(context->arena, &outcome));
     }
     return true;
 }
@@ -122,25 +127,10 @@ static bool calibrate_model(struct context *context, const struct ingot_request 
         return false;
     }
     if (request->report != NULL) {
-        request->report(request->user, calibration_json(context->arena, options.output, &outcome));
+        pass_on_report(context, request,
+                       calibration_json(context->arena, options.output, &outcome));
     }
     return true;
-}
-
-static bool pass_on_validation(const struct ingot_request *request, const struct report *report,
-                               struct error *error) {
-    char *json = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&json, &size);
-    if (out != NULL) {
-        reports_write_json(out, report, 1);
-    }
-    bool ok = (out != NULL && fclose(out) == 0) || fail_errno(error, "cannot make the report");
-    if (ok) {
-        request->report(request->user, json);
-    }
-    free(json);
-    return ok;
 }
 
 static bool validate_model(struct context *context, const struct ingot_request *request) {
@@ -152,12 +142,14 @@ static bool validate_model(struct context *context, const struct ingot_request *
         {.options = limit_option_table, .values = &options},
         {.options = report_option_table, .values = &options},
     };
-    const struct report *report = NULL;
+    struct validation_outcome outcome = {0};
     bool ok = parse_options(context, request, groups, COUNT_OF(groups)) &&
-              run_validation(context, &options, &report);
-    return (report == NULL || request->report == NULL ||
-            pass_on_validation(request, report, context->error)) &&
-           ok;
+              run_validation(context, &options, &outcome);
+    if (outcome.reports != NULL && request->report != NULL) {
+        pass_on_report(context, request,
+                       reports_json(context->arena, outcome.reports, outcome.count, ok));
+    }
+    return ok;
 }
 
 static enum ingot_status serve(bool (*work)(struct context *, const struct ingot_request *),

@@ -1,13 +1,17 @@
-// The names of a run's outputs.
+// The names of a run's outputs. Default names differ where the models do.
 #pragma once
 
+#include "run/claims.h"
 #include "run/source.h"
 
-#define QUANTIZED_NAME "ggml-model-{FTYPE}.gguf"
+struct output_pattern {
+    const char *text; // may hold {ftype} and its kin
+    enum naming naming;
+};
 
-// The name that the user gave, or the default one. It may hold {ftype} and its kin.
-const char *output_pattern(struct arena *arena, const struct run_options *options,
-                           const struct source *source);
+// The name that the user gave, or the default one.
+struct output_pattern output_pattern(struct arena *arena, const struct run_options *options,
+                                     const struct source *source);
 
 // Fills in the type.
 const char *output_name(struct arena *arena, const char *name, const char *type);

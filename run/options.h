@@ -13,6 +13,7 @@ struct run_options {
     // {ftype} and {outtype} stand for the type in lower case, {FTYPE} and {OUTTYPE} in upper case.
     // NULL, or for a conversion a folder, asks for the default name.
     const char *output;
+    bool output_is_positional; // a word among others, which a shell's * may have supplied
     const char *device;
     int threads;
 

@@ -32,6 +32,7 @@ static struct run_options projector_options(struct arena *arena, const struct ru
         .conversion = text->conversion,
         .big_endian = text->big_endian,
         .validate = text->validate,
+        .ignored = text->ignored,
         .dry_run = text->dry_run,
     };
     struct convert_options *convert = &options.conversion.convert;

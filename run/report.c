@@ -4,6 +4,7 @@
 
 #include "core/support/json.h"
 #include "quantize/calibration.h"
+#include "validate/formats/local_paths.h"
 
 // Rises only if a field changes its meaning or goes away.
 #define JSON_VERSION 1
@@ -98,10 +99,11 @@ static cJSON *output_json(struct arena *arena, const struct output *output) {
     return object;
 }
 
-const char *outcome_json(struct arena *arena, const struct outcome *outcome) {
+cJSON *outcome_json(struct arena *arena, const struct outcome *outcome) {
     cJSON *report = json_new_object(arena);
     json_add_integer(report, "version", JSON_VERSION);
-    json_add_text(arena, report, "source", outcome->model->name);
+    json_add_text(arena, report, "source", name_without_folder(outcome->model->name));
+    json_add_text(arena, report, "pinned_source", outcome->pinned_source);
     cJSON_AddBoolToObject(report, "dry_run", outcome->is_dry_run);
     json_add_text(arena, report, "device", outcome->device);
     cJSON_AddNumberToObject(report, "seconds", outcome->is_dry_run ? NAN : outcome->seconds);
@@ -109,5 +111,5 @@ const char *outcome_json(struct arena *arena, const struct outcome *outcome) {
     for (size_t index = 0; index < outcome->output_count; index++) {
         cJSON_AddItemToArray(outputs, output_json(arena, &outcome->outputs[index]));
     }
-    return json_print(arena, report);
+    return report;
 }

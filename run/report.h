@@ -1,6 +1,7 @@
 // The figures of what a run wrote, or would write, and its report as JSON.
 #pragma once
 
+#include "core/support/json.h"
 #include "run/run.h"
 
 // Of one tensor or of several.
@@ -21,4 +22,4 @@ double tally_bits_per_weight(const struct tally *tally);
 // The root mean square error, as a share of the weights' own; NaN if nothing was measured.
 double tally_error(const struct tally *tally);
 
-const char *outcome_json(struct arena *arena, const struct outcome *outcome);
+cJSON *outcome_json(struct arena *arena, const struct outcome *outcome);

@@ -1,9 +1,13 @@
 #include "run/run.h"
 
+#include "calibrate/runtime/chat_template.h"
 #include "core/support/clock.h"
-#include "gguf/partial.h"
+#include "gguf/fingerprint.h"
+#include "quantize/signature.h"
+#include "remote/remote.h"
 #include "run/calibration.h"
 #include "run/names.h"
+#include "run/open.h"
 #include "run/projector.h"
 #include "run/save.h"
 #include "validate/output.h"
@@ -18,6 +22,69 @@ static bool check_name_is_new(const struct output *outputs, size_t last, struct 
     return true;
 }
 
+// Targets that differ may come to the same commonest type, so the name also says the bits.
+static const char *type_label(struct arena *arena, const struct settings *settings,
+                              const struct plan *plan) {
+    double bits = 0;
+    double weights = 0;
+    for (size_t index = 0; index < plan->tensor_count; index++) {
+        double count = (double)tensor_count(plan->tensors[index].source);
+        bits += count * type_bits_per_value(plan->tensors[index].type);
+        weights += count;
+    }
+    return settings->target == NULL || weights == 0
+               ? plan->name
+               : arena_format(arena, "%s-%.2fbpw", plan->name, bits / weights);
+}
+
+static bool plan_output(struct context *context, struct drafts *drafts, const struct recipe *recipe,
+                        const char *pattern, struct layout *layout) {
+    const struct settings *settings = drafts->settings;
+    struct layout_options options = settings->layout;
+    struct plan *plan = arena_new(context->arena, struct plan, 1);
+    const struct draft *draft = draft_for(context, drafts, recipe);
+    if (draft == NULL ||
+        !(settings->target == NULL
+              ? choose_types(context, draft, recipe, plan)
+              : allocate_types(context, draft, *settings->target, &options, plan))) {
+        return false;
+    }
+    if (options.plan_proof != NULL) {
+        options.plan_proof = plan_proof(context->arena, plan, settings->effort);
+        options.source_proof = source_proof(context, drafts->model);
+        if (options.source_proof == NULL) {
+            return false;
+        }
+    }
+    const char *label = type_label(context->arena, settings, plan);
+    return gguf_lay_out(context, plan, output_name(context->arena, pattern, label), &options,
+                        layout);
+}
+
+// Another tool's file may break our tables and still be one that llama.cpp runs. Then only what the
+// run itself gets wrong counts, and the chat template, which running does not try.
+static bool check_header(struct context *context, const struct drafts *drafts,
+                         const struct layout *layout) {
+    const struct settings *settings = drafts->settings;
+    const char *path = layout->files[0].path;
+    if (audit_plan(context, layout->plan, path, &settings->audit, NULL)) {
+        return true;
+    }
+    struct error ignored;
+    struct quick *runnable = NULL;
+    const char *obstacle = NULL;
+    if (settings->request.is_conversion || settings->audit.is_thorough ||
+        !quick_open(&(struct context){context->arena, &ignored, NULL}, drafts->model,
+                    &(struct quick_options){0}, &runnable, &obstacle) ||
+        runnable == NULL) {
+        return false;
+    }
+    struct model source = *drafts->model;
+    source.metadata = metadata_copy(context->arena, &source.metadata);
+    metadata_remove(context->arena, &source.metadata, CHAT_TEMPLATE_KEY);
+    return audit_plan(context, layout->plan, path, &settings->audit, &source);
+}
+
 static bool plan_outputs(struct context *context, struct drafts *drafts, const char *pattern,
                          struct output *outputs) {
     const struct settings *settings = drafts->settings;
@@ -27,21 +94,14 @@ static bool plan_outputs(struct context *context, struct drafts *drafts, const c
                     "several types need {ftype} in the output's name, as in model-{ftype}.gguf");
     }
     for (size_t index = 0; index < settings->recipe_count; index++) {
-        struct plan *plan = arena_new(context->arena, struct plan, 1);
-        const struct draft *draft = draft_for(context, drafts, settings->recipes[index]);
-        bool is_planned =
-            draft != NULL &&
-            (settings->target == NULL
-                 ? choose_types(context, draft, settings->recipes[index], plan)
-                 : allocate_types(context, draft, *settings->target, &settings->layout, plan));
-        if (!is_planned ||
-            !gguf_lay_out(context, plan, output_name(context->arena, pattern, plan->name),
-                          &settings->layout, &outputs[index].layout) ||
+        if (!plan_output(context, drafts, settings->recipes[index], pattern,
+                         &outputs[index].layout) ||
             !check_name_is_new(outputs, index, context->error)) {
             return false;
         }
     }
-    return true;
+    // The outputs differ only in their types.
+    return check_header(context, drafts, &outputs->layout);
 }
 
 static bool write_outputs(struct context *context, const struct drafts *drafts,
@@ -56,9 +116,8 @@ static bool write_outputs(struct context *context, const struct drafts *drafts,
         .device = device,
         .threads = threads,
         .effort = settings->effort,
-        .measure_all_rows = settings->validates,
-        .accept = settings->validates ? validate_output : NULL,
     };
+    audit_attach(context->arena, &settings->audit, outputs, outcome->output_count, &writing);
     if (drafts->quick != NULL &&
         (writing.stages = quick_stages(context, drafts->quick, device,
                                        outputs[0].layout.files[0].path)) == NULL) {
@@ -92,14 +151,31 @@ static bool stream_model(struct context *context, const struct run_options *opti
            (importance_path == NULL || quick_save(context, drafts->quick, device, importance_path));
 }
 
-static bool check_side_path(struct context *context, const struct outcome *outcome,
-                            const char *flag, const char *path) {
-    for (size_t index = 0; path != NULL && index < outcome->output_count; index++) {
-        if (equals(path, outcome->outputs[index].layout.files[0].path)) {
-            return fail(context->error, FAULT_USAGE, "%s names the output itself", flag);
-        }
+static struct claims claims_of(struct arena *arena, const struct settings *settings,
+                               const struct outcome *outcome, enum naming naming) {
+    struct claims claims = {0};
+    for (size_t index = 0; !outcome->is_dry_run && index < outcome->output_count; index++) {
+        claims_add_layout(arena, &claims, &outcome->outputs[index].layout, naming);
     }
-    return path == NULL || output_path_check(outcome->model, path, context->error);
+    claims_add(arena, &claims, settings->types_path, FILE_TENSOR_TYPES);
+    claims_add(arena, &claims, settings->importance_path, FILE_IMPORTANCE);
+    return claims;
+}
+
+static bool open_source(struct context *context, const struct run_options *options,
+                        const struct settings *settings, struct source *source) {
+    if (!source_open(context, options, source)) {
+        if (!options->is_conversion && context->error->fault <= FAULT_USAGE &&
+            !names_gguf(options->source) &&
+            (is_directory(options->source) || is_remote_name(options->source))) {
+            error_append(context->error, "; for a checkpoint, run: convert %s --outtype %s",
+                         remote_shown_name(context->arena, options->source), options->types);
+        }
+        return false;
+    }
+    struct model *model = &source->model;
+    *model = model_with_sources(context->arena, model, settings->inputs, settings->input_count);
+    return settings->imatrix == NULL || signature_compare(context, model, settings->imatrix);
 }
 
 bool run_write(struct context *context, const struct run_options *options,
@@ -107,21 +183,25 @@ bool run_write(struct context *context, const struct run_options *options,
     struct arena *arena = context->arena;
     const struct settings *settings = settings_make(context, options);
     struct source *source = arena_new(arena, struct source, 1);
-    if (settings == NULL || !source_open(context, options, source)) {
+    if (settings == NULL || !open_source(context, options, settings, source)) {
         return false;
     }
-    struct model *model = &source->model;
-    *model = model_with_sources(arena, model, settings->inputs, settings->input_count);
+    const struct model *model = &source->model;
     *outcome = (struct outcome){
         .model = model,
+        .pinned_source =
+            source->folder != NULL ? source->folder->pinned_name : model->sources[0]->pinned_name,
         .outputs = arena_new(arena, struct output, settings->recipe_count),
         .output_count = settings->recipe_count,
         .is_dry_run = settings->request.is_dry_run,
     };
     struct drafts drafts = {.settings = settings, .model = model};
-    if (!plan_outputs(context, &drafts, output_pattern(arena, options, source), outcome->outputs) ||
-        !check_side_path(context, outcome, "--save-tensor-types", settings->types_path) ||
-        !check_side_path(context, outcome, "--save-imatrix", settings->importance_path)) {
+    struct output_pattern pattern = output_pattern(arena, options, source);
+    if (!plan_outputs(context, &drafts, pattern.text, outcome->outputs)) {
+        return false;
+    }
+    struct claims claims = claims_of(arena, settings, outcome, pattern.naming);
+    if (!claims_check(context, &claims, model)) {
         return false;
     }
     if (settings->types_path != NULL &&
@@ -131,6 +211,9 @@ bool run_write(struct context *context, const struct run_options *options,
         return false;
     }
     bool streams = !outcome->is_dry_run || settings->importance_path != NULL;
-    return (!streams || stream_model(context, options, &drafts, outcome)) &&
-           run_add_projector(context, options, outcome);
+    if (streams && !stream_model(context, options, &drafts, outcome)) {
+        return false;
+    }
+    claims_remove_old_sets(context, &claims, model);
+    return run_add_projector(context, options, outcome);
 }

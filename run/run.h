@@ -7,7 +7,8 @@
 
 struct outcome {
     const struct model *model;
-    struct output *outputs; // without `errors` in a dry run
+    const char *pinned_source; // its name on the Hub, at the commit that was read; or NULL
+    struct output *outputs;    // without `errors` in a dry run
     size_t output_count;
     bool is_dry_run;
     const char *device; // NULL in a dry run

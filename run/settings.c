@@ -5,9 +5,9 @@
 #include <strings.h>
 
 #include "calibrate/predictions.h"
+#include "gguf/fingerprint.h"
 #include "quantize/key_overrides.h"
 #include "run/open.h"
-#include "run/save.h"
 
 static bool parse_recipes(struct context *context, const char *types, struct settings *settings) {
     char *rest = arena_string(context->arena, types);
@@ -74,6 +74,8 @@ static bool parse_layout(const struct run_options *options, struct layout_option
                     options->part);
     }
     layout->always_numbered = layout->split_count > 0;
+    // A size target must know how long the proofs are before there is a plan to prove.
+    layout->plan_proof = layout->source_proof = layout->split_count > 0 ? BLANK_PROOF : NULL;
     return layout->split_count == 0 || !layout->no_tensor_first_split ||
            fail(error, FAULT_USAGE,
                 "--no-tensor-first-split goes with --split-max-size or --split-max-tensors");
@@ -185,7 +187,7 @@ static bool check_target_and_types_path(struct context *context, const struct se
     if (settings->types_path != NULL && settings->recipe_count > 1) {
         return fail(context->error, FAULT_USAGE, "--save-tensor-types takes one type at a time");
     }
-    return settings->types_path == NULL || save_check(context, settings->types_path);
+    return true;
 }
 
 static struct bytes *open_input(struct context *context, struct settings *settings,
@@ -219,8 +221,8 @@ static bool read_inputs(struct context *context, const struct run_options *optio
     }
     struct importance_file *file = arena_new(context->arena, struct importance_file, 1);
     request->importance.file = file;
-    struct bytes *bytes = open_input(context, settings, options->imatrix);
-    return bytes != NULL && importance_file_read(context, bytes, file);
+    settings->imatrix = open_input(context, settings, options->imatrix);
+    return settings->imatrix != NULL && importance_file_read(context, settings->imatrix, file);
 }
 
 struct settings *settings_make(struct context *context, const struct run_options *options) {
@@ -235,7 +237,7 @@ struct settings *settings_make(struct context *context, const struct run_options
         .keep_order = options->keep_split && !options->is_conversion,
         .is_dry_run = options->dry_run,
     };
-    settings->validates = options->validate;
+    settings->audit = (struct audit_options){options->validate, options->ignored};
     settings->types_path = options->save_tensor_types;
     bool ok =
         parse_target(context, options, settings) &&

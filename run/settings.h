@@ -6,6 +6,7 @@
 #include "quantize/allocate.h"
 #include "quantize/choose.h"
 #include "run/options.h"
+#include "validate/output.h"
 
 struct settings {
     const struct recipe **recipes;
@@ -15,10 +16,11 @@ struct settings {
     bool calibrates;                  // in the stream, where an output gains by it
     struct quick_options quick;
     const char *importance_path; // for --save-imatrix; or NULL
+    struct bytes *imatrix;       // the file of --imatrix; or NULL
     struct quantize_request request;
     struct layout_options layout;
     enum effort effort;
-    bool validates;
+    struct audit_options audit;
     struct bytes **inputs; // the files that flags name; like the model's, never overwritten
     size_t input_count;
 };

@@ -3,13 +3,17 @@
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "convert/convert.h"
+#include "gguf/format.h"
 #include "quantize/calibration.h"
 #include "remote/remote.h"
+#include "run/claims.h"
 #include "run/open.h"
 #include "run/save.h"
 #include "validate/formats/formats.h"
+#include "validate/formats/local_paths.h"
 
 #define DEFAULT_SAMPLE_SHARE 0.01
 #define DEFAULT_KLD_CONTEXT 512
@@ -168,6 +172,9 @@ static bool check_contents(struct validation *validation, struct report *report)
     check_structure(report);
     check_model(context, report);
     check_tokenizer(report);
+    if (!check_template_syntax(context, report)) {
+        return false;
+    }
 
     struct numbers_options numbers = {
         .limits = validation->options.limits,
@@ -253,22 +260,61 @@ static bool save_report(const struct validation *validation, const char *path,
     return ok;
 }
 
+// Any file of a split set stands for the set, which is opened by its first file, and only once.
+static struct string_list first_files(struct arena *arena, const struct string_list *files) {
+    struct string_list firsts = {0};
+    struct map seen = {0};
+    for (size_t index = 0; index < files->count; index++) {
+        const char *name = files->items[index];
+        const char *stem = NULL;
+        size_t number = 0;
+        size_t count = 0;
+        bool is_split = gguf_split_name_parse(arena, name, &stem, &number, &count);
+        name = is_split ? gguf_split_name(arena, stem, 0, count) : name;
+        if (!is_split || map_put(arena, &seen, text_of(name), index) == MAP_ABSENT) {
+            *arena_push(arena, firsts.items, firsts.count) = name;
+        }
+    }
+    return firsts;
+}
+
+static bool claim_reports(struct context *context, const struct validation_options *options) {
+    struct claims claims = {0};
+    claims_add(context->arena, &claims, options->junit, FILE_XML);
+    claims_add(context->arena, &claims, options->html, FILE_HTML);
+    struct model inputs = {0};
+    inputs_add_if_local(context->arena, &inputs, options->kld);
+    inputs_add_if_local(context->arena, &inputs, options->against);
+    for (size_t index = 0; claims.count > 0 && index < options->files.count; index++) {
+        inputs_add_if_local(context->arena, &inputs, options->files.items[index]);
+    }
+    for (size_t index = 0; index < claims.count; index++) {
+        if (claims_check(context, &(struct claims){&claims.items[index], 1}, &inputs)) {
+            unlink(claims.items[index].path);
+        }
+    }
+    return claims_check(context, &claims, &inputs);
+}
+
 bool run_validation(struct context *context, const struct validation_options *options,
-                    const struct report **finished) {
-    size_t count = options->files.count;
+                    struct validation_outcome *outcome) {
+    struct validation validation = {.context = context, .options = *options};
+    validation.options.files = first_files(context->arena, &options->files);
+    size_t count = validation.options.files.count;
+    if (!claim_reports(context, options)) {
+        return false;
+    }
     if (count == 0) {
         return fail(context->error, FAULT_USAGE, "name a GGUF file");
     }
-    struct validation validation = {.context = context, .options = *options};
-    if ((options->junit != NULL && !save_check(context, options->junit)) ||
-        (options->html != NULL && !save_check(context, options->html)) ||
-        !validation_start(&validation)) {
+    if (!validation_start(&validation)) {
         return false;
     }
     struct report *reports = arena_new(context->arena, struct report, count);
     size_t failed_count = 0;
     for (size_t index = 0; index < count; index++) {
-        if (!validation_check(&validation, options->files.items[index], &reports[index])) {
+        if (!validation_check(&validation, validation.options.files.items[index],
+                              &reports[index])) {
             return false;
         }
         failed_count += !report_passed(&reports[index]);
@@ -276,7 +322,8 @@ bool run_validation(struct context *context, const struct validation_options *op
             options->on_report(options->user, &reports[index]);
         }
     }
-    *finished = reports;
+    reports_hide_folders(reports, count);
+    *outcome = (struct validation_outcome){reports, count};
     return save_report(&validation, options->junit, reports_write_junit, reports) &&
            save_report(&validation, options->html, reports_write_html, reports) &&
            (failed_count == 0 ||

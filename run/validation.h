@@ -32,7 +32,12 @@ extern const struct option check_option_table[];
 extern const struct option limit_option_table[];
 extern const struct option report_option_table[];
 
-// Checks each file, and saves the reports that are asked for. Fails if a file does. `*reports` is
-// set, to one for each file, if all of them could be checked.
+struct validation_outcome {
+    const struct report *reports; // without local folders; NULL unless every file could be checked
+    size_t count;                 // a split set has one, however many of its files were named
+};
+
+// Checks each file, and saves the reports that are asked for. Fails if a file does. Earlier reports
+// of those names are removed first, so that none outlives a run that fails.
 bool run_validation(struct context *context, const struct validation_options *options,
-                    const struct report **reports);
+                    struct validation_outcome *outcome);

@@ -34,7 +34,7 @@ IFS=, read -ra type_list <<<"${types^^}"
 
 mkdir -p -- "$folder"
 folder=$(cd -- "$folder" && pwd)
-rm -f "$folder/SHA256SUMS"
+rm -f "$folder/SHA256SUMS" "$folder/report.html" "$folder/report.xml"
 "${programs}convert" --validate --outfile "$folder/$source" -- "$model"
 for type in "${type_list[@]}"; do
     files+=("$name-$type.gguf")

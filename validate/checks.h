@@ -10,6 +10,8 @@ void check_structure(struct report *report);
 // These read no tensor data, and look at no tensor's pieces.
 void check_model(struct context *context, struct report *report);
 void check_tokenizer(struct report *report);
+// Forks, to ask llama.cpp. Returns false only if it could not be asked.
+bool check_template_syntax(struct context *context, struct report *report);
 
 // Compares keys, and tensors' names and shapes. A checkpoint is given as Ingot would convert it,
 // and other converters may fairly choose otherwise in small things.

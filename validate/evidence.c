@@ -6,12 +6,15 @@
 #include <string.h>
 
 #include "core/support/numbers.h"
+#include "gguf/encoder.h"
+#include "quantize/roles.h"
 
 #define LONG_ZERO_RUN (32 << 10)
 // Sound data beside a run may begin or end with a few zero bytes of its own.
 #define ZERO_RUN_SLACK 64
 // Unrelated values lie 1.4 apart; no type is this far from its source.
 #define SAME_VALUES 0.85
+#define FLUSHED_ERROR 0.5
 
 void row_range_widen(struct row_range *range, struct row_range more) {
     if (more.end > 0) {
@@ -31,13 +34,32 @@ static struct zero_run zeros_around(const uint8_t *data, size_t size, size_t pla
     return run;
 }
 
-void find_zero_runs(const uint8_t *data, size_t size,
-                    void (*found)(void *user, struct zero_run run), void *user) {
+bool chunk_has_life(const struct chunk *chunk) {
+    const struct type *type = chunk->type;
+    int64_t count = chunk->rows * chunk->tensor->shape[0];
+    float values[1024];
+    for (int64_t first = 0; first < count && type->kind != KIND_OPAQUE;
+         first += (int64_t)COUNT_OF(values)) {
+        int64_t taken = LESSER(count - first, (int64_t)COUNT_OF(values));
+        const char *blocks = (const char *)chunk->data + type_bytes(type, first);
+        cpu_decode(&(struct decode_task){type, blocks, taken, values});
+        if (cpu_largest_magnitude(type_of(TYPE_F32), values, taken) != 0) {
+            return true;
+        }
+    }
+    return type->kind == KIND_OPAQUE;
+}
+
+void find_zero_runs(const struct chunk *chunk, void (*found)(void *user, struct zero_run run),
+                    void *user) {
+    const uint8_t *data = chunk->data;
+    size_t size = type_bytes(chunk->type, chunk->rows * chunk->tensor->shape[0]);
+    uint64_t before = type_bytes(chunk->type, chunk->first_row * chunk->tensor->shape[0]);
     for (size_t place = 0;; place = LESSER(place + LONG_ZERO_RUN / 2, size)) {
         struct zero_run run = zeros_around(data, size, place);
         bool is_at_end = run.start == 0 || run.end == size;
         if (run.end - run.start >= (is_at_end ? ZERO_RUN_SLACK : LONG_ZERO_RUN)) {
-            found(user, run);
+            found(user, (struct zero_run){before + run.start, before + run.end});
         }
         place = run.end;
         if (place == size) {
@@ -109,12 +131,42 @@ static bool judge_zero_runs(struct report *report, const struct tensor *tensor,
     return false;
 }
 
-static bool judge_life(struct report *report, const struct tensor *tensor,
-                       const struct evidence *evidence) {
+// A model is deepened by layers that add nothing yet: both of their output matrices are zeros.
+static bool is_in_idle_layer(const struct report *report, const struct evidence *all,
+                             const char *name) {
+    static const char *const outputs[] = {".attn_output.weight", ".ffn_down.weight"};
+    for (size_t side = 0; side < 2; side++) {
+        const struct tensor *other = model_tensor(
+            report->model, text_replace(report->arena, name, outputs[side], outputs[1 - side]));
+        if (ends_with(name, outputs[side]) && other != NULL) {
+            return !all[other - report->model->tensors].has_life;
+        }
+    }
+    return false;
+}
+
+// The last layers may use the keys and values of earlier ones. Their own matrices are placeholders.
+static bool is_placeholder(const struct model *model, const char *name) {
+    int64_t layers = 0;
+    int64_t sharing = 0;
+    value_integer(model_architecture_value(model, "block_count"), 0, &layers);
+    value_integer(model_architecture_value(model, "attention.shared_kv_layers"), 0, &sharing);
+    return sharing > 0 && sharing < layers && layer_of(name) >= layers - sharing &&
+           (strstr(name, ".attn_k") != NULL || strstr(name, ".attn_v") != NULL);
+}
+
+static bool judge_life(struct report *report, const struct evidence *all, size_t index) {
+    const struct tensor *tensor = &report->model->tensors[index];
+    const struct evidence *evidence = &all[index];
     bool needs_life = ends_with(tensor->name, ".weight") &&
                       (tensor_rows(tensor) > 1 || strstr(tensor->name, "norm") != NULL);
-    if (evidence->has_life || !needs_life) {
+    if (evidence->has_life || !needs_life || is_placeholder(report->model, tensor->name)) {
         return false;
+    }
+    if (evidence->source == NULL && is_in_idle_layer(report, all, tensor->name)) {
+        report_add(report, CHECK_NUMBERS, SEVERITY_NOTICE, "idle-layer", tensor->name,
+                   "holds only zeros, as does its layer's other output: the layer does nothing");
+        return true;
     }
     bool is_certain = evidence->rows == tensor_rows(tensor) || evidence->source != NULL;
     report_add(report, CHECK_NUMBERS, is_certain ? SEVERITY_ERROR : SEVERITY_WARNING, "dead-tensor",
@@ -203,6 +255,19 @@ static void name_the_fault(struct report *report, const struct evidence *all, si
                (double)tensor->type->typical_error, figures->limit);
 }
 
+bool judge_flushing(struct report *report, const struct tensor *tensor, struct difference sums) {
+    double error = difference_ratio(sums);
+    double limit = fmax(FLUSHED_ERROR, tensor_error_limit(tensor->type, (struct error_limits){0}));
+    if (error <= limit || difference_ratio_above_floor(sums, tensor->type) > FLUSHED_ERROR) {
+        return false;
+    }
+    report_add(report, CHECK_NUMBERS, SEVERITY_ERROR, "flushed-tensor", tensor->name,
+               "has weights of about %.1g, too small for %s, which loses them (error %.2g); give "
+               "it BF16 with --tensor-type",
+               sqrt(sums.squared_source / sums.weight), tensor->type->name, error);
+    return true;
+}
+
 void judge_tensor(struct report *report, struct evidence *all, size_t index,
                   struct error_limits limits) {
     const struct tensor *tensor = &report->model->tensors[index];
@@ -213,6 +278,13 @@ void judge_tensor(struct report *report, struct evidence *all, size_t index,
         report_add(report, CHECK_NUMBERS, SEVERITY_ERROR, "not-finite", tensor->name,
                    "holds NaN or infinity within rows %" PRId64 " to %" PRId64,
                    evidence->not_finite.first, evidence->not_finite.end - 1);
+        return;
+    }
+    if (weight_is_wild(tensor->name, evidence->largest)) {
+        report_add(report, CHECK_NUMBERS, SEVERITY_ERROR, "wild-weight", tensor->name,
+                   "holds a weight of magnitude %g, which no training gives; the file or its "
+                   "source is damaged",
+                   (double)evidence->largest);
         return;
     }
     if (evidence->source_is_not_finite) {
@@ -229,13 +301,13 @@ void judge_tensor(struct report *report, struct evidence *all, size_t index,
             stretch_error_limit(tensor->type, limits) >= 1 && evidence->worst_stretch > 0.99;
         if (difference_ratio_above_floor(evidence->difference, tensor->type) <= figures->limit &&
             evidence->bad_stretches.end == 0) {
-            if (hides_zeros) {
+            if (!judge_flushing(report, tensor, evidence->difference) && hides_zeros) {
                 judge_zero_runs(report, tensor, evidence);
             }
             return;
         }
     }
-    if (!judge_life(report, tensor, evidence) && !judge_zero_runs(report, tensor, evidence) &&
+    if (!judge_life(report, all, index) && !judge_zero_runs(report, tensor, evidence) &&
         evidence->source != NULL) {
         name_the_fault(report, all, index);
     }

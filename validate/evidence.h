@@ -25,6 +25,7 @@ struct evidence {
     int64_t rows;
     struct row_range not_finite;
     bool has_life; // some value is not zero
+    float largest; // magnitude, if the values are floats
     struct zero_run *zero_runs;
     size_t zero_run_count;
 
@@ -38,10 +39,12 @@ struct evidence {
     float source_head[HEAD_VALUES];
 };
 
-// Calls `found` for each long run of zero bytes, and for those at the ends, which may be parts of
-// long ones.
-void find_zero_runs(const uint8_t *data, size_t size,
-                    void (*found)(void *user, struct zero_run run), void *user);
+bool chunk_has_life(const struct chunk *chunk);
+
+// Calls `found` for each long run of zero bytes, and for those at the chunk's ends, which may be
+// parts of long ones.
+void find_zero_runs(const struct chunk *chunk, void (*found)(void *user, struct zero_run run),
+                    void *user);
 
 // Whether one of the first few rows is far nearer to another row of the source than to its own.
 bool rows_look_shuffled(const float *values, const float *source, int64_t rows, int64_t columns);
@@ -49,3 +52,6 @@ bool rows_look_shuffled(const float *values, const float *source, int64_t rows, 
 // `evidence` has an entry for each of the model's tensors.
 void judge_tensor(struct report *report, struct evidence *evidence, size_t index,
                   struct error_limits limits);
+
+// Reports a tensor whose values are so small that its type loses most of them, if `sums` show that.
+bool judge_flushing(struct report *report, const struct tensor *tensor, struct difference sums);

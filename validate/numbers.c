@@ -57,11 +57,8 @@ static bool wants_rows(void *user, const struct tensor *streamed, int64_t first_
 
 static void keep_zero_run(void *user, struct zero_run run) {
     struct visit *visit = user;
-    const struct chunk *chunk = &visit->chunk;
-    uint64_t start = type_bytes(chunk->type, chunk->first_row * chunk->tensor->shape[0]);
     pthread_mutex_lock(&visit->survey->lock);
-    *arena_push(visit->survey->arena, visit->total->zero_runs, visit->total->zero_run_count) =
-        (struct zero_run){start + run.start, start + run.end};
+    *arena_push(visit->survey->arena, visit->total->zero_runs, visit->total->zero_run_count) = run;
     pthread_mutex_unlock(&visit->survey->lock);
 }
 
@@ -70,29 +67,21 @@ static bool is_finite(const struct type *type, const void *data, int64_t count) 
                                     : cpu_blocks_are_finite(type, data, count);
 }
 
-static bool has_life(const struct type *type, const uint8_t *data, int64_t count) {
-    float values[1024];
-    for (int64_t first = 0; first < count; first += (int64_t)COUNT_OF(values)) {
-        int64_t taken = LESSER(count - first, (int64_t)COUNT_OF(values));
-        cpu_decode(&(struct decode_task){type, data + type_bytes(type, first), taken, values});
-        if (cpu_largest_magnitude(type_of(TYPE_F32), values, taken) != 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static void inspect(struct visit *visit) {
     const struct chunk *chunk = &visit->chunk;
     const uint8_t *data = chunk->data;
     int64_t columns = chunk->tensor->shape[0];
-    visit->found.has_life =
-        chunk->type->kind == KIND_OPAQUE || has_life(chunk->type, data, chunk->rows * columns);
+    visit->found.has_life = chunk_has_life(chunk);
     if (chunk->type->kind == KIND_OPAQUE) {
         return;
     }
-    find_zero_runs(data, type_bytes(chunk->type, chunk->rows * columns), keep_zero_run, visit);
-    if (is_finite(chunk->type, data, chunk->rows * columns)) {
+    find_zero_runs(chunk, keep_zero_run, visit);
+    bool is_float = chunk->type->kind == KIND_FLOAT;
+    if (is_float) {
+        visit->found.largest = cpu_largest_magnitude(chunk->type, data, chunk->rows * columns);
+    }
+    if (is_float ? isfinite(visit->found.largest)
+                 : is_finite(chunk->type, data, chunk->rows * columns)) {
         return;
     }
     for (int64_t row = chunk->first_row; row < chunk->first_row + chunk->rows; row++) {
@@ -219,6 +208,7 @@ static bool visit_chunk(void *user, struct worker *worker, const struct chunk *s
     pthread_mutex_lock(&survey->lock);
     total->rows += streamed->rows;
     total->has_life |= visit.found.has_life;
+    total->largest = fmaxf(total->largest, visit.found.largest);
     total->source_is_not_finite |= visit.found.source_is_not_finite;
     total->worst_stretch = fmax(total->worst_stretch, visit.found.worst_stretch);
     row_range_widen(&total->not_finite, visit.found.not_finite);

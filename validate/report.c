@@ -14,13 +14,20 @@ const char *severity_name(enum severity severity) {
     return names[severity];
 }
 
-void report_add_finding(struct report *report, struct finding finding) {
+bool report_ignores(const struct report *report, const char *code, const char *subject) {
     // Nothing else can be checked in a file that does not open, so that is never passed over.
     for (size_t index = 0; report->model != NULL && index < report->ignored_count; index++) {
         const char *pattern = report->ignored[index];
-        if (fnmatch(pattern, finding.code, 0) == 0 || fnmatch(pattern, finding.subject, 0) == 0) {
-            return;
+        if (fnmatch(pattern, code, 0) == 0 || fnmatch(pattern, subject, 0) == 0) {
+            return true;
         }
+    }
+    return false;
+}
+
+void report_add_finding(struct report *report, struct finding finding) {
+    if (report_ignores(report, finding.code, finding.subject)) {
+        return;
     }
     if (report->is_strict && finding.severity == SEVERITY_WARNING) {
         finding.severity = SEVERITY_ERROR;

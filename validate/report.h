@@ -67,13 +67,16 @@ struct report {
     // Shell patterns: a finding whose code or subject matches one is dropped.
     const char *const *ignored;
     size_t ignored_count;
-    bool is_strict; // warnings count as errors
+    bool is_strict;         // warnings count as errors
+    bool wants_only_errors; // so a slow search for a warning may be skipped
 
     struct finding *findings;
     size_t finding_count;
     struct tensor_figures *tensors;    // by the model's tensors; NULL if no numbers were read
     const struct behaviour *behaviour; // or NULL
 };
+
+bool report_ignores(const struct report *report, const char *code, const char *subject);
 
 // Keeps pointers to the finding's strings.
 void report_add_finding(struct report *report, struct finding finding);

@@ -1,6 +1,9 @@
 #include <inttypes.h>
 #include <string.h>
+#include <xxhash.h>
 
+#include "calibrate/runtime/chat_template.h"
+#include "calibrate/runtime/template_names.h"
 #include "quantize/roles.h"
 #include "validate/checks.h"
 
@@ -24,25 +27,42 @@ static const char *const known_end_tokens[] = {
     "<|endoftext|>", "<|end_of_text|>", "<EOT>",   "<end_of_utterance>",
 };
 
+// Every run indexes its tokens, so this is a table of ids alone: a `struct map` has slots six
+// times the size, and grows by copying.
 struct vocabulary {
     const struct text *tokens;
     size_t count;
-    struct map ids;
+    uint32_t *slots; // each an id plus one, or 0
+    size_t slot_count;
 };
+
+static uint32_t *slot_of(const struct vocabulary *vocabulary, struct text token) {
+    size_t index = XXH3_64bits(token.data, token.size) % vocabulary->slot_count;
+    while (vocabulary->slots[index] != 0 &&
+           !text_equals(vocabulary->tokens[vocabulary->slots[index] - 1], token)) {
+        index = index + 1 == vocabulary->slot_count ? 0 : index + 1;
+    }
+    return &vocabulary->slots[index];
+}
+
+static bool has_token(const struct vocabulary *vocabulary, struct text token) {
+    return *slot_of(vocabulary, token) != 0;
+}
 
 static void index_tokens(struct arena *arena, struct report *report,
                          struct vocabulary *vocabulary) {
+    vocabulary->slot_count = 3 * vocabulary->count + 1;
+    vocabulary->slots = arena_new(arena, uint32_t, vocabulary->slot_count);
     size_t repeats = 0;
     size_t example[2] = {0};
     for (size_t id = 0; id < vocabulary->count; id++) {
+        uint32_t *slot = slot_of(vocabulary, vocabulary->tokens[id]);
         // llama.cpp gives each empty token a name of its own.
-        size_t earlier = vocabulary->tokens[id].size == 0
-                             ? MAP_ABSENT
-                             : map_put(arena, &vocabulary->ids, vocabulary->tokens[id], id);
-        if (earlier != MAP_ABSENT && repeats++ == 0) {
-            example[0] = earlier;
+        if (*slot != 0 && vocabulary->tokens[id].size > 0 && repeats++ == 0) {
+            example[0] = *slot - 1;
             example[1] = id;
         }
+        *slot = (uint32_t)id + 1;
     }
     if (repeats > 0) {
         problem(report, ERROR, "duplicate-token", TOKENS,
@@ -124,10 +144,10 @@ static void check_merges(struct report *report, const struct vocabulary *vocabul
         }
         char joined[256];
         size_t left = (size_t)(space - merge.data);
-        if (merge.size <= sizeof joined) {
+        if (merge.size <= sizeof joined && !report->wants_only_errors) {
             memcpy(joined, merge.data, left);
             memcpy(joined + left, space + 1, merge.size - left - 1);
-            if (map_get(&vocabulary->ids, (struct text){joined, merge.size - 1}) == MAP_ABSENT) {
+            if (!has_token(vocabulary, (struct text){joined, merge.size - 1})) {
                 problem(report, WARNING, "merges", key,
                         "has a merge that makes no token: %zu, \"%.100s\"", index, merge.data);
                 return;
@@ -145,7 +165,7 @@ static bool template_ends_turns(const struct metadata *metadata, const char *tem
     }
     for (size_t index = 0; index < COUNT_OF(known_end_tokens); index++) {
         ends = ends || (strstr(template, known_end_tokens[index]) != NULL &&
-                        map_get(&vocabulary->ids, text_of(known_end_tokens[index])) != MAP_ABSENT);
+                        has_token(vocabulary, text_of(known_end_tokens[index])));
     }
     return ends;
 }
@@ -165,6 +185,29 @@ static void check_template(struct report *report, const struct vocabulary *vocab
                 "ends its turns with no token that stops generation; set "
                 "tokenizer.ggml.eot_token_id");
     }
+}
+
+bool check_template_syntax(struct context *context, struct report *report) {
+    const char *template = metadata_string(&report->model->metadata, TEMPLATE, "");
+    if (template[0] == '\0' || is_built_in_template(template)) {
+        return true;
+    }
+    report->has_run[CHECK_TOKENIZER] = true;
+    if (strstr(template, "{{") == NULL && strstr(template, "{%") == NULL) {
+        problem(report, ERROR, "bad-chat-template", TEMPLATE,
+                "is \"%.100s\", which is no template; 'gguf set' reads one from a file with --file",
+                template);
+        return true;
+    }
+    if (chat_template_parses(context, template)) {
+        return true;
+    }
+    if (context->error->fault != FAULT_INPUT) {
+        return false;
+    }
+    problem(report, ERROR, "bad-chat-template", TEMPLATE,
+            "cannot be parsed by llama.cpp, and must be mended: %s", context->error->message);
+    return true;
 }
 
 void check_tokenizer(struct report *report) {

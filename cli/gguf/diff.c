@@ -172,9 +172,7 @@ static bool run(struct program *program, void *headers_only) {
     if (!compare_models(&comparison, *(bool *)headers_only)) {
         return false;
     }
-    if (program->common.json) {
-        document_print(context->arena, document);
-    }
+    program->result = document;
     return comparison.change_count == 0 ||
            fail(context->error, FAULT_INPUT, "the files differ in %zu keys and tensors",
                 comparison.change_count);

@@ -158,9 +158,7 @@ static bool run(struct program *program, void *user) {
             return false;
         }
     }
-    if (program->common.json) {
-        document_print(context->arena, document);
-    }
+    program->result = document;
     return hashing->wrong_count == 0 ||
            fail(context->error, FAULT_INPUT, "%zu of %zu hashes differ from those in %s",
                 hashing->wrong_count, hashing->checked_count, hashing->manifest_name);

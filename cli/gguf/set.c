@@ -1,6 +1,7 @@
 // `gguf set` and `gguf unset`.
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cli/gguf/commands.h"
 #include "cli/gguf/values.h"
@@ -8,13 +9,16 @@
 #include "gguf/format.h"
 #include "gguf/partial.h"
 #include "remote/remote.h"
+#include "run/claims.h"
 #include "run/open.h"
+#include "validate/output.h"
 
 struct edit_options {
     const char *type;
     bool from_files;
     const char *output;
     bool no_filler;
+    struct string_list ignored;
     bool removes;
 };
 
@@ -31,6 +35,8 @@ static const struct option output_options[] = {
     {"--output", 'o', OPTION_STRING, FIELD(output), "FILE", "Write here, and keep the input."},
     {"--no-filler", 0, OPTION_FLAG, FIELD(no_filler), NULL,
      "Copy the tensor data rather than pad the header to share it."},
+    {"--ignore", 0, OPTION_LIST, FIELD(ignored), "PATTERN",
+     "Write the file despite findings whose code or key matches."},
     {0},
 };
 
@@ -119,6 +125,51 @@ static bool open_for_editing(struct program *program, const struct edit_options 
                 remote_shown_name(context->arena, name));
 }
 
+// A set's first file is of use only under its number, and beside the others.
+static bool check_set_is_there(struct context *context, const struct model *set,
+                               const struct edit *edit) {
+    const char *stem = NULL;
+    size_t index = 0;
+    size_t count = 0;
+    return set->split_count <= 1 ||
+           (gguf_split_name_parse(context->arena, edit->path, &stem, &index, &count) &&
+            index == 0 && count == (size_t)set->split_count &&
+            access(gguf_split_name(context->arena, stem, 1, count), F_OK) == 0) ||
+           fail(context->error, FAULT_USAGE,
+                "%s: would be the first file of a set, without the rest; edit it in place, or run "
+                "'gguf merge' first",
+                edit->path);
+}
+
+// Refuses a name that holds something else, and keys that would break the model.
+static bool check_edit(struct context *context, const struct edit_options *options,
+                       const char *name, const struct edit *edit) {
+    struct model set = *edit->model;
+    set.split_count = (int)metadata_integer(&set.metadata, GGUF_SPLIT_COUNT, 1);
+    struct plan plan = plan_copy(context->arena, edit->model);
+    if (!equals(edit->path, edit->model->name)) {
+        struct file_layout file = {.path = edit->path, .tensor_count = plan.tensor_count};
+        struct layout layout = {&plan, .files = &file, .file_count = 1,
+                                .split_count = (size_t)GREATER(set.split_count, 1)};
+        struct claims claims = {0};
+        claims_add_layout(context->arena, &claims, &layout, NAME_CHOSEN);
+        if (!check_set_is_there(context, &set, edit) ||
+            !claims_check(context, &claims, edit->model)) {
+            return false;
+        }
+    }
+    // The keys are about the whole set, though the rest of it need not be at hand.
+    struct error absence;
+    struct context trial = {context->arena, &absence, context->listener};
+    if (set.split_count > 1 && !open_gguf(&trial, name, &set)) {
+        set = *edit->model;
+    }
+    plan = plan_copy(context->arena, &set);
+    plan.metadata = edit->metadata;
+    return audit_plan(context, &plan, edit->path,
+                      &(struct audit_options){.ignored = options->ignored}, &set);
+}
+
 static bool run(struct program *program, void *user) {
     const struct edit_options *options = user;
     struct context *context = program->context;
@@ -129,14 +180,16 @@ static bool run(struct program *program, void *user) {
     struct edit edit = {&model, metadata_copy(context->arena, &model.metadata),
                         options->output != NULL ? options->output : model.name, options->no_filler};
     bool is_shared = false;
-    if (!change_keys(program, options, &edit) || !gguf_edit(context, &edit, &is_shared)) {
+    if (!change_keys(program, options, &edit) ||
+        !check_edit(context, options, program->arguments.items[0], &edit) ||
+        !gguf_edit(context, &edit, &is_shared)) {
         return false;
     }
     if (program->common.json) {
         cJSON *document = document_start(context->arena);
         json_add_text(context->arena, document, "path", edit.path);
         cJSON_AddBoolToObject(document, "shares_data", is_shared);
-        document_print(context->arena, document);
+        program->result = document;
     } else {
         printf("%s: written; the tensor data was %s\n",
                text_printable(context->arena, text_of(edit.path)), is_shared ? "shared" : "copied");

@@ -79,8 +79,8 @@ static void describe_tensor(struct arena *arena, cJSON *object, const struct ten
     json_add_integer(object, "bytes", (int64_t)tensor_bytes(tensor));
 }
 
-static void print_model_json(struct arena *arena, const struct model *model,
-                             const struct show_options *options) {
+static cJSON *model_json(struct arena *arena, const struct model *model,
+                         const struct show_options *options) {
     cJSON *document = document_start(arena);
     cJSON *keys = cJSON_AddArrayToObject(document, "keys");
     for (size_t index = 0; index < model->metadata.count; index++) {
@@ -91,7 +91,7 @@ static void print_model_json(struct arena *arena, const struct model *model,
     for (size_t index = 0; tensors != NULL && index < model->tensor_count; index++) {
         describe_tensor(arena, json_add_object(tensors), &model->tensors[index]);
     }
-    document_print(arena, document);
+    return document;
 }
 
 static bool run_show(struct program *program, void *options) {
@@ -103,7 +103,11 @@ static bool run_show(struct program *program, void *options) {
     if (!open_gguf_or_split(context, program->arguments.items[0], &model)) {
         return false;
     }
-    (program->common.json ? print_model_json : print_model)(context->arena, &model, options);
+    if (program->common.json) {
+        program->result = model_json(context->arena, &model, options);
+    } else {
+        print_model(context->arena, &model, options);
+    }
     return true;
 }
 
@@ -138,7 +142,7 @@ static bool run_get(struct program *program, void *user) {
     if (program->common.json) {
         cJSON *document = document_start(context->arena);
         describe_key(context->arena, document, key, value, true);
-        document_print(context->arena, document);
+        program->result = document;
         return true;
     }
     for (size_t index = 0; index < value->count; index++) {

@@ -4,6 +4,7 @@
 #include "cli/gguf/commands.h"
 #include "cli/gguf/values.h"
 #include "gguf/writer.h"
+#include "run/claims.h"
 #include "run/open.h"
 
 #define DEFAULT_SPLIT_TENSORS 128
@@ -53,7 +54,7 @@ static bool write_files(struct program *program, const struct model *model, stru
     struct write_options options = {
         .device = device_open(program->context, "cpu", NULL),
         .threads = (int)program->common.threads,
-        .copies_unchecked = true,
+        .is_copy = true,
         .progress = meter.update,
         .progress_user = meter.user,
     };
@@ -62,7 +63,7 @@ static bool write_files(struct program *program, const struct model *model, stru
     return ok;
 }
 
-static void list_files(const struct program *program, const struct layout *layout) {
+static void list_files(struct program *program, const struct layout *layout) {
     struct arena *arena = program->context->arena;
     cJSON *document = document_start(arena);
     cJSON *files = cJSON_AddArrayToObject(document, "files");
@@ -77,9 +78,7 @@ static void list_files(const struct program *program, const struct layout *layou
                    file->tensor_count, size_text(file->size).text);
         }
     }
-    if (program->common.json) {
-        document_print(arena, document);
-    }
+    program->result = document;
 }
 
 static bool run(struct program *program, void *user) {
@@ -96,10 +95,17 @@ static bool run(struct program *program, void *user) {
     struct plan plan = plan_copy(context->arena, &model);
     struct output output = {0};
     if (!gguf_lay_out(context, &plan, program->arguments.items[1], &options->layout,
-                      &output.layout) ||
-        (!options->dry_run && !write_files(program, &model, &output))) {
+                      &output.layout)) {
         return false;
     }
+    struct claims claims = {0};
+    if (!options->dry_run) {
+        claims_add_layout(context->arena, &claims, &output.layout, NAME_CHOSEN);
+        if (!claims_check(context, &claims, &model) || !write_files(program, &model, &output)) {
+            return false;
+        }
+    }
+    claims_remove_old_sets(context, &claims, &model);
     list_files(program, &output.layout);
     return true;
 }

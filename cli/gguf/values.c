@@ -21,10 +21,6 @@ cJSON *document_start(struct arena *arena) {
     return document;
 }
 
-void document_print(struct arena *arena, const cJSON *document) {
-    puts(json_print(arena, document));
-}
-
 const struct value *find_key(struct context *context, const char *file,
                              const struct metadata *metadata, const char *key) {
     const struct value *value = metadata_get(metadata, key);

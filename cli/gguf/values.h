@@ -4,9 +4,8 @@
 #include "core/metadata.h"
 #include "core/support/json.h"
 
-// A JSON result with its version, and printing it.
+// A JSON result with its version.
 cJSON *document_start(struct arena *arena);
-void document_print(struct arena *arena, const cJSON *document);
 
 // NULL, with an error that suggests a spelling, if the key is absent.
 const struct value *find_key(struct context *context, const char *file,

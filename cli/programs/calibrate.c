@@ -9,6 +9,8 @@
 static const struct option output_options[] = {
     {"--output", 'o', OPTION_STRING, offsetof(struct calibrator_options, output), "FILE",
      "The file to write."},
+    {"--model", 'm', OPTION_STRING, offsetof(struct calibrator_options, source), "MODEL",
+     "Another way to name the model, as for llama-imatrix."},
     {0},
 };
 
@@ -27,10 +29,10 @@ static void print_outcome(struct arena *arena, const struct calibrator_options *
 static bool run(struct program *program, void *user) {
     struct calibrator_options *options = user;
     struct context *context = program->context;
-    if (program->arguments.count != 1 || options->output == NULL) {
+    if (program->arguments.count != (options->source == NULL) || options->output == NULL) {
         return fail(context->error, FAULT_USAGE, "name one model, and an output (-o)");
     }
-    options->source = program->arguments.items[0];
+    options->source = options->source != NULL ? options->source : program->arguments.items[0];
     options->device = program->common.device;
     options->threads = (int)program->common.threads;
     struct calibration_outcome outcome;
@@ -38,7 +40,7 @@ static bool run(struct program *program, void *user) {
         return false;
     }
     if (program->common.json) {
-        puts(calibration_json(context->arena, options->output, &outcome));
+        program->result = calibration_json(context->arena, options->output, &outcome);
     } else {
         print_outcome(context->arena, options, &outcome);
     }

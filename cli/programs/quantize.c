@@ -5,7 +5,6 @@
 #include "cli/produce.h"
 #include "core/stream/stream.h"
 #include "quantize/recipes.h"
-#include "run/names.h"
 
 static bool is_integer(const char *word) {
     word += *word == '-';
@@ -84,7 +83,7 @@ static bool run(struct program *program, void *user) {
 }
 
 int main(int argc, char **argv) {
-    struct run_options options = {0};
+    struct run_options options = {.output_is_positional = true};
     const struct option_group groups[] = {
         {"Types and content", recipe_option_table, &options},
         {"Output", output_option_table, &options},
@@ -92,8 +91,9 @@ int main(int argc, char **argv) {
     const struct command command = {
         .name = "quantize",
         .usage = "[OPTIONS] IN.gguf [OUT.gguf] TYPE[,TYPE...] [THREADS]",
-        .summary = "Writes a GGUF model in other types, all from one reading. {ftype} in OUT.gguf "
-                   "stands for\nthe type; the default is " QUANTIZED_NAME " beside the input.",
+        .summary =
+            "Writes a GGUF model in other types, all from one reading. {ftype} in OUT.gguf "
+            "stands for\nthe type; the default is the input's name with the new type, beside it.",
         .groups = groups,
         .group_count = COUNT_OF(groups),
         .print_more_help = print_types,

@@ -26,7 +26,7 @@ static bool run_kernels(struct program *program, const struct request *request) 
         return false;
     }
     if (program->common.json) {
-        kernel_report_write_json(stdout, context->arena, &report);
+        program->result = kernel_report_json(context->arena, &report);
     } else {
         kernel_report_write_text(stdout, &report);
     }
@@ -54,10 +54,10 @@ static bool run(struct program *program, void *user) {
     options->threads = (int)program->common.threads;
     options->on_report = print_report;
     options->user = program;
-    const struct report *reports = NULL;
-    bool ok = run_validation(program->context, options, &reports);
-    if (reports != NULL && program->common.json) {
-        reports_write_json(stdout, reports, options->files.count);
+    struct validation_outcome outcome = {0};
+    bool ok = run_validation(program->context, options, &outcome);
+    if (program->common.json) {
+        program->result = reports_json(program->context->arena, outcome.reports, outcome.count, ok);
     }
     return ok;
 }

@@ -167,6 +167,9 @@ static bool write_sources(const struct card *card, const char *key, const cJSON 
                                  ? guess_source(card->scratch, item->valuestring, card->weights)
                                  : item;
         is_valid &= cJSON_IsObject(parts) != 0;
+        if (parts != item && parts->child == NULL) {
+            continue; // a path on someone's disk
+        }
         for (size_t index = 0; index < COUNT_OF(source_parts); index++) {
             const char *part_key =
                 arena_format(card->scratch, "%s.%u.%s", stem, count, source_parts[index]);

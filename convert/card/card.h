@@ -16,6 +16,10 @@ struct card_request {
 // there, for the size label and the name.
 bool card_convert(struct context *context, const struct card_request *request, struct model *model);
 
-// llama.cpp's name for the model's file, with "{FTYPE}" where the type goes. It holds no slash or
-// control character, whatever the model says.
+// For file names. None holds a slash or a control character, whatever the model says.
+
+// llama.cpp's name for the model's file, with "{FTYPE}" where the type goes.
 const char *card_file_name(struct arena *arena, const struct model *model, bool vocabulary_only);
+// Any text as the start of a name; or as more of one, with a hyphen before it unless it is empty.
+const char *card_plain_name(struct arena *arena, const char *text);
+const char *card_name_suffix(struct arena *arena, const char *text);

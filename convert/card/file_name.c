@@ -1,4 +1,5 @@
 #include <string.h>
+#include <xxhash.h>
 
 #include "convert/card/card.h"
 
@@ -32,13 +33,26 @@ static const char *make_plain(struct arena *arena, const char *part, size_t long
     return plain + strspn(plain, ".-");
 }
 
+const char *card_plain_name(struct arena *arena, const char *text) {
+    const char *name = make_plain(arena, text, LONGEST_FIRST_PART);
+    return name[0] != '\0' ? name : "ggml-model";
+}
+
+const char *card_name_suffix(struct arena *arena, const char *text) {
+    const char *part = make_plain(arena, text, LONGEST_PART);
+    // Two texts that are cut may differ only in what is lost.
+    if (strlen(make_plain(arena, text, strlen(text))) > LONGEST_PART) {
+        return arena_format(arena, "-%s-%08x", make_plain(arena, text, LONGEST_PART / 2),
+                            XXH32(text, strlen(text), 0));
+    }
+    return part[0] != '\0' ? arena_format(arena, "-%s", part) : "";
+}
+
 const char *card_file_name(struct arena *arena, const struct model *model, bool vocabulary_only) {
     static const char *const keys[] = {"general.size_label", "general.finetune", "general.version"};
     const struct metadata *metadata = &model->metadata;
     const char *title = metadata_string(metadata, "general.name", "");
-    const char *name =
-        make_plain(arena, metadata_string(metadata, "general.basename", title), LONGEST_FIRST_PART);
-    name = name[0] != '\0' ? name : "ggml-model";
+    const char *name = card_plain_name(arena, metadata_string(metadata, "general.basename", title));
     for (size_t index = vocabulary_only ? 1 : 0; index < COUNT_OF(keys); index++) {
         const char *part =
             make_plain(arena, metadata_string(metadata, keys[index], ""), LONGEST_PART);

@@ -15,24 +15,14 @@ static void add_if_new(cJSON *object, const char *key, const char *string) {
 
 // Rather than "name" or "org/name". A path on the disk of whoever trained the model stays there.
 static bool is_path(const char *name) {
-    return strchr(name, '/') != strrchr(name, '/') || strchr(name, '\\') != NULL;
-}
-
-static const char *last_part(const char *path) {
-    const char *part = path + strlen(path);
-    while (part > path && part[-1] != '/' && part[-1] != '\\') {
-        part--;
-    }
-    return part;
+    return strchr(name, '/') != strrchr(name, '/') || strchr(name, '\\') != NULL ||
+           strspn(name, "/.~") > 0;
 }
 
 const cJSON *guess_source(struct arena *arena, const char *source, int64_t weights) {
     cJSON *parts = json_new_object(arena);
-    const bool is_url = strstr(source, "://") != NULL;
+    const bool is_url = strstr(source, "://") != NULL && !starts_with(source, "file:");
     const char *name = starts_with(source, HUB) ? source + strlen(HUB) : source;
-    if (!is_url && is_path(name)) {
-        name = last_part(name);
-    }
     if (!is_path(name)) {
         const struct model_id id = model_id_read(arena, name, weights);
         add_if_new(parts, "name", id.title);

@@ -90,6 +90,13 @@ static double cpu_seconds_per_value(const struct type *type) {
     return LESSER(seconds[0], seconds[1]) / COUNT;
 }
 
+// A scheduler hands out GPUs through these. Vulkan ignores them, and would take everyone's.
+static bool is_rationed(const struct interface *interface) {
+    return equals(interface->name, "vulkan") &&
+           (getenv("CUDA_VISIBLE_DEVICES") != NULL || getenv("ROCR_VISIBLE_DEVICES") != NULL ||
+            getenv("HIP_VISIBLE_DEVICES") != NULL);
+}
+
 static void choose_automatically(struct context *context, const struct workload *workload,
                                  struct device *device) {
     device->is_automatic = true;
@@ -103,6 +110,9 @@ static void choose_automatically(struct context *context, const struct workload 
         }
     }
     for (size_t i = 0; i < COUNT_OF(interfaces) && seconds >= SECONDS_WORTH_A_GPU; i++) {
+        if (is_rationed(&interfaces[i])) {
+            continue;
+        }
         struct gpu_list list = find_any_gpus(context, &interfaces[i]);
         keep_best_class(&list);
         if (list.count > 0 && list.items[0]->class != GPU_SOFTWARE) {

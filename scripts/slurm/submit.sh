@@ -4,8 +4,8 @@
 #
 #   submit.sh PARTS SOURCE OUT.gguf TYPE [OPTIONS...]
 #
-# SOURCE is a checkpoint or a GGUF file; pin a Hub repo as hf://org/model@COMMIT, so that every task
-# reads the same one. OPTIONS go to convert or quantize. SBATCH_PARTITION and Slurm's other variables
+# SOURCE is a checkpoint or a GGUF file. On the Hub, every task reads the commit that it is at now.
+# OPTIONS go to convert or quantize. SBATCH_PARTITION and Slurm's other variables
 # choose the resources. INGOT_PROGRAMS is what precedes the programs' names (default "ingot-").
 # Prints the ids of the array and of the last job. Logs go beside the output.
 set -euo pipefail
@@ -36,18 +36,25 @@ while (($# > 0)); do
     esac
     shift || true
 done
-if [[ -f $source || $source == *.gguf ]]; then
-    command=("${programs}quantize" "${options[@]}" "$source" "$output" "$type")
-else
-    command=("${programs}convert" "${options[@]}" "$source" --outfile "$output" --outtype "$type")
-fi
+make_command() {
+    if [[ -f $1 || $1 == *.gguf ]]; then
+        command=("${programs}quantize" "${options[@]}" "$1" "$output" "$type")
+    else
+        command=("${programs}convert" "${options[@]}" "$1" --outfile "$output" --outtype "$type")
+    fi
+}
+make_command "$source"
 if [[ ${calibration[*]} == *--save-imatrix* ]]; then
     echo "$0: leave out --save-imatrix; the importance is saved as ${output%.gguf}.imatrix.gguf" >&2
     exit 2
 fi
 # What would fail in every task fails here, before anything waits in a queue.
 plan=$("${command[@]}" "${calibration[@]}" --split-count "$parts" --dry-run --quiet --json)
+if [[ $plan =~ \"pinned_source\":[[:space:]]*\"([^\"]+)\" ]]; then
+    make_command "${BASH_REMATCH[1]}"
+fi
 
+mkdir -p -- "$(dirname -- "$output")"
 stem=${output%.gguf}
 first=$(printf '%s-00001-of-%05d.gguf' "$stem" "$parts")
 log=${stem//%/%%}

@@ -11,7 +11,7 @@ import pytest
 from tests.calibrate.conftest import CHUNK, ONE_LAYER, calibrate, write_text
 from tests.convert.families import plain_llama
 from tests.support import synthetic_gguf
-from tests.support.programs import BUILD, ROOT, file_hash, ingot, llama, run
+from tests.support.programs import file_hash, ingot, llama
 from tests.support.synthetic_calibration import exact_shares, read_factors, read_tensors, shares_of
 
 MIXED = replace(synthetic_gguf.EXPERTS, layers=1, tied=True)
@@ -173,7 +173,7 @@ def test_a_text_as_windows_saves_it_gives_the_same_file(dense, tmp_path):
         ("TEXT -f TEXT -o out", 1, "GGUF"),
         ("MODEL -f TEXT -o MODEL", 1, "never overwritten"),
         ("MODEL -f TEXT -o out --save-imatrix TEXT", 1, "never overwritten"),
-        ("MODEL -f TEXT -o absent/out", 1, "cannot create"),
+        ("MODEL -f TEXT -o short.txt/out", 1, "cannot create"),
         ("MODEL -f TEXT -o out --memory 1M", 2, "blk.0.ffn_down.weight needs --memory 3MiB"),
         ("MODEL -f TEXT -o out -c 4", 2, "--ctx-size is from 16"),
         ("MODEL -f TEXT", 2, "an output (-o)"),

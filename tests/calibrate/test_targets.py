@@ -149,3 +149,13 @@ def test_a_target_excludes_a_type_and_another_target(inputs, tmp_path):
     rivals = [["Q4_K_M"], [tmp_path / "out.gguf", "Q4_K_M"], ["--target-size", "1M"], ["--pure"]]
     for rival in rivals:
         assert "type" in ingot("quantize", "--target-bpw", 4, *inputs, *rival, expect=2).stderr
+
+
+def test_each_target_gets_a_true_name_of_its_own(inputs, tmp_path):
+    for bits in (4.45, 4.55, 40):
+        ingot("quantize", "--target-bpw", bits, *inputs, tmp_path / "{FTYPE}.gguf")
+    assert len(list(tmp_path.iterdir())) == 3
+    (largest,) = tmp_path.glob("BF16-16.0?bpw.gguf")
+    assert set(stored_types(largest).values()) == {"BF16", "F32"}
+    file_type = gguf.GGUFReader(largest).fields["general.file_type"].contents()
+    assert file_type == gguf.LlamaFileType.MOSTLY_BF16

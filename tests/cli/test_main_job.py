@@ -70,7 +70,7 @@ def test_the_example_workflow_runs_the_pipeline_on_a_real_repo(tmp_path):
     ]
     suites = ElementTree.parse(folder / "report.xml").getroot()
     assert [suite.get("failures") for suite in suites] == ["0"] * 3
-    assert "size-and-quality" in (folder / "report.html").read_text()
+    assert "error-by-layer" in (folder / "report.html").read_text()
 
 
 def test_a_failed_pipeline_leaves_no_checksums(tmp_path):

@@ -312,7 +312,8 @@ def test_gemma_without_its_sentencepiece_file(model, output):
 @pytest.mark.parametrize("scale", [0, 1e-11])
 def test_a_dead_tensor_gets_finite_scales(scale, model, tmp_path):
     write_shards(model, weights() | {UP: weights()[UP] * np.float32(scale)})
-    ingot("convert", model, "-o", tmp_path / "{ftype}.gguf", "--outtype", "q4_0,q5_1,iq4_nl")
+    words = ("-o", tmp_path / "{ftype}.gguf", "--outtype", "q4_0,q5_1,iq4_nl", "--ignore=*-tensor")
+    ingot("convert", model, *words)
     for name in ("q4_0", "q5_1", "iq4_nl"):
         tensors = {tensor.name: tensor for tensor in GGUFReader(tmp_path / f"{name}.gguf").tensors}
         tensor = tensors["blk.1.ffn_up.weight"]

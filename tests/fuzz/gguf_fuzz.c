@@ -16,7 +16,7 @@ static void write_reports(const struct report *report) {
     FILE *out = open_memstream(&text, &size);
     assert(out != NULL);
     reports_write_text(out, report, 1, true);
-    reports_write_json(out, report, 1);
+    fputs(json_print(report->arena, reports_json(report->arena, report, 1, true)), out);
     reports_write_junit(out, report, 1);
     reports_write_html(out, report, 1);
     fclose(out);

@@ -276,7 +276,7 @@ def test_an_output_that_is_no_ordinary_file_is_refused(source, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     for target, said in [
         (tmp_path / "pipe", "is a pipe or a device"),
-        (tmp_path / "absent/out.gguf", "name an output in a folder that you can write to"),
+        (tmp_path / "pipe/out.gguf", "name an output in a folder that you can write to"),
     ]:
         assert said in ingot("quantize", source, target, "Q8_0", expect=1).stderr
     assert names_in(tmp_path) == ["pipe"]
@@ -316,3 +316,20 @@ def test_big_endian_output_equals_what_llama_cpp_makes_of_the_ordinary_one(tmp_p
     run(ORACLES / "bin/python", script, tmp_path / "theirs.gguf", "big", input="YES\n")
     ingot("quantize", "--bigendian", small, tmp_path / "ours.gguf", recipe)
     assert file_hash(tmp_path / "ours.gguf") == file_hash(tmp_path / "theirs.gguf")
+
+
+def test_leftovers_are_no_more_readable_than_the_output(source, output):
+    output.chmod(0o600)
+    interrupt(source, output)
+    assert {path.stat().st_mode & 0o777 for path in output.parent.iterdir()} == {0o600}
+
+
+def test_a_run_publishes_only_the_file_that_it_locked(source, right_hash, output):
+    first = start_and_pause(source, output)
+    output.with_name("out.gguf.partial").unlink()
+    interrupt(source, output)
+    first.send_signal(signal.SIGCONT)
+    assert "was deleted while it was being written" in first.communicate()[1]
+    assert (first.returncode, output.read_bytes()) == (3, EARLIER)
+    assert "resuming" in ingot("quantize", source, output, "Q4_K_M").stderr
+    assert file_hash(output) == right_hash

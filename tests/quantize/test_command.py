@@ -1,12 +1,13 @@
 """The command line, the outputs' names, splitting and the report."""
 
+import json
 import shutil
 
 import gguf
 import numpy as np
 import pytest
 
-from tests.quantize.comparing import decoded, outline, planned, refusal, report
+from tests.quantize.comparing import decoded, outline, refusal, report
 from tests.support import synthetic_gguf as synthetic
 from tests.support.programs import file_hash, ingot, llama
 
@@ -19,9 +20,9 @@ def names_in(folder):
 def test_arguments_name_the_file_that_they_do_for_llama_quantize(tmp_path, dense, words):
     for run, folder in ((ingot, tmp_path / "ours"), (llama, tmp_path / "theirs")):
         (folder / "models").mkdir(parents=True)
-        shutil.copy(dense, folder / "models/in.gguf")
+        shutil.copy(dense, folder / "models/ggml-model-bf16.gguf")
         flags = ("--calibrate", "off") if run is ingot else ()
-        run("quantize", *flags, "models/in.gguf", *words, cwd=folder)
+        run("quantize", *flags, "models/ggml-model-bf16.gguf", *words, cwd=folder)
     ours, theirs = (
         {path.relative_to(folder): path.stat().st_size for path in folder.rglob("*.gguf")}
         for folder in (tmp_path / "ours", tmp_path / "theirs")
@@ -63,7 +64,7 @@ def test_several_types_in_one_pass_equal_one_at_a_time(tmp_path, dense):
 
 def test_the_dry_run_gives_the_exact_sizes_and_writes_nothing(tmp_path, dense):
     arguments = ["--split-max-size", "300K", dense, tmp_path / "out.gguf", "Q4_K_M"]
-    output = planned(*arguments)
+    [output] = json.loads(ingot("quantize", "--dry-run", "--json", *arguments).stdout)["outputs"]
     text = ingot("quantize", "--dry-run", *arguments).stdout
     assert names_in(tmp_path) == []
     ingot("quantize", *arguments)
@@ -123,7 +124,7 @@ def test_more_effort_gives_less_error(tmp_path, dense):
 def test_a_tensors_name_cannot_drive_the_terminal(tmp_path):
     tensors = {"\x1b[2Jx.weight": np.ones((2, 32), "f4")}
     source = synthetic.write_model(tmp_path / "in.gguf", tensors=tensors)
-    result = ingot("quantize", "--dry-run", source, "IQ2_XS")
+    result = ingot("quantize", "--dry-run", "--ignore=*", source, "IQ2_XS")
     assert "[2Jx.weight" in result.stdout and "\x1b" not in result.stdout + result.stderr
 
 

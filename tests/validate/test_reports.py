@@ -73,13 +73,8 @@ def test_the_page_stands_alone_and_draws_its_charts_in_a_browser(reports):
         assert page.locator("#error-by-layer circle").count() == 3 * 2
         assert page.locator("#bits-by-layer circle").count() == 3 * 2
 
-        # Larger files lie further right and lower, all inside the frame.
-        frame = page.locator("#size-and-quality svg").bounding_box()
-        dots = [dot.bounding_box() for dot in page.locator("#size-and-quality circle").all()]
-        assert len(dots) == 3
-        for axis, extent in (("x", "width"), ("y", "height")):
-            places = [frame[axis], *(dot[axis] for dot in dots), frame[axis] + frame[extent]]
-            assert places == sorted(set(places))
+        # Without --kld, nothing that was measured predicts quality.
+        assert page.locator("#size-and-quality").count() == 0
 
         page.locator("#file-0 summary").click()
         assert page.locator("#file-0 td", has_text="blk.1.ffn_up.weight").is_visible()
@@ -101,7 +96,7 @@ def test_no_report_holds_the_secrets_of_a_url_that_does_not_open(tmp_path):
 
 def test_a_report_never_replaces_a_model(source, sound):
     before = file_hash(sound)
-    assert "is a GGUF file" in ingot("validate", "--html", sound, source, expect=2).stderr
+    assert "is a model" in ingot("validate", "--html", sound, source, expect=2).stderr
     assert file_hash(sound) == before
 
 
@@ -110,3 +105,31 @@ def test_kernels_reports_one_hash_for_each_type():
     hashes = {item["type"]: item["hash"] for item in report["kernels"]}
     assert {"Q4_K", "IQ1_S", "F16"} <= hashes.keys()
     assert len(set(hashes.values())) == len(hashes)
+
+
+def test_no_report_holds_a_local_folder(reports, source):
+    for name in ("report.json", "report.xml", "report.html"):
+        text = (reports / name).read_text()
+        assert "cut.gguf: is truncated" in text
+        assert reports.name + "/" not in text and source.parent.name + "/" not in text
+    assert (
+        str(source.parent)
+        not in ingot("quantize", "--json", source, "o", "F16", "--dry-run").stdout
+    )
+
+
+def test_files_of_one_name_keep_the_folders_that_tell_them_apart(sound, tmp_path):
+    files = [tmp_path / name / "m.gguf" for name in ("old", "new")]
+    for file in files:
+        file.parent.mkdir()
+        file.symlink_to(sound)
+    report = json.loads(ingot("validate", "--json", *files).stdout)
+    assert [file["path"] for file in report["files"]] == ["old/m.gguf", "new/m.gguf"]
+
+
+@pytest.mark.parametrize("slip", [("--against", "missing"), ("--max-kld", 1), ("--device", "tpu")])
+def test_a_run_that_fails_leaves_no_green_report(sound, tmp_path, slip):
+    saved = ("--junit", tmp_path / "report.xml", "--html", tmp_path / "report.html")
+    ingot("validate", sound, *saved)
+    assert ingot("validate", sound, *saved, *slip, expect=None).returncode in (1, 2)
+    assert list(tmp_path.iterdir()) == []

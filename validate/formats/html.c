@@ -111,26 +111,20 @@ static void add_layers(struct series *series, const struct report *report, bool 
     }
 }
 
-static void add_quality(struct series *series, const struct report *report, bool has_behaviour) {
-    struct point point = {.x = (double)report->bytes / (1 << 20),
-                          .y = report_overall_error(report)};
-    if (has_behaviour) {
-        point.y = report->behaviour == NULL ? -1 : report->behaviour->mean_divergence.value;
-        point.y_error = report->behaviour == NULL ? 0 : report->behaviour->mean_divergence.error;
-    }
-    if (point.y >= 0) {
-        *arena_push(report->arena, series->points, series->point_count) = point;
-    }
+// Only the divergence ranks files. Calibration raises the weights' error to make a model better.
+static void add_quality(struct series *series, const struct report *report) {
+    const struct estimate *divergence = &report->behaviour->mean_divergence;
+    *arena_push(report->arena, series->points, series->point_count) =
+        (struct point){(double)report->bytes / (1 << 20), divergence->value, divergence->error};
 }
 
-static void write_charts(FILE *out, const struct report *reports, size_t count,
-                         bool has_behaviour) {
+static void write_charts(FILE *out, const struct report *reports, size_t count) {
     struct chart charts[] = {
         {"error-by-layer", "Error by layer", "Layer", "Relative error", .has_whole_x = true,
          .has_log_y = true},
         {"bits-by-layer", "Bits by layer", "Layer", "Bits a weight", .has_whole_x = true},
         {"size-and-quality", "Size against quality (lower is better)", "File size (MiB)",
-         has_behaviour ? "Mean KL divergence" : "Relative error", .has_log_y = true},
+         "Mean KL divergence", .has_log_y = true},
     };
     struct series *series = arena_new(reports->arena, struct series, COUNT_OF(charts) * count);
     for (size_t index = 0; index < COUNT_OF(charts) * count; index++) {
@@ -141,8 +135,8 @@ static void write_charts(FILE *out, const struct report *reports, size_t count,
             add_layers(&series[index], &reports[index], true);
             add_layers(&series[count + index], &reports[index], false);
         }
-        if (reports[index].tensors != NULL && count > 1) {
-            add_quality(&series[2 * count + index], &reports[index], has_behaviour);
+        if (reports[index].behaviour != NULL && count > 1) {
+            add_quality(&series[2 * count + index], &reports[index]);
         }
     }
     fputs("<div class=\"charts\">\n", out);
@@ -200,7 +194,14 @@ void reports_write_html(FILE *out, const struct report *reports, size_t count) {
         fprintf(out, "<p>Against %s</p>\n", markup_escape(reports->arena, reports->source_name));
     }
     write_overview(out, reports, count, has_behaviour);
-    write_charts(out, reports, count, has_behaviour);
+    if (count > 1 && reports->source_name != NULL) {
+        fputs(
+            "<p>The relative error finds damage, and does not rank files: calibration raises it to "
+            "make a model better. The KL divergence, which <code>--kld</code> measures, "
+            "does.</p>\n",
+            out);
+    }
+    write_charts(out, reports, count);
     for (size_t index = 0; index < count; index++) {
         write_file(out, &reports[index], index);
     }

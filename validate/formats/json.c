@@ -78,16 +78,16 @@ static cJSON *start_document(struct arena *arena, bool passed) {
     return root;
 }
 
-void reports_write_json(FILE *out, const struct report *reports, size_t count) {
-    cJSON *root = start_document(reports->arena, reports_passed(reports, count));
+cJSON *reports_json(struct arena *arena, const struct report *reports, size_t count, bool passed) {
+    cJSON *root = start_document(arena, passed);
     cJSON *files = cJSON_AddArrayToObject(root, "files");
     for (size_t index = 0; index < count; index++) {
         add_report(json_add_object(files), &reports[index]);
     }
-    fprintf(out, "%s\n", json_print(reports->arena, root));
+    return root;
 }
 
-void kernel_report_write_json(FILE *out, struct arena *arena, const struct kernel_report *report) {
+cJSON *kernel_report_json(struct arena *arena, const struct kernel_report *report) {
     cJSON *root = start_document(arena, report->failed_count == 0);
     cJSON *kernels = cJSON_AddArrayToObject(root, "kernels");
     for (size_t index = 0; index < report->result_count; index++) {
@@ -100,5 +100,5 @@ void kernel_report_write_json(FILE *out, struct arena *arena, const struct kerne
         json_add_integer(item, "failures", result->failures);
         json_add_text(arena, item, "problem", result->problem);
     }
-    fprintf(out, "%s\n", json_print(arena, root));
+    return root;
 }

@@ -129,17 +129,17 @@ def test_paths_of_the_trainer_stay_out_of_the_file(home, folder):
     converted = Converted(folder)
     assert b"trainer" not in converted.path.read_bytes().lower()
     assert converted.keys["general.name"] == "Tiny 1B"
-    assert converted.keys["general.base_model.0.name"] == "Base"
+    assert "general.base_model.0.name" not in converted.keys
 
 
 def test_the_most_sources_and_the_longest_names(folder):
-    names = ["-".join("v" * 256), "a" + "-1b1" * 127, "v" * 513] + ["org/name"] * 4094
+    names = ["-".join("v" * 256), "a" + "-1b1" * 127, "v" * 513] + ["org/name"] * 4095
     (folder / "README.md").write_text(f"---\n{json.dumps({'base_model': names})}\n---\n")
     keys = Converted(folder).keys
     assert keys["general.base_model.count"] == 4096
     assert keys["general.base_model.0.name"] == " ".join("V" * 256)
     assert keys["general.base_model.1.name"] == "A" + " 1b1" * 127
-    assert "general.base_model.2.name" not in keys
+    assert keys["general.base_model.2.name"] == "Name"
 
 
 def test_file_name_is_one_plain_name_whatever_the_card_says(folder):
