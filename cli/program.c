@@ -13,6 +13,7 @@
 #include "core/backends/device.h"
 #include "core/stream/stream.h"
 #include "core/version.h"
+#include "remote/check/check.h"
 
 #define JSON_VERSION 1
 
@@ -126,6 +127,18 @@ static struct command with_common_options(struct program *program, struct comman
     return command;
 }
 
+struct attempt {
+    struct program *program;
+    bool (*run)(struct program *program, void *user);
+    void *user;
+};
+
+static bool run_attempt(struct context *context, void *user) {
+    (void)context;
+    const struct attempt *attempt = user;
+    return attempt->run(attempt->program, attempt->user);
+}
+
 static bool parse_and_run(struct program *program, const struct command *own, int argc, char **argv,
                           bool (*run)(struct program *program, void *user), void *user) {
     struct context *context = program->context;
@@ -141,7 +154,9 @@ static bool parse_and_run(struct program *program, const struct command *own, in
         print_version(context);
     } else if (program->common.threads > MOST_THREADS) {
         return fail(context->error, FAULT_USAGE, "--threads may be at most %d", MOST_THREADS);
-    } else if (!run(program, user)) {
+    } else if (!(command.copies_source ? with_second_reading(program->context, run_attempt,
+                                                             &(struct attempt){program, run, user})
+                                       : run(program, user))) {
         return false;
     }
     return true;

@@ -10,6 +10,7 @@
 #include "gguf/format.h"
 #include "gguf/layout.h"
 #include "gguf/partial.h"
+#include "remote/check/check.h"
 
 #define COPY_BYTES (2 * MEBIBYTE)
 // Of btrfs, XFS and bcachefs as they are usually made. With larger blocks the data is copied.
@@ -140,17 +141,22 @@ static bool check_source(const struct editor *editor) {
 bool gguf_edit(struct context *context, const struct edit *edit, bool *is_shared) {
     const struct model *model = edit->model;
     struct context own = {arena_create_scratch(context->arena), context->error, context->listener};
-    struct editor editor = {.context = &own, .edit = edit, .source = model->sources[0]};
+    struct editor editor = {
+        .context = &own, .edit = edit, .source = model->sources[0], .file.descriptor = -1};
     editor.data_start = model->tensor_count == 0 ? editor.source->size
                                                  : model->tensors[0].pieces[0].view.stored->offset;
     struct model kept = equals(edit->path, editor.source->name) ? (struct model){0} : *model;
-    bool ok = partial_open_copy(&own, &kept, edit->path, editor.source, &editor.file) &&
+    struct source_check *check = source_check_begin(
+        context, model, (struct check_options){.path = edit->path, .is_whole = true});
+    bool ok = check != NULL &&
+              partial_open_copy(&own, &kept, edit->path, editor.source, &editor.file) &&
               partial_empty(&editor.file, own.error) && fill_file(&editor, is_shared) &&
               partial_sync(&editor.file, own.error) && check_source(&editor) &&
               partials_publish(&own, &editor.file, 1);
     if (!ok) {
         partial_discard(&editor.file);
     }
+    source_check_end(check, false, context->error);
     arena_destroy(own.arena);
     return ok;
 }

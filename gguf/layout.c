@@ -258,6 +258,7 @@ bool gguf_lay_out(struct context *context, const struct plan *plan, const char *
         }
     }
     if (options->only_part > 0) {
+        layout->is_part = layout->file_count > 1;
         layout->files += options->only_part - 1;
         layout->file_count = 1;
         layout->size = layout->files->size;

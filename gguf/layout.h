@@ -29,6 +29,7 @@ struct file_layout {
 struct layout {
     const struct plan *plan;
     bool big_endian;
+    bool is_part; // other runs write the rest of the set
     struct file_layout *files;
     size_t file_count;
     size_t split_count; // files in the set, of which a part has only one

@@ -6,6 +6,7 @@
 #include "core/stream/stages.h"
 #include "gguf/destination.h"
 #include "gguf/encoder.h"
+#include "remote/check/check.h"
 
 struct writer {
     const struct model *model;
@@ -15,6 +16,7 @@ struct writer {
     struct partial_file *files; // of all destinations
     size_t file_count;
     pthread_mutex_t errors_lock;
+    struct source_check *check;
     bool has_streamed;
     atomic_bool is_hopeless; // running the same command again would fail the same way
 };
@@ -142,8 +144,8 @@ static void leave_unfinished(const struct writer *writer, struct error *error) {
     for (size_t index = 0; index < writer->destination_count; index++) {
         struct destination *destination = &writer->destinations[index];
         size_t file_count = destination->output->layout.file_count;
-        if (!writer->is_hopeless && !journal_is_empty(&destination->journal) &&
-            journal_is_held(&destination->journal)) {
+        if (!writer->is_hopeless && !error->spoils_work &&
+            !journal_is_empty(&destination->journal) && journal_is_held(&destination->journal)) {
             error_append(error,
                          "\nThe same command will resume. To give up instead, delete %s and %s%s.",
                          destination->journal.path, destination->files[0].path,
@@ -163,6 +165,7 @@ static void leave_unfinished(const struct writer *writer, struct error *error) {
     if (stages != NULL && writer->has_streamed) {
         stages->end(stages->user, is_any_kept, error);
     }
+    source_check_end(writer->check, is_any_kept, error);
 }
 
 struct workload outputs_workload(const struct output *outputs, size_t count, int threads) {
@@ -195,17 +198,24 @@ bool gguf_write(struct context *context, const struct model *model, struct outpu
     writer.errors_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     // Its own arena, so that the files close and unlock when this returns.
     struct context own = {arena_create_scratch(context->arena), context->error, context->listener};
-    bool ok = open_destinations(&own, &writer, outputs) &&
+    writer.check =
+        source_check_begin(context, model,
+                           (struct check_options){.path = outputs->layout.files[0].path,
+                                                  .is_part = outputs->layout.is_part,
+                                                  .is_out_of_order = options->stages != NULL});
+    bool ok = writer.check != NULL && open_destinations(&own, &writer, outputs) &&
               fill_destinations(context, &writer, outputs) &&
               partials_publish(&own, writer.files, writer.file_count);
     if (ok) {
+        source_check_end(writer.check, false, context->error);
         if (options->stages != NULL) {
             options->stages->end(options->stages->user, false, context->error);
         }
         for (size_t index = 0; index < output_count; index++) {
             journal_discard(&writer.destinations[index].journal);
         }
-    } else {
+    } else if (writer.check != NULL) {
+        source_check_explain(writer.check, context->error);
         leave_unfinished(&writer, context->error);
     }
     arena_destroy(own.arena);

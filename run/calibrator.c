@@ -10,6 +10,7 @@
 #include "calibrate/quick/quick.h"
 #include "core/support/clock.h"
 #include "core/support/json.h"
+#include "remote/check/check.h"
 #include "remote/remote.h"
 #include "run/claims.h"
 #include "run/open.h"
@@ -198,13 +199,25 @@ static bool calibrate_on_text(struct context *context, const struct calibrator_o
     return ok;
 }
 
+struct attempt {
+    const struct calibrator_options *options;
+    struct device *device;
+    struct calibration_outcome *outcome;
+};
+
+static bool attempt_calibration(struct context *context, void *user) {
+    const struct attempt *attempt = user;
+    return (attempt->options->text == NULL ? calibrate_quickly : calibrate_on_text)(
+        context, attempt->options, attempt->device, attempt->outcome);
+}
+
 bool run_calibrator(struct context *context, const struct calibrator_options *options,
                     struct calibration_outcome *outcome) {
     double start = clock_seconds();
     struct device *device =
         check_usage(options, context->error) ? device_open(context, options->device, NULL) : NULL;
-    bool ok = device != NULL && (options->text == NULL ? calibrate_quickly : calibrate_on_text)(
-                                    context, options, device, outcome);
+    bool ok = device != NULL && with_second_reading(context, attempt_calibration,
+                                                    &(struct attempt){options, device, outcome});
     outcome->seconds = clock_seconds() - start;
     return ok;
 }

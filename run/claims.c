@@ -13,7 +13,8 @@
 #include "run/likeness.h"
 
 // An output takes all of these names while it is made.
-static const char *const endings[] = {"", ".partial", ".journal", ".replaced", ".activations"};
+static const char *const endings[] = {
+    "", ".partial", ".journal", ".replaced", ".activations", ".ledger", ".receipt"};
 
 void claims_add(struct arena *arena, struct claims *claims, const char *path, enum file_kind kind) {
     if (path != NULL) {

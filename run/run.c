@@ -4,6 +4,7 @@
 #include "core/support/clock.h"
 #include "gguf/fingerprint.h"
 #include "quantize/signature.h"
+#include "remote/check/check.h"
 #include "remote/remote.h"
 #include "run/calibration.h"
 #include "run/names.h"
@@ -178,8 +179,14 @@ static bool open_source(struct context *context, const struct run_options *optio
     return settings->imatrix == NULL || signature_compare(context, model, settings->imatrix);
 }
 
-bool run_write(struct context *context, const struct run_options *options,
-               struct outcome *outcome) {
+struct run {
+    const struct run_options *options;
+    struct outcome *outcome;
+};
+
+static bool attempt_run(struct context *context, void *run) {
+    const struct run_options *options = ((struct run *)run)->options;
+    struct outcome *outcome = ((struct run *)run)->outcome;
     struct arena *arena = context->arena;
     const struct settings *settings = settings_make(context, options);
     struct source *source = arena_new(arena, struct source, 1);
@@ -216,4 +223,9 @@ bool run_write(struct context *context, const struct run_options *options,
     }
     claims_remove_old_sets(context, &claims, model);
     return run_add_projector(context, options, outcome);
+}
+
+bool run_write(struct context *context, const struct run_options *options,
+               struct outcome *outcome) {
+    return with_second_reading(context, attempt_run, &(struct run){options, outcome});
 }

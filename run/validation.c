@@ -8,6 +8,7 @@
 #include "convert/convert.h"
 #include "gguf/format.h"
 #include "quantize/calibration.h"
+#include "remote/check/receipt.h"
 #include "remote/remote.h"
 #include "run/claims.h"
 #include "run/open.h"
@@ -235,7 +236,7 @@ static bool validation_check(struct validation *validation, const char *name,
     for (size_t index = 0; index < model->source_count; index++) {
         report->bytes += model->sources[index]->size;
     }
-    return check_contents(validation, report) &&
+    return receipts_check(context, model) && check_contents(validation, report) &&
            (validation->reference == NULL || run_file(validation, name, report));
 }
 

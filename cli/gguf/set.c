@@ -209,6 +209,7 @@ int set_main(int argc, char **argv) {
         .summary = "Changes or adds keys. An array is written as JSON.",
         .groups = groups,
         .group_count = COUNT_OF(groups),
+        .copies_source = true,
     };
     return program_main(&command, argc, argv, run, &options);
 }
@@ -221,6 +222,7 @@ int unset_main(int argc, char **argv) {
         .summary = "Removes keys.",
         .groups = &(struct option_group){"Output", output_options, &options},
         .group_count = 1,
+        .copies_source = true,
     };
     return program_main(&command, argc, argv, run, &options);
 }

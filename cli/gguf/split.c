@@ -4,6 +4,7 @@
 #include "cli/gguf/commands.h"
 #include "cli/gguf/values.h"
 #include "gguf/writer.h"
+#include "remote/check/receipt.h"
 #include "run/claims.h"
 #include "run/open.h"
 
@@ -50,6 +51,9 @@ static bool settle_options(struct split_options *options, struct error *error) {
 }
 
 static bool write_files(struct program *program, const struct model *model, struct output *output) {
+    if (!receipts_check(program->context, model)) {
+        return false;
+    }
     struct meter meter = task_begin(program->context->listener, "Copying");
     struct write_options options = {
         .device = device_open(program->context, "cpu", NULL),
@@ -122,6 +126,7 @@ int split_main(int argc, char **argv) {
         .summary = "Splits a file, or a split set, into PREFIX-00001-of-0000N.gguf and so on.",
         .groups = groups,
         .group_count = COUNT_OF(groups),
+        .copies_source = true,
     };
     return program_main(&command, argc, argv, run, &options);
 }
@@ -134,6 +139,7 @@ int merge_main(int argc, char **argv) {
         .summary = "Joins a split set into one file.",
         .groups = &(struct option_group){"Output", shared_options, &options},
         .group_count = 1,
+        .copies_source = true,
     };
     return program_main(&command, argc, argv, run, &options);
 }

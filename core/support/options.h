@@ -41,6 +41,7 @@ struct command {
     const struct option_group *groups;
     size_t group_count;
     void (*print_more_help)(void); // optional, such as a list of types
+    bool copies_source;            // so it is run again if a download proves damaged
 };
 
 // Options may come anywhere, as `--name value` or `--name=value`; `--` ends them. The rest goes to

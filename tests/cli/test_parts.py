@@ -54,8 +54,8 @@ def make_part(source, folder, part, *flags, recipe="Q8_0", **options):
     ingot("quantize", "--part", f"{part}/2", *flags, source, folder / "m.gguf", recipe, **options)
 
 
-def verdict_on_parts(folder):
-    return ingot("validate", folder / "m-00001-of-00002.gguf", expect=None).stdout
+def verdict_on_parts(folder, **options):
+    return ingot("validate", folder / "m-00001-of-00002.gguf", expect=None, **options).stdout
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_parts_of_different_weights_are_no_set(tmp_path, is_remote):
             make_part(
                 "hf://org/model/in.gguf" if is_remote else source, tmp_path, part, env=hub.env
             )
-    assert "from other weights" in verdict_on_parts(tmp_path)
+        assert "from other weights" in verdict_on_parts(tmp_path, env=hub.env)
 
 
 @pytest.mark.parametrize("count", [1, 74, 75])
