@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define LEAST_INDEXED_PIECES 4
+
 void adjustment_apply(struct adjustment adjustment, float *values, int64_t count) {
     if (adjustment.kind == ADJUST_LINEAR) {
         // Adding a negative zero changes nothing; a positive one would lose a zero's sign.
@@ -57,13 +59,13 @@ static bool keeps_blocks_whole(struct view view, int block_values) {
     return whole || block_values == 1;
 }
 
-const struct type *tensor_exact_type(const struct tensor *tensor) {
+static const struct type *common_type(const struct tensor *tensor) {
     const struct type *exact = NULL;
     bool has_zeros = false;
     for (size_t index = 0; index < tensor->piece_count; index++) {
         const struct piece *piece = &tensor->pieces[index];
         if (piece->adjustment.kind != ADJUST_NONE) {
-            return type_of(TYPE_F32);
+            return NULL;
         }
         if (piece->view.stored == NULL) {
             has_zeros = true;
@@ -72,15 +74,54 @@ const struct type *tensor_exact_type(const struct tensor *tensor) {
         const struct type *type = piece->view.stored->type;
         if (type == NULL || (exact != NULL && type != exact) ||
             !keeps_blocks_whole(piece->view, type->block_values)) {
-            return type_of(TYPE_F32);
+            return NULL;
         }
         exact = type;
     }
-    if (exact == NULL || (has_zeros && exact->kind == KIND_QUANTIZED) ||
-        tensor->shape[0] % exact->block_values != 0) {
-        return type_of(TYPE_F32);
+    return exact != NULL && has_zeros && exact->kind == KIND_QUANTIZED ? NULL : exact;
+}
+
+static bool is_indexed(const struct tensor *tensor) {
+    return tensor->index != NULL && tensor->index->pieces == tensor->pieces &&
+           tensor->index->count == tensor->piece_count;
+}
+
+const struct type *tensor_exact_type(const struct tensor *tensor) {
+    const struct type *type = is_indexed(tensor) ? tensor->index->type : common_type(tensor);
+    return type != NULL && tensor->shape[0] % type->block_values == 0 ? type : type_of(TYPE_F32);
+}
+
+void tensor_index_pieces(struct arena *arena, struct tensor *tensor) {
+    if (tensor->piece_count < LEAST_INDEXED_PIECES) {
+        return;
     }
-    return exact;
+    struct piece_index *index =
+        arena_array(arena, 1, sizeof *index + tensor->piece_count * sizeof *index->ends);
+    *index = (struct piece_index){tensor->pieces, tensor->piece_count, common_type(tensor)};
+    int64_t end = 0;
+    for (size_t piece = 0; piece < tensor->piece_count; piece++) {
+        end += view_count(&tensor->pieces[piece].view);
+        index->ends[piece] = end;
+    }
+    tensor->index = index;
+}
+
+const struct piece *tensor_find_piece(const struct tensor *tensor, int64_t *position) {
+    size_t first = 0;
+    for (size_t last = is_indexed(tensor) ? tensor->piece_count - 1 : 0; first < last;) {
+        size_t middle = (first + last) / 2;
+        if (tensor->index->ends[middle] <= *position) {
+            first = middle + 1;
+        } else {
+            last = middle;
+        }
+    }
+    *position -= first > 0 ? tensor->index->ends[first - 1] : 0;
+    while (first + 1 < tensor->piece_count &&
+           *position >= view_count(&tensor->pieces[first].view)) {
+        *position -= view_count(&tensor->pieces[first++].view);
+    }
+    return &tensor->pieces[first];
 }
 
 static bool check_pieces(const struct tensor *tensor, struct error *error) {
@@ -131,6 +172,7 @@ bool model_add_tensor(struct context *context, struct model *model, struct tenso
     if (!check_tensor(model, &tensor, context->error)) {
         return fail_within(context->error, "tensor %s", tensor.name);
     }
+    tensor_index_pieces(context->arena, &tensor);
     map_put(context->arena, &model->tensor_index, text_of(tensor.name), model->tensor_count);
     *arena_push(context->arena, model->tensors, model->tensor_count) = tensor;
     return true;

@@ -27,6 +27,15 @@ struct piece {
     struct adjustment adjustment;
 };
 
+// What would take a walk over all of a tensor's pieces, of which a stack of experts has thousands.
+// It holds only while the tensor has these very pieces.
+struct piece_index {
+    const struct piece *pieces;
+    size_t count;
+    const struct type *type; // that holds them all exactly, or NULL
+    int64_t ends[];          // of each piece, among the tensor's values
+};
+
 struct tensor {
     const char *name;
     int rank;
@@ -39,8 +48,14 @@ struct tensor {
     // The values of the pieces, one after another, are the tensor's values in row-major order.
     const struct piece *pieces;
     size_t piece_count;
-    int split; // which file of a split GGUF it came from, from 0
+    int split;                       // which file of a split GGUF it came from, from 0
+    const struct piece_index *index; // set by `tensor_index_pieces`, or NULL
 };
+
+// `model_add_tensor` calls it, and so does whoever gives a tensor other pieces afterwards.
+void tensor_index_pieces(struct arena *arena, struct tensor *tensor);
+// The piece that holds the value at `*position`, which is then counted from that piece's start.
+const struct piece *tensor_find_piece(const struct tensor *tensor, int64_t *position);
 
 int64_t tensor_count(const struct tensor *tensor);
 // Rows of shape[0] values, over all matrices.

@@ -10,8 +10,8 @@
 
 void part_walk_start(struct part_walk *walk, const struct tensor *tensor, int64_t first_row,
                      int64_t rows) {
-    walk->piece = tensor->pieces;
     walk->first = first_row * tensor->shape[0];
+    walk->piece = tensor_find_piece(tensor, &walk->first);
     walk->count = rows * tensor->shape[0];
     walk->part_count = 0;
     walk->next_part = 0;

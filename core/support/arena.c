@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #if defined(__has_feature)
 #if __has_feature(address_sanitizer)
@@ -116,6 +118,14 @@ void *arena_array(struct arena *arena, size_t count, size_t size) {
     arena->free += bytes;
     arena->free_bytes -= bytes;
     return memory;
+}
+
+void arena_forget(void *memory, size_t size) {
+    size_t page = (size_t)getpagesize();
+    size_t skipped = -(uintptr_t)memory % page;
+    if (size >= skipped + page) {
+        madvise((char *)memory + skipped, (size - skipped) / page * page, MADV_DONTNEED);
+    }
 }
 
 void *arena_copy(struct arena *arena, const void *data, size_t size) {

@@ -31,6 +31,10 @@ void *arena_find_deferred(const struct arena *arena, void (*release)(void *resou
 __attribute__((returns_nonnull)) void *arena_array(struct arena *arena, size_t count, size_t size);
 #define arena_new(arena, type, count) ((type *)arena_array(arena, count, sizeof(type)))
 
+// Says that memory of an arena will not be read again, so that its whole pages go back to the
+// system.
+void arena_forget(void *memory, size_t size);
+
 // A copy of `size` bytes, followed by a NUL.
 __attribute__((returns_nonnull)) void *arena_copy(struct arena *arena, const void *data,
                                                   size_t size);
