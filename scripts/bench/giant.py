@@ -95,7 +95,7 @@ def write_repo(
     folder: Path, layers: int = LAYERS, dense_layers: int = DENSE_LAYERS
 ) -> dict[str, MadeUp]:
     folder.mkdir()
-    write_bpe(folder, 1000)
+    write_bpe(folder, VOCABULARY)
     tensors = list(all_tensors(layers, dense_layers))
     shards = {}
     weight_map: dict[str, str] = {}
