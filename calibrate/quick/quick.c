@@ -9,6 +9,7 @@
 #include "gguf/partial.h"
 #include "gguf/writer.h"
 #include "quantize/roles.h"
+#include "remote/check/check.h"
 
 // Raised when the same model and tokens give other importance, or a snapshot changes its layout.
 #define QUICK_REVISION 1
@@ -171,11 +172,19 @@ bool quick_measure(struct context *context, struct quick *quick, struct device *
         .progress = meter.update,
         .progress_user = meter.user,
     };
-    bool ok = stream.stages != NULL && stream_run(context, &stream);
-    task_end(context->listener);
-    if (stream.stages != NULL) {
-        end(quick, !ok && context->error->fault != FAULT_INPUT, context->error);
+    struct source_check *check =
+        source_check_begin(context, stream.model,
+                           (struct check_options){.path = output_path, .is_out_of_order = true});
+    bool ok = check != NULL && stream.stages != NULL && stream_run(context, &stream);
+    if (!ok) {
+        source_check_explain(check, context->error);
     }
+    task_end(context->listener);
+    bool will_resume = !ok && context->error->fault != FAULT_INPUT && !context->error->spoils_work;
+    if (stream.stages != NULL) {
+        end(quick, will_resume, context->error);
+    }
+    source_check_end(check, will_resume, context->error);
     return ok;
 }
 

@@ -174,6 +174,14 @@ static bool restore_slot(struct snapshots *snapshots, int slot, struct slot_head
 }
 
 size_t snapshots_restore(struct snapshots *snapshots) {
+    // Only by now do the identities say which check of their hashes vouches for the sources.
+    const struct model *model = snapshots->pass->model;
+    for (size_t index = 0; index < model->source_count; index++) {
+        struct text identity = text_of(model->sources[index]->identity);
+        snapshots->fingerprint =
+            XXH3_64bits_withSeed(identity.data, identity.size, snapshots->fingerprint);
+    }
+    snapshots->position.checksum = snapshots->fingerprint;
     snapshots->descriptor = open(snapshots->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
     struct slot_header headers[2] = {0};
     for (int slot = 0; snapshots->descriptor >= 0 && slot < 2; slot++) {
