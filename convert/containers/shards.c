@@ -245,6 +245,7 @@ static bool merge_shards(struct context *context, struct arena *scratch,
         if (!merge_shard(context, list, &list->shards[index], &indexed, set)) {
             return false;
         }
+        tensor_set_forget(&list->shards[index].tensors);
     }
     size_t missing = 0;
     cJSON_ArrayForEach(entry, list->weight_map) {

@@ -50,3 +50,9 @@ struct stored *stored_renamed(struct arena *arena, const struct stored *stored, 
     copy->name = name;
     return copy;
 }
+
+void tensor_set_forget(struct tensor_set *set) {
+    arena_forget((void *)set->slots, set->slot_count * sizeof *set->slots);
+    map_forget(&set->index);
+    *set = (struct tensor_set){0};
+}

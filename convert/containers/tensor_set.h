@@ -23,5 +23,8 @@ const struct stored *tensor_set_take(struct tensor_set *set, const char *name);
 bool tensor_set_replace(struct context *context, struct tensor_set *set, const char *name,
                         const struct stored *stored);
 
+// Empties the set, and gives its memory back. The tensors stay.
+void tensor_set_forget(struct tensor_set *set);
+
 // A copy of `stored` under another name.
 struct stored *stored_renamed(struct arena *arena, const struct stored *stored, const char *name);

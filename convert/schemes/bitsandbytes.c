@@ -76,7 +76,7 @@ bool bitsandbytes_4bit_read(struct context *context, struct layer *layer) {
     if (state == NULL) {
         return false;
     }
-    struct stored place = {.name = layer->stem};
+    struct stored place = {.name = arena_string(context->arena, layer->stem)};
     if (!read_shape(state, &place)) {
         return fail(context->error, FAULT_INPUT, "tensor %s gives no valid shape",
                     layer->anchor->name);
@@ -97,7 +97,7 @@ bool bitsandbytes_4bit_read(struct context *context, struct layer *layer) {
 
 bool bitsandbytes_8bit_read(struct context *context, struct layer *layer) {
     const struct stored *weight = layer_required(context, layer, ".weight");
-    const struct stored *format = layer_optional(context, layer, ".weight_format");
+    const struct stored *format = layer_optional(layer, ".weight_format");
     float format_number = 0;
     if (!layer_expect(context, weight, DTYPE_I8, 2) ||
         (format != NULL && !layer_read_numbers(context, format, 1, &format_number))) {

@@ -15,7 +15,7 @@ static const struct stored *find_cache_scale(struct context *context, const stru
         if (!ends_with(layer->stem, caches[row].projection)) {
             continue;
         }
-        const struct stored *own = layer_peek(context, layer, caches[row].suffix);
+        const struct stored *own = layer_peek(layer, caches[row].suffix);
         return own != NULL ? own
                            : tensor_set_get(layer->set, text_replace(context->arena, layer->stem,
                                                                      caches[row].projection,
@@ -42,8 +42,8 @@ bool companions_read(struct context *context, const struct layer *layer, struct 
         }
     } else if (packed->table == e2m1_values) {
         found->settings = layer->settings;
-        found->has_input_scale = layer_peek(context, layer, ".input_scale") != NULL ||
-                                 layer_peek(context, layer, ".input_global_scale") != NULL;
+        found->has_input_scale = layer_peek(layer, ".input_scale") != NULL ||
+                                 layer_peek(layer, ".input_global_scale") != NULL;
     } else {
         return true;
     }

@@ -70,7 +70,7 @@ static bool find_group(struct context *context, const struct layer *layer, struc
 }
 
 static bool read_zeros(struct context *context, struct layer *layer, struct packed *packed) {
-    const struct stored *zeros = layer_optional(context, layer, ".weight_zero_point");
+    const struct stored *zeros = layer_optional(layer, ".weight_zero_point");
     if (zeros == NULL || !array_is(zeros, DTYPE_I32)) {
         packed->zero = 1 << (packed->codes.bits - 1);
         packed->zero_values = zeros;
@@ -105,7 +105,7 @@ bool compressed_packed_read(struct context *context, struct layer *layer) {
     packed.columns = (int64_t)columns;
     packed.groups = divide_up(stored_count(packed.scales), packed.rows);
     packed.group_rows = stored_count(packed.scales) == 1 ? packed.rows : 1;
-    const struct stored *indices = layer_optional(context, layer, ".weight_g_idx");
+    const struct stored *indices = layer_optional(layer, ".weight_g_idx");
     return find_group(context, layer, &packed) && read_zeros(context, layer, &packed) &&
            (indices == NULL || packed_read_groups(context, indices, &packed)) &&
            layer_finish(context, layer, ".weight", codes, packed);

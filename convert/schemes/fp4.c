@@ -62,7 +62,7 @@ bool fp4_read(struct context *context, struct layer *layer, const struct stored 
 }
 
 bool modelopt_read(struct context *context, struct layer *layer) {
-    const struct stored *weight = layer_peek(context, layer, ".weight");
+    const struct stored *weight = layer_peek(layer, ".weight");
     if (weight != NULL && array_is(weight, DTYPE_U8)) {
         return fp4_read(context, layer, layer_required(context, layer, ".weight"));
     }

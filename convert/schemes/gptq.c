@@ -139,7 +139,7 @@ static bool finish_with_zeros(struct context *context, struct layer *layer, stru
 
 // AutoGPTQ long gave every layer a bias, of zeros where the model has none.
 static bool drop_zero_bias(struct context *context, struct layer *layer) {
-    const struct stored *bias = layer_peek(context, layer, ".bias");
+    const struct stored *bias = layer_peek(layer, ".bias");
     const int64_t count = layer->weight->shape[0];
     if (bias == NULL || stored_count(bias) != count || count > BIAS_LIMIT) {
         return true;
@@ -148,7 +148,7 @@ static bool drop_zero_bias(struct context *context, struct layer *layer) {
     float *values = arena_new(scratch, float, count);
     const bool is_read = stored_read(bias, 0, count, values, context->error);
     if (is_read && cpu_largest_magnitude(type_of(TYPE_F32), values, count) == 0) {
-        layer_optional(context, layer, ".bias");
+        layer_optional(layer, ".bias");
     }
     arena_destroy(scratch);
     return is_read;
@@ -169,7 +169,7 @@ bool gptq_read(struct context *context, struct layer *layer) {
     packed.codes.is_interleaved = true;
     packed.columns = layer->anchor->shape[0] * 32 / bits;
     packed.group_columns = group_size(layer->settings, &packed);
-    const struct stored *indices = layer_optional(context, layer, ".g_idx");
+    const struct stored *indices = layer_optional(layer, ".g_idx");
     if (indices == NULL && cJSON_IsTrue(json_get(layer->settings, "desc_act")) &&
         packed.groups > 1 && !cJSON_IsTrue(json_get(layer->settings, "static_groups"))) {
         return layer_required(context, layer, ".g_idx") != NULL;

@@ -2,16 +2,18 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
-const struct stored *layer_peek(struct context *context, const struct layer *layer,
-                                const char *suffix) {
-    return tensor_set_get(layer->set, arena_format(context->arena, "%s%s", layer->stem, suffix));
+const struct stored *layer_peek(const struct layer *layer, const char *suffix) {
+    char name[TENSOR_NAME_LIMIT + 1];
+    const bool fits =
+        (size_t)snprintf(name, sizeof name, "%s%s", layer->stem, suffix) < sizeof name;
+    return fits ? tensor_set_get(layer->set, name) : NULL;
 }
 
-const struct stored *layer_optional(struct context *context, struct layer *layer,
-                                    const char *suffix) {
-    const struct stored *part = layer_peek(context, layer, suffix);
+const struct stored *layer_optional(struct layer *layer, const char *suffix) {
+    const struct stored *part = layer_peek(layer, suffix);
     if (part != NULL) {
         layer->parts[layer->part_count++] = part;
     }
@@ -20,7 +22,7 @@ const struct stored *layer_optional(struct context *context, struct layer *layer
 
 const struct stored *layer_required(struct context *context, struct layer *layer,
                                     const char *suffix) {
-    const struct stored *part = layer_optional(context, layer, suffix);
+    const struct stored *part = layer_optional(layer, suffix);
     if (part == NULL) {
         error_set(context->error, FAULT_INPUT, "tensor %s%s is missing, and %s needs it",
                   layer->stem, suffix, layer->anchor->name);

@@ -16,7 +16,7 @@ struct layer {
     const struct tensor_set *set;
     const cJSON *settings;       // the quantization_config
     const struct stored *anchor; // the tensor by which the layer was found
-    const char *stem;            // the anchor's name without its suffix
+    const char *stem; // the anchor's name without its suffix; lives only while layers are read
     layer_reader *read;
     const struct stored *parts[LAYER_MAX_PARTS]; // the tensors that `weight` replaces
     size_t part_count;
@@ -24,11 +24,9 @@ struct layer {
 };
 
 // The tensor STEM + `suffix`; NULL if absent.
-const struct stored *layer_peek(struct context *context, const struct layer *layer,
-                                const char *suffix);
+const struct stored *layer_peek(const struct layer *layer, const char *suffix);
 // The same, and the layer then owns it.
-const struct stored *layer_optional(struct context *context, struct layer *layer,
-                                    const char *suffix);
+const struct stored *layer_optional(struct layer *layer, const char *suffix);
 // The same, but absence is an error.
 const struct stored *layer_required(struct context *context, struct layer *layer,
                                     const char *suffix);

@@ -100,9 +100,9 @@ static bool read_scaled(struct context *context, struct layer *layer, const char
     if (!find_groups(context, layer, weight, &packed)) {
         return false;
     }
-    packed.zero_values = layer_optional(context, layer, ".weight_zero_point");
+    packed.zero_values = layer_optional(layer, ".weight_zero_point");
     packed.groups = divide_up(packed.columns, packed.group_columns);
-    const struct stored *indices = layer_optional(context, layer, ".weight_g_idx");
+    const struct stored *indices = layer_optional(layer, ".weight_g_idx");
     return (indices == NULL || packed_read_groups(context, indices, &packed)) &&
            layer_finish(context, layer, suffix, weight, packed);
 }
@@ -117,7 +117,7 @@ bool scaled_parameter_read(struct context *context, struct layer *layer) {
 
 // Models also have parameters of their own that are named "scale".
 bool scaled_if_fp8_read(struct context *context, struct layer *layer) {
-    const struct stored *weight = layer_peek(context, layer, ".weight");
+    const struct stored *weight = layer_peek(layer, ".weight");
     const struct dtype *dtype = weight == NULL ? NULL : array_dtype(weight);
     if (dtype != NULL && (array_is(weight, DTYPE_I8) || array_is(weight, DTYPE_U8))) {
         return mxfp4_scale_read(context, layer);
@@ -127,6 +127,5 @@ bool scaled_if_fp8_read(struct context *context, struct layer *layer) {
 
 // The scale of a weight_packed is left to that tensor's layer.
 bool compressed_scaled_read(struct context *context, struct layer *layer) {
-    return layer_peek(context, layer, ".weight") == NULL ||
-           read_scaled(context, layer, ".weight", true);
+    return layer_peek(layer, ".weight") == NULL || read_scaled(context, layer, ".weight", true);
 }

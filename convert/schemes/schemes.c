@@ -156,8 +156,9 @@ static bool read_layer(struct context *context, void *layers, size_t index) {
     return layer->read(context, layer);
 }
 
+// Only counts them, if `layers` is NULL.
 static size_t find_layers(struct arena *arena, const struct scheme *scheme, const cJSON *settings,
-                          const struct tensor_set *set, struct layer **layers) {
+                          const struct tensor_set *set, struct layer *layers) {
     size_t count = 0;
     for (size_t slot = 0; slot < set->slot_count; slot++) {
         const struct stored *stored = set->slots[slot];
@@ -165,13 +166,16 @@ static size_t find_layers(struct arena *arena, const struct scheme *scheme, cons
             const struct anchor *anchor = &scheme->anchors[row];
             if (anchor->suffix != NULL && ends_with(stored->name, anchor->suffix)) {
                 const size_t length = strlen(stored->name) - strlen(anchor->suffix);
-                *arena_push(arena, *layers, count) = (struct layer){
-                    .set = set,
-                    .settings = settings,
-                    .anchor = stored,
-                    .stem = arena_copy(arena, stored->name, length),
-                    .read = anchor->read,
-                };
+                if (layers != NULL) {
+                    layers[count] = (struct layer){
+                        .set = set,
+                        .settings = settings,
+                        .anchor = stored,
+                        .stem = arena_copy(arena, stored->name, length),
+                        .read = anchor->read,
+                    };
+                }
+                count++;
                 break;
             }
         }
@@ -198,16 +202,20 @@ static bool apply_scheme(struct context *context, const char *method, const cJSO
     if (scheme == NULL || (scheme->check != NULL && !scheme->check(context, settings))) {
         return false;
     }
-    struct layer *layers = NULL;
-    const size_t count = find_layers(context->arena, scheme, settings, set, &layers);
-    if (count > 0 &&
-        !run_each(context, count, layers[0].anchor->bytes->is_remote, read_layer, layers)) {
-        return fail_within(context->error, "%s", scheme->method);
+    struct arena *scratch = arena_create_scratch(context->arena);
+    const size_t count = find_layers(scratch, scheme, settings, set, NULL);
+    struct layer *layers = arena_new(scratch, struct layer, count);
+    find_layers(scratch, scheme, settings, set, layers);
+    bool is_read =
+        count == 0 ||
+        run_each(context, count, layers[0].anchor->bytes->is_remote, read_layer, layers) ||
+        fail_within(context->error, "%s", scheme->method);
+    for (size_t index = 0; is_read && index < count; index++) {
+        is_read = layers[index].weight == NULL || replace_layer(context, &layers[index], set);
     }
-    for (size_t index = 0; index < count; index++) {
-        if (layers[index].weight != NULL && !replace_layer(context, &layers[index], set)) {
-            return false;
-        }
+    arena_destroy(scratch);
+    if (!is_read) {
+        return false;
     }
     for (size_t slot = 0; slot < set->slot_count; slot++) {
         for (size_t row = 0; set->slots[slot] != NULL && row < COUNT_OF(activation_suffixes);

@@ -72,6 +72,7 @@ static bool remove_factors(struct context *context, struct tensor *tensor) {
         }
     }
     tensor->pieces = pieces;
+    tensor_index_pieces(context->arena, tensor);
     tensor->type = tensor_exact_type(tensor);
     return true;
 }
