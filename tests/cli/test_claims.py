@@ -9,6 +9,8 @@ import pytest
 from safetensors.numpy import save_file
 
 from tests.convert.families import plain_llama
+from tests.convert.families.projector_cases import GEMMA3
+from tests.support import tiny_models
 from tests.support.loopback_hub import LoopbackHub
 from tests.support.programs import ingot
 from tests.support.synthetic_gguf import DENSE, weights, write_model
@@ -116,6 +118,19 @@ def test_the_same_command_twice_gives_the_same_files(folder, command):
     assert once.items() > before.items()
     ingot(*command.split(), cwd=folder)
     assert contents(folder) == once
+
+
+def test_a_projector_and_its_model_never_replace_each_other(tmp_path):
+    tiny_models.save_model(GEMMA3.case, tmp_path / "vl")
+    GEMMA3.write_processor(tmp_path / "vl")
+    for _ in range(2):
+        ingot("convert", "vl", "-o", "vl-{ftype}.gguf", cwd=tmp_path)
+    shutil.copy(tmp_path / "vl-f16.gguf", tmp_path / "mmproj-m.gguf")
+    before = contents(tmp_path)
+    for flags in (["-o", "vl-{ftype}.gguf", "--mmproj"], ["-o", "m.gguf"]):
+        said = ingot("convert", "vl", *flags, cwd=tmp_path, expect=2).stderr
+        assert "is a model, and will not be replaced by a projector" in said
+    assert contents(tmp_path).items() >= before.items()
 
 
 def test_an_output_may_change_its_type_or_follow_its_source(folder):

@@ -1,5 +1,6 @@
 """What the programs say: in JSON, in a log, and when a command is almost right."""
 
+import contextlib
 import json
 import os
 import re
@@ -74,6 +75,19 @@ def test_a_log_gets_progress_which_goes_on_from_where_it_stopped(tmp_path):
         process.send_signal(signal.SIGCONT)
         said = process.communicate()[1]
     assert int(re.search(r"^Q8_0: +(\d+)% of", said, re.M)[1]) > 50
+
+
+def test_running_a_model_is_not_counted_in_bytes(tmp_path):
+    (tmp_path / "text").write_text("Some words. " * 400)
+    words = [BIN / "calibrate", write_model(tmp_path / "in.gguf"), "-f", "text", "-o", "out"]
+    screen, terminal = os.openpty()
+    said = b""
+    with subprocess.Popen(words, cwd=tmp_path, stderr=terminal), contextlib.suppress(OSError):
+        os.close(terminal)
+        while more := os.read(screen, 4096):
+            said += more
+    os.close(screen)
+    assert re.search(rb"\d%, \d+:\d\d left", said) and b"B/s" not in said
 
 
 @pytest.mark.parametrize("path", ["/home/ann/secret-7b", "./secret-7b", "~/secret", "C:\\secret"])
