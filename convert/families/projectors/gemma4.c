@@ -9,7 +9,6 @@ static const struct definition terms[] = {
     {"activation", "tower.hidden_activation ?? 'gelu_pytorch_tanh'"},
     {"usual_mean", "0"},
     {"usual_deviation", "1"},
-    {"bias_of_norms", "null"},
     {"pooling", "tower.pooling_kernel_size ?? 3"},
     {"rope_base", "tower.rope_parameters.rope_theta ?? 100"},
     {0},
