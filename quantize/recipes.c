@@ -41,13 +41,16 @@ const struct recipe recipe_table[] = {
     RECIPE(Q4_K_S, Q4_K, ""),
     ALIAS(Q4_K, Q4_K_M),
     RECIPE(Q4_K_M, Q4_K, "partly Q6_K; the usual choice"),
+    RECIPE(Q4_K_L, Q4_K, "Q4_K_M with Q8_0 for the embeddings and head"),
     RECIPE(Q4_1, Q4_1, ""),
     RECIPE(Q5_0, Q5_0, ""),
     RECIPE(Q5_K_S, Q5_K, ""),
     ALIAS(Q5_K, Q5_K_M),
     RECIPE(Q5_K_M, Q5_K, "partly Q6_K"),
+    RECIPE(Q5_K_L, Q5_K, "Q5_K_M with Q8_0 for the embeddings and head"),
     RECIPE(Q5_1, Q5_1, ""),
     RECIPE(Q6_K, Q6_K, ""),
+    RECIPE(Q6_K_L, Q6_K, "Q6_K with Q8_0 for the embeddings and head"),
     RECIPE(F8_E4M3, F8_E4M3, "without a scale for each tensor; needs llama.cpp 1.0"),
     RECIPE(Q8_0, Q8_0, "close to lossless"),
     RECIPE(F16, F16, ""),
@@ -115,11 +118,24 @@ const struct recipe *recipe_for_type(const struct type *type) {
     return recipe_find(type->id == TYPE_MXFP4 ? "MXFP4_MOE" : type->name);
 }
 
+enum recipe_id recipe_body(const struct recipe *recipe) {
+    switch (recipe->id) {
+    case RECIPE_Q4_K_L:
+        return RECIPE_Q4_K_M;
+    case RECIPE_Q5_K_L:
+        return RECIPE_Q5_K_M;
+    case RECIPE_Q6_K_L:
+        return RECIPE_Q6_K;
+    default:
+        return recipe->id;
+    }
+}
+
 int recipe_file_type(const struct recipe *recipe) {
     if (recipe->id == RECIPE_MXFP4) {
         return RECIPE_MXFP4_MOE;
     }
-    return recipe->id <= RECIPE_F8_E4M3 ? (int)recipe->id : -1;
+    return recipe_body(recipe) <= RECIPE_F8_E4M3 ? (int)recipe_body(recipe) : -1;
 }
 
 const struct type *tensor_type_parse(const char *word, struct error *error) {

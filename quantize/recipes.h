@@ -44,6 +44,9 @@ enum recipe_id {
     RECIPE_Q2_0 = 41,
     RECIPE_F8_E4M3 = 42,
     // No file holds these numbers.
+    RECIPE_Q4_K_L = 58,
+    RECIPE_Q5_K_L = 59,
+    RECIPE_Q6_K_L = 60,
     RECIPE_MXFP4 = 61,
     RECIPE_COPY = 62,
     RECIPE_AUTO = 63,
@@ -68,6 +71,10 @@ const char *recipe_nearest(const char *word);
 
 // The recipe whose name a file made mostly of `type` goes by.
 const struct recipe *recipe_for_type(const struct type *type);
+
+// The recipe that this one follows in all but its embeddings and head, which are Q8_0. For most
+// recipes, their own id.
+enum recipe_id recipe_body(const struct recipe *recipe);
 
 // The value of general.file_type, or -1 for COPY and AUTO.
 int recipe_file_type(const struct recipe *recipe);

@@ -91,8 +91,13 @@ static const struct rule rules[] = {
 };
 
 const struct rule *rule_for(const struct recipe *recipe, enum role role, unsigned conditions) {
+    static const struct rule large_end = {.role = ROLE_END, .type = TYPE_Q8_0};
+    enum recipe_id body = recipe_body(recipe);
+    if (body != recipe->id && (role == ROLE_EMBEDDING || role == ROLE_HEAD)) {
+        return &large_end;
+    }
     for (const struct rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
-        if ((rule->role == role || rule->role == ROLE_END) && (rule->recipes >> recipe->id & 1) &&
+        if ((rule->role == role || rule->role == ROLE_END) && (rule->recipes >> body & 1) &&
             (rule->conditions & ~conditions) == 0) {
             return rule;
         }

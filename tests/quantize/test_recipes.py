@@ -24,7 +24,7 @@ from tests.quantize.comparing import (
 from tests.support import synthetic_gguf as synthetic
 from tests.support.llama_conversion import convert_without_vocabulary
 from tests.support.newer_transformers import save_and_run
-from tests.support.programs import ingot, probe
+from tests.support.programs import ingot, llama, probe
 from tests.support.synthetic_gguf import Design
 
 
@@ -75,6 +75,19 @@ def test_each_tensor_gets_llama_quantizes_type(tmp_path, design, has_importance)
     source = synthetic.write_hollow_model(tmp_path / "in.gguf", design)
     imatrix = synthetic.write_importance(tmp_path / "i.dat", synthetic.importance(design))
     assert_same_types_for_every_recipe(source, imatrix if has_importance else None)
+
+
+@pytest.mark.parametrize("is_tied", [False, True])
+@pytest.mark.parametrize(
+    ("name", "body"), [("Q4_K_L", "Q4_K_M"), ("Q5_K_L", "Q5_K_M"), ("Q6_K_L", "Q6_K")]
+)
+def test_a_large_recipe_is_what_publishers_ask_of_llama_quantize(tmp_path, name, body, is_tied):
+    source = synthetic.write_hollow_model(tmp_path / "in.gguf", Design(layers=3, tied=is_tied))
+    flags = ("--output-tensor-type", "q8_0", "--token-embedding-type", "q8_0")
+    log = llama("quantize", "--dry-run", *flags, source, body)
+    ours = planned(source, name)
+    assert (ours["type"], ours["file_type"]) == (name, their_recipes()[body])
+    assert types_of(ours) == logged_types(log.stdout + log.stderr)
 
 
 def converted_cases():
