@@ -8,7 +8,7 @@ import pytest
 from tests.support.programs import BIN, BUILD, ROOT, file_hash, ingot, run
 from tests.support.synthetic_gguf import write_model
 
-PROGRAMS = ("calibrate", "convert", "gguf", "quantize", "validate")
+PROGRAMS = ("calibrate", "convert", "gguf", "publish", "quantize", "validate")
 
 
 def make(*words):

@@ -1,0 +1,11 @@
+// The small files of a publication: the card, its plot, the Modelfile and the reports.
+#pragma once
+
+#include "run/publish/publish.h"
+
+// Adds their names to the publication's files.
+void documents_list(struct arena *arena, struct publication *publication, bool is_measured);
+
+// Writes them in the folder's work place. There is a report for each edition.
+bool documents_save(struct context *context, const char *folder,
+                    const struct publication *publication, const struct report *reports);

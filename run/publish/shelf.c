@@ -1,0 +1,183 @@
+#include "run/publish/shelf.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <openssl/evp.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/support/map.h"
+#include "core/support/numbers.h"
+#include "remote/digest.h"
+#include "run/save.h"
+
+#define LEDGER_NAME "ledger"
+#define READ_BYTES MEBIBYTE
+
+struct shelf {
+    const char *folder;
+    const char *ledger; // lines as in SHA256SUMS
+    struct map own;     // the identities of files that were found in the ledger
+    int lock;
+};
+
+const char *shelf_work_path(struct arena *arena, const char *folder, const char *name) {
+    return arena_format(arena, "%s/.publish/%s", folder, name);
+}
+
+static const char *final_path(struct arena *arena, const struct shelf *shelf, const char *name) {
+    return arena_format(arena, "%s/%s", shelf->folder, name);
+}
+
+// The file's line in SHA256SUMS, or NULL.
+static const char *sum_line(struct context *context, struct bytes *file) {
+    struct arena *scratch = arena_create_scratch(context->arena);
+    uint8_t *buffer = arena_new(scratch, uint8_t, READ_BYTES);
+    EVP_MD_CTX *state = EVP_MD_CTX_new();
+    struct meter meter = task_begin(context->listener, "Hashing");
+    bool is_hashed = state != NULL && EVP_DigestInit_ex(state, EVP_sha256(), NULL) == 1;
+    bool is_read = true;
+    for (uint64_t done = 0; is_hashed && is_read && done < file->size; done += READ_BYTES) {
+        size_t size = LESSER(file->size - done, (uint64_t)READ_BYTES);
+        is_read = keep_going(context->listener, context->error) &&
+                  bytes_read(file, done, size, buffer, context->error);
+        is_hashed = EVP_DigestUpdate(state, buffer, size) == 1;
+        meter_update(meter, done + size, file->size);
+    }
+    task_end(context->listener);
+    is_hashed = is_hashed && EVP_DigestFinal_ex(state, buffer, NULL) == 1;
+    struct digest digest = {0};
+    for (size_t index = 0; 2 * index + 1 < sizeof digest.hex; index++) {
+        snprintf(digest.hex + 2 * index, 3, "%02x", buffer[index]);
+    }
+    EVP_MD_CTX_free(state);
+    arena_destroy(scratch);
+    if (!is_hashed) {
+        error_set(context->error, FAULT_SYSTEM, "%s: OpenSSL cannot hash it", file->name);
+    }
+    return is_hashed && is_read
+               ? arena_format(context->arena, "%s  %s\n", digest.hex, basename(file->name))
+               : NULL;
+}
+
+static bool check_name(struct context *context, struct shelf *shelf, const char *name) {
+    const char *path = final_path(context->arena, shelf, name);
+    struct stat status;
+    if (lstat(path, &status) != 0) {
+        return errno == ENOENT || fail_errno(context->error, "%s", path);
+    }
+    if (S_ISREG(status.st_mode) &&
+        strstr(shelf->ledger, arena_format(context->arena, "  %s\n", name)) != NULL) {
+        struct bytes *file = bytes_open_file(context, path);
+        if (file == NULL) {
+            return false;
+        }
+        struct text identity = text_of(arena_format(context->arena, "%s %s", name, file->identity));
+        if (map_get(&shelf->own, identity) != MAP_ABSENT) {
+            return true;
+        }
+        const char *line = sum_line(context, file);
+        if (line == NULL) {
+            return false;
+        }
+        if (strstr(shelf->ledger, line) != NULL) {
+            map_put(context->arena, &shelf->own, identity, 0);
+            return true;
+        }
+    }
+    return fail(context->error, FAULT_USAGE,
+                "%s: publish did not write it, or it has been changed since, so it will not be "
+                "replaced; move it away, or name another folder",
+                path);
+}
+
+bool shelf_check(struct context *context, struct shelf *shelf, const struct string_list *names) {
+    for (size_t index = 0; index < names->count; index++) {
+        if (!check_name(context, shelf, names->items[index])) {
+            return false;
+        }
+    }
+    return check_name(context, shelf, SUMS_NAME);
+}
+
+static void remove_if_empty(void *folder) {
+    rmdir(folder);
+}
+
+static void unlock(void *shelf) {
+    close(((struct shelf *)shelf)->lock);
+}
+
+struct shelf *shelf_open(struct context *context, const char *folder) {
+    struct arena *arena = context->arena;
+    const char *work = shelf_work_path(arena, folder, "");
+    for (const char *slash = work; (slash = strchr(slash + 1, '/')) != NULL;) {
+        char *parent = arena_copy(arena, work, (size_t)(slash - work));
+        if (mkdir(parent, ACCESSPERMS) == 0) {
+            arena_defer(arena, remove_if_empty, parent);
+        }
+    }
+    struct shelf *shelf = arena_new(arena, struct shelf, 1);
+    *shelf = (struct shelf){folder, "", .lock = open(work, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    if (shelf->lock < 0) {
+        error_set_errno(context->error, "%s: cannot make a folder there", folder);
+        return NULL;
+    }
+    arena_defer(arena, unlock, shelf);
+    if (flock(shelf->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        error_set(context->error, FAULT_USAGE, "%s: another run is publishing there", folder);
+        return NULL;
+    }
+    const char *ledger_path = shelf_work_path(arena, folder, LEDGER_NAME);
+    if (access(ledger_path, F_OK) == 0) {
+        struct bytes *file = bytes_open_file(context, ledger_path);
+        struct text ledger;
+        if (file == NULL || !bytes_read_text(context, file, &ledger)) {
+            return NULL;
+        }
+        shelf->ledger = ledger.data;
+    }
+    const char *sums = final_path(arena, shelf, SUMS_NAME);
+    bool ok = check_name(context, shelf, SUMS_NAME) &&
+              (unlink(sums) == 0 || errno == ENOENT ||
+               fail_errno(context->error, "%s: cannot remove", sums));
+    return ok ? shelf : NULL;
+}
+
+static bool save(struct context *context, const struct shelf *shelf, const char *name,
+                 const char *content) {
+    return save_text(context, shelf_work_path(context->arena, shelf->folder, name),
+                     text_of(content), NULL, 0);
+}
+
+static bool move_out(struct context *context, const struct shelf *shelf, const char *name) {
+    const char *path = final_path(context->arena, shelf, name);
+    return rename(shelf_work_path(context->arena, shelf->folder, name), path) == 0 ||
+           fail_errno(context->error, "%s: cannot create", path);
+}
+
+bool shelf_commit(struct context *context, struct shelf *shelf, const struct string_list *names) {
+    struct arena *arena = context->arena;
+    const char *sums = "";
+    for (size_t index = 0; index < names->count; index++) {
+        struct bytes *file =
+            bytes_open_file(context, shelf_work_path(arena, shelf->folder, names->items[index]));
+        const char *line = file == NULL ? NULL : sum_line(context, file);
+        if (line == NULL) {
+            return false;
+        }
+        sums = arena_format(arena, "%s%s", sums, line);
+    }
+    // The ledger knows both the old files and the new, wherever the moves are cut short.
+    const char *ledger = arena_format(arena, "%s%s%s  " SUMS_NAME "\n", shelf->ledger, sums,
+                                      digest_sha256(sums, strlen(sums)).hex);
+    bool ok = shelf_check(context, shelf, names) && save(context, shelf, SUMS_NAME, sums) &&
+              save(context, shelf, LEDGER_NAME, ledger);
+    for (size_t index = 0; ok && index < names->count; index++) {
+        ok = move_out(context, shelf, names->items[index]);
+    }
+    return ok && move_out(context, shelf, SUMS_NAME);
+}

@@ -1,0 +1,14 @@
+// Sends a publication to the Hub, through Hugging Face's own program `hf`.
+#pragma once
+
+#include "run/publish/publish.h"
+
+// "org/model", or an old name with no organisation.
+bool is_repo_name(const char *name);
+
+// For use before long work: checks the flags, and that `hf` is there and logged in.
+bool upload_check(struct context *context, const struct publish_options *options);
+
+// Sends these files of the folder, and SHA256SUMS. Without --public, only to a private repo.
+bool upload(struct context *context, const struct publish_options *options,
+            const struct string_list *files);

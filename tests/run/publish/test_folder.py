@@ -1,0 +1,127 @@
+"""What `publish` leaves in its folder, and what it leaves alone."""
+
+import json
+import re
+from xml.etree import ElementTree
+
+import pytest
+from huggingface_hub import ModelCard
+from markdown_it import MarkdownIt
+
+from tests.support.programs import file_hash, ingot, llama, run
+
+QUICK = ("--outtype", "q8_0", "--no-kld")
+
+
+def publish(model, folder, *flags, **options):
+    return ingot("publish", model, "-o", folder, "-t", 1, "--device", "cpu", *flags, **options)
+
+
+def listed(folder):
+    """The names in SHA256SUMS, which must all be right."""
+    lines = run("sha256sum", "--check", "--strict", "SHA256SUMS", cwd=folder).stdout.splitlines()
+    return {line.removesuffix(": OK") for line in lines}
+
+
+def test_the_folder_is_whole_and_its_divergences_are_llama_perplexitys(model, tmp_path):
+    out = tmp_path / "new/out"
+    flags = ("--outtype", "q8_0,q4_0", "--base-model", "org/tiny", "--kld-chunks", 2, "--json")
+    report = json.loads(publish(model, out, *flags).stdout)
+    names = {"tiny-Q4_0.gguf", "tiny-Q8_0.gguf", "tiny.imatrix.gguf", "README.md", "Modelfile"}
+    names |= {"divergence.svg", "divergence.txt", "report.html", "report.json"}
+    assert listed(out) == set(report["files"]) == names
+    assert {path.name for path in out.rglob("*")} == names | {"SHA256SUMS", ".publish", "ledger"}
+
+    card = ModelCard.load(out / "README.md")
+    assert (card.data.base_model, card.data.license) == ("org/tiny", "mit")
+    assert card.data.language == ["en", "no"]
+    assert "system\n{system}<|im_end|>\n<|im_start|>user\n{prompt}<|im_end|>\n" in card.text
+    small, large = report["models"]
+    assert small["recommended"] and not large["recommended"]
+    row = rf"\(tiny-Q4_0.gguf\) .* {small['divergence']:.4f} .*Recommended"
+    assert re.search(row, card.text)
+    assert {"Q4_0", "Q8_0"} < set(ElementTree.parse(out / "divergence.svg").getroot().itertext())
+    modelfile = (out / "Modelfile").read_text().splitlines()
+    assert modelfile[0] == "FROM ./tiny-Q4_0.gguf"
+    assert {'SYSTEM "Be brief."', 'PARAMETER stop "<|im_end|>"'} < set(modelfile)
+
+    ingot("convert", model, "-o", tmp_path / "f16.gguf")
+    common = ("-c", 512, "-t", 1, "--chunks", 2, "--kl-divergence-base", tmp_path / "logits")
+    llama("perplexity", "-m", tmp_path / "f16.gguf", "-f", out / "divergence.txt", *common)
+    # On a busy machine, it may exit before its last lines are printed.
+    command = ("perplexity", "-m", out / small["file"], "--kl-divergence", *common)
+    found = (re.search(r"Mean +KLD: +(\S+) ±", llama(*command).stdout) for _ in range(10))
+    mean = next(filter(None, found))[1]
+    assert small["divergence"] == pytest.approx(float(mean), rel=0.05)
+
+
+def test_the_usual_types_are_planned_and_a_dry_run_writes_nothing(model, tmp_path):
+    report = json.loads(publish(model, tmp_path / "out", "--dry-run", "--json").stdout)
+    assert {"Q4_K_M", "Q6_K", "Q8_0"} < {entry["type"] for entry in report["models"]}
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_rerun_lists_no_stale_file_and_a_failed_one_leaves_no_sums(model, tmp_path):
+    out = tmp_path / "out"
+    publish(model, out, *QUICK)
+    publish(model, out, "--outtype", "f16", "--split-max-tensors", 8, "--kld-chunks", 1)
+    parts = {f"tiny-F16-0000{part}-of-00002.gguf" for part in (1, 2)}
+    assert {name for name in listed(out) if name.startswith("tiny-")} == parts
+    before = file_hash(out / "tiny-Q8_0.gguf")
+    (tmp_path / "short.txt").write_text("Too short.")
+    failed = publish(model, out, "--outtype", "q8_0", "--kld", tmp_path / "short.txt", expect=1)
+    assert "short.txt" in failed.stderr
+    assert not (out / "SHA256SUMS").exists()
+    assert file_hash(out / "tiny-Q8_0.gguf") == before
+    publish(model, out, *QUICK)
+    assert "divergence.svg" not in listed(out)
+
+
+def test_a_gguf_source_stays_and_the_users_text_is_not_published(model, tmp_path):
+    source, text = tmp_path / "source.gguf", tmp_path / "private.txt"
+    ingot("convert", model, "-o", source)
+    text.write_text("Some words of our own. " * 100)
+    before = file_hash(source)
+    publish(source, tmp_path, "--outtype", "q8_0", "--kld", text, "--kld-chunks", 1)
+    assert file_hash(source) == before
+    assert not listed(tmp_path) & {"source.gguf", "private.txt", "divergence.txt"}
+    for name in listed(tmp_path):
+        assert bytes(tmp_path) not in (tmp_path / name).read_bytes(), name
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+@pytest.mark.parametrize("name", ["README.md", "tiny-Q8_0.gguf", "SHA256SUMS"])
+def test_a_file_that_is_not_its_own_is_kept(model, tmp_path, name, is_edited):
+    out = tmp_path / "out"
+    out.mkdir()
+    if is_edited:
+        publish(model, out, *QUICK)
+    (out / name).write_text("mine")
+    assert f"{name}: publish did not write it" in publish(model, out, *QUICK, expect=2).stderr
+    assert (out / name).read_text() == "mine"
+
+
+def test_a_models_text_stays_text(model, tmp_path):
+    text = 'a"""\nFROM other\n```\n<b>x</b> {{ .Prompt }} [x](y) \\ \u2028---\nk: v'
+    front = {"license": "other", "license_name": text}
+    (model / "README.md").write_text(f"---\n{json.dumps(front)}\n---\n")
+    (model / "chat_template.jinja").write_text(
+        "{% for m in messages %}{{ " + json.dumps(text, ensure_ascii=False) + " }}{{ m.content }}"
+        "{% endfor %}"
+    )
+    out = tmp_path / "out"
+    publish(model, out, *QUICK, "--model-name", "../a b*[c]`d`")
+    assert "a-b-c-d-Q8_0.gguf" in listed(out)
+    card = ModelCard.load(out / "README.md")
+    assert card.data.to_dict() == front | {"tags": ["gguf"]}
+    page = MarkdownIt().enable("table").render(card.text)
+    assert page.count("&lt;b&gt;x") == 3
+    assert "<b>" not in page and 'href="y"' not in page
+    modelfile = (out / "Modelfile").read_text()
+    before, template, after = modelfile.split('"""')
+    assert before == "FROM ./a-b-c-d-Q8_0.gguf\nTEMPLATE "
+    assert all(line.startswith("PARAMETER stop") for line in after.strip().splitlines())
+    strings = re.findall(r'"([^"]*)"', template)
+    assert text in [
+        string.encode().decode("unicode_escape").encode("latin1").decode() for string in strings
+    ]
