@@ -1,5 +1,6 @@
 #include "remote/check/receipt.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,7 +60,8 @@ bool receipt_write(struct context *context, const char *part_path,
     }
     const char *path = receipt_path(arena, part_path);
     unlink(path);
-    FILE *out = fopen(path, "wxe");
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    FILE *out = descriptor < 0 ? NULL : fdopen(descriptor, "w");
     bool ok = out && fputs(json_print(arena, receipt), out) >= 0 && fflush(out) == 0 &&
               fsync(fileno(out)) == 0;
     ok = ok || fail_errno(context->error, "%s: cannot write", path);

@@ -53,7 +53,12 @@ def test_each_spelling_of_a_folder_names_it(hub, folder, other_folder):
     hub.publish("lone", other_folder)
     hub.publish(f"datasets/{REPO}", other_folder)
     spellings = {
-        folder: [f"hf://{REPO}/", f"{hub.url}/{REPO}", f"https://huggingface.co/{REPO}?x=1#top"],
+        folder: [
+            f"hf://{REPO}/",
+            f"hf://models/{REPO}",
+            f"{hub.url}/{REPO}",
+            f"https://huggingface.co/{REPO}?x=1#top",
+        ],
         folder / "text encoder": [f"{REPO}/text encoder", f"hf.co/{REPO}/tree/main/text%20encoder"],
         other_folder: [
             f"{REPO}@refs/pr/1",
@@ -189,6 +194,32 @@ def test_the_token_is_found_where_the_python_client_keeps_it(hub, tmp_path):
     for env, token in cases:
         refusal("org/absent", hub.env | {"HF_TOKEN_PATH": ""} | env)
         assert hub.requests[-1].token == token
+
+
+def test_an_expired_login_says_how_to_renew_it(hub):
+    (hub.home / "token").write_text("hf_oauth_old")
+    assert "run `hf auth login --force`" in refusal(REPO, hub.env)
+    hub.on_request = lambda request: Reply(401, {"X-Error-Message": "The token has expired"})
+    said = refusal(REPO, hub.env)
+    assert "run `hf auth login --force`" in said
+    assert "no such repo" not in said
+
+
+def test_the_token_never_leaves_the_machine_in_the_clear(hub, folder):
+    """The loopback Hub plays the proxy, so no other machine is asked."""
+    hub.mirror = True
+    hub.publish("org/closed", folder, access="gated")
+    env = hub.env | {"HF_TOKEN": TOKEN, "http_proxy": hub.url}
+    for host in ("hub.invalid", "localhost.invalid", "127.0.0.1.invalid"):
+        elsewhere = env | {"HF_ENDPOINT": f"http://{host}"}
+        assert hashes(REPO, elsewhere) == local_hashes(folder)
+        assert "token was not sent, since HF_ENDPOINT is plain HTTP" in refusal(
+            "org/closed", elsewhere
+        )
+    assert {request.token for request in hub.requests} == {None}
+    with LoopbackHub() as proxy:
+        assert hashes("org/closed", env | {"http_proxy": proxy.url}) == local_hashes(folder)
+        assert proxy.requests == []
 
 
 def test_a_bad_token_is_named_by_its_source_alone(hub):

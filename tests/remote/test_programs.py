@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.convert.families.plain_llama import write
 from tests.support.loopback_hub import LoopbackHub
 from tests.support.programs import file_hash, ingot
 from tests.support.synthetic_gguf import write_model
@@ -27,3 +28,16 @@ def test_a_split_gguf_is_quantized_from_one_commit(tmp_path, is_spoiled):
         assert all("/main/" not in path for path in asked[1:])
         # Headers are read again for the hash, and every read is widened to blocks of 16 KiB.
         assert hub.bytes_sent <= sum(part.stat().st_size + (128 << 10) for part in parts)
+
+
+def test_a_short_link_is_a_repo_unless_it_is_a_folder(tmp_path):
+    write(tmp_path / "repo")
+    command = ("convert", "hf.co/org/model", "--outtype", "f16", "--dry-run")
+    with LoopbackHub() as hub:
+        hub.publish("org/model", tmp_path / "repo")
+        ingot(*command, env=hub.env, cwd=tmp_path)
+        assert hub.requests
+        hub.requests.clear()
+        write(tmp_path / "hf.co/org/model")
+        ingot(*command, env=hub.env, cwd=tmp_path)
+        assert not hub.requests

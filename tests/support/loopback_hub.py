@@ -134,13 +134,16 @@ class LoopbackHub:
     connections       how many were opened
     latency           seconds added to each request
     bytes_per_second  the cap on each connection
+    link_speed        the cap on all of them together
+    hides_hashes      lists asterisks for large files' hashes, so that nothing is checked
     damages           any Damage to do
     on_request        called with each Request; may return a way to spoil it, or a Reply to send
     """
 
     def __init__(self, mirror=False, latency=0.0, bytes_per_second=None, page_size=1000, xet=False):
         self.mirror, self.page_size, self.xet = mirror, page_size, xet
-        self.damages = []
+        self.damages, self.hides_hashes = [], False
+        self.link_speed, self._link_is_free = None, 0.0
         self.latency, self.bytes_per_second = latency, bytes_per_second
         self.requests, self.bytes_sent, self.connections = [], 0, 0
         self.on_request = lambda request: None
@@ -186,6 +189,14 @@ class LoopbackHub:
         """Makes every signed URL so far useless."""
         self._epoch += 1
 
+    def _book_link(self, size):
+        """The seconds until so many more bytes have passed."""
+        if not self.link_speed:
+            return 0
+        now = time.monotonic()
+        self._link_is_free = max(self._link_is_free, now) + size / self.link_speed
+        return self._link_is_free - now
+
     def _error(self, status, code, message, headers=None):
         if self.mirror:
             return Reply(403 if status == 401 else status)
@@ -228,7 +239,8 @@ class LoopbackHub:
         for name, file in files.items():
             hashes = {"oid": file.hash}
             if file.is_large:
-                large = {"oid": file.hash, "size": file.size, "pointerSize": 134}
+                oid = "*" * 64 if self.hides_hashes else file.hash
+                large = {"oid": oid, "size": file.size, "pointerSize": 134}
                 hashes = {"oid": "0" * 40, "lfs": large}
             if file.xet_hash:
                 hashes["xetHash"] = file.xet_hash
@@ -367,6 +379,9 @@ class _Handler(BaseHTTPRequestHandler):
                     time.sleep(max(0.0, due - time.monotonic()))
                 with hub._lock:
                     hub.bytes_sent += size
+                    wait = hub._book_link(size)
+                if wait > 0:
+                    time.sleep(wait)
                 if damages:
                     block = bytearray(os.pread(opened.fileno(), size, offset))
                     for damage in damages:

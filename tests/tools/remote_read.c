@@ -2,6 +2,7 @@
 // remote_read hash FOLDER       reads each file whole; prints its name and SHA-256
 // remote_read copy FILE OUT THREADS STEP [OFFSET SIZE]
 //                               copies the file, or a range, in steps; prints its identity
+// remote_read xet PATH          prints a local file's Xet hash
 //
 // Notes and errors go to stderr, and the exit code is the fault. SIGINT asks for a stop.
 #include <fcntl.h>
@@ -11,6 +12,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "remote/check/xet.h"
 #include "remote/digest.h"
 #include "remote/remote.h"
 
@@ -102,12 +104,32 @@ static bool hash_folder(struct context *context, struct folder *folder) {
     return true;
 }
 
+static bool print_xet_hash(struct context *context, const char *path) {
+    struct bytes *bytes = bytes_open_file(context, path);
+    struct text content;
+    if (!bytes || !bytes_read_all(context, bytes, &content)) {
+        return false;
+    }
+    struct xet_tree tree = {0};
+    for (size_t done = 0; done < content.size;) {
+        struct xet_node chunk =
+            xet_chunk((const uint8_t *)content.data + done, content.size - done);
+        xet_add(&tree, chunk);
+        done += chunk.size;
+    }
+    printf("%s\n", xet_finish(&tree).hex);
+    return true;
+}
+
 static bool run(struct context *context, int count, char **words) {
     if ((count == 5 || count == 7) && equals(words[0], "copy")) {
         return copy_file(context, count - 1, words + 1);
     }
     if (count != 2) {
         return fail(context->error, FAULT_USAGE, "see the top of remote_read.c");
+    }
+    if (equals(words[0], "xet")) {
+        return print_xet_hash(context, words[1]);
     }
     struct folder *folder = remote_open_folder(context, words[1]);
     return folder &&
