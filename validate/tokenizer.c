@@ -96,7 +96,11 @@ static void check_sizes(struct report *report, size_t count) {
         }
     }
     const struct tensor *embedding = model_tensor(report->model, EMBEDDING_NAME);
-    if (embedding != NULL && embedding->shape[1] != (int64_t)count) {
+    // With this key, the runtime wants no tokens for the rows that only pad the embedding.
+    int64_t unpadded = 0;
+    bool is_padded =
+        value_integer(model_architecture_value(report->model, "vocab_size_unpadded"), 0, &unpadded);
+    if (embedding != NULL && (is_padded ? unpadded : embedding->shape[1]) != (int64_t)count) {
         problem(report, ERROR, "vocabulary-size", TOKENS,
                 "has %zu tokens, but " EMBEDDING_NAME " has %" PRId64 " rows", count,
                 embedding->shape[1]);
