@@ -8,6 +8,14 @@
 #define MOST_MESSAGES 3
 #define MOST_PROMPT_BYTES (64 << 10)
 
+// Where a file does not say, llama.cpp goes by the kind of tokenizer.
+static bool adds_first_token(const struct metadata *metadata) {
+    const char *pre = metadata_string(metadata, "tokenizer.ggml.pre", "");
+    bool is_usual = !equals(metadata_string(metadata, "tokenizer.ggml.model", ""), "gpt2") ||
+                    starts_with(pre, "llama") || starts_with(pre, "tekken");
+    return metadata_integer(metadata, "tokenizer.ggml.add_bos_token", is_usual) != 0;
+}
+
 // Renders messages of these roles, and cuts the result into the `count + 1` texts around them.
 static bool render_around(struct context *context, const struct metadata *metadata,
                           const char *const *roles, size_t count, const char **texts) {
@@ -17,7 +25,7 @@ static bool render_around(struct context *context, const struct metadata *metada
         messages = arena_format(arena, "%s%s{'role': '%s', 'content': '" MARKER "%zu'}", messages,
                                 index > 0 ? ", " : "", roles[index], index);
     }
-    bool adds_first = metadata_integer(metadata, "tokenizer.ggml.add_bos_token", 1) != 0;
+    bool adds_first = adds_first_token(metadata);
     struct metadata probe = metadata_copy(arena, metadata);
     metadata_set_string(
         arena, &probe, CHAT_TEMPLATE_KEY,

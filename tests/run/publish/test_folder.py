@@ -125,3 +125,18 @@ def test_a_models_text_stays_text(model, tmp_path):
     assert text in [
         string.encode().decode("unicode_escape").encode("latin1").decode() for string in strings
     ]
+
+
+@pytest.mark.parametrize(("adds", "opening"), [(True, "Q: "), (False, "<|endoftext|>Q: ")])
+def test_the_first_token_comes_once_and_a_refused_system_prompt_leads(
+    model, tmp_path, adds, opening
+):
+    config = model / "tokenizer_config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"add_bos_token": adds}))
+    (model / "chat_template.jinja").write_text(
+        "{{ bos_token }}{% for m in messages %}{% if m.role == 'system' %}"
+        "{{ raise_exception('no') }}{% endif %}Q: {{ m.content }}{% endfor %} A:"
+    )
+    publish(model, tmp_path / "out", *QUICK)
+    card = (tmp_path / "out/README.md").read_text()
+    assert f"```text\n{opening}{{system}}\n\n{{prompt}} A:\n```" in card
