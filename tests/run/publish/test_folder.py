@@ -8,6 +8,8 @@ import pytest
 from huggingface_hub import ModelCard
 from markdown_it import MarkdownIt
 
+from tests.convert.families.projector_cases import GEMMA3
+from tests.support import tiny_models
 from tests.support.programs import file_hash, ingot, llama, run
 
 QUICK = ("--outtype", "q8_0", "--no-kld")
@@ -140,3 +142,13 @@ def test_the_first_token_comes_once_and_a_refused_system_prompt_leads(
     publish(model, tmp_path / "out", *QUICK)
     card = (tmp_path / "out/README.md").read_text()
     assert f"```text\n{opening}{{system}}\n\n{{prompt}} A:\n```" in card
+
+
+def test_a_tower_gets_its_projector(tmp_path):
+    tiny_models.save_model(GEMMA3.case, tmp_path / "seeing")
+    GEMMA3.write_processor(tmp_path / "seeing")
+    out = tmp_path / "out"
+    publish(tmp_path / "seeing", out, *QUICK)
+    assert "mmproj-seeing-F16.gguf" in listed(out)
+    assert "FROM ./mmproj-seeing-F16.gguf\n" in (out / "Modelfile").read_text()
+    assert "--mmproj ./mmproj-seeing-F16.gguf" in (out / "README.md").read_text()
