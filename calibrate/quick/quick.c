@@ -9,6 +9,7 @@
 #include "gguf/partial.h"
 #include "gguf/writer.h"
 #include "quantize/roles.h"
+#include "quantize/signature.h"
 #include "remote/check/check.h"
 
 // Raised when the same model and tokens give other importance, or a snapshot changes its layout.
@@ -228,6 +229,9 @@ bool quick_save(struct context *context, const struct quick *quick, struct devic
     metadata_set_u32(arena, &file.metadata, "imatrix.chunk_count", 1);
     metadata_set_u32(arena, &file.metadata, "imatrix.chunk_size",
                      (uint32_t)pass->graph.token_count);
+    if (!signature_record(context, pass->model, &file.metadata)) {
+        return false;
+    }
     const struct importance_file *importance = &pass->statistics.importance;
     for (size_t index = 0; index < importance->entry_count; index++) {
         if (!add_entry(context, &file, importance->entries[index].name,

@@ -14,7 +14,7 @@ TOKENS = 128
 LEAST_VECTORS = 32
 TEXT = " ".join(f"the {n} old tales, {n * n % 97} in total, are here;" for n in range(60))
 # Matrices that llama-imatrix gives no entry.
-PASSED_OVER = r"token_embd|output_hc_|cca_conv_grp|indexer\.attn_k"
+PASSED_OVER = r"token_embd|output_hc_|cca_conv_grp|indexer\.attn_k|_norm_ada_"
 
 
 def read_importance(path):

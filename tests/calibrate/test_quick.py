@@ -251,3 +251,12 @@ def test_seeded_kills_and_a_damaged_snapshot_change_nothing(models, tmp_path):
                 file.write(b"damage")
     assert file_hash(target) == file_hash(tmp_path / "whole.gguf")
     assert len(set(stages)) > 1 and not snapshot.exists()
+
+
+def test_saved_importance_knows_its_model(tmp_path):
+    other = synthetic_gguf.write_model(tmp_path / "other.gguf")
+    flags = ("--imatrix", tmp_path / "i.gguf", "--dry-run")
+    ingot("calibrate", other, "-o", flags[1])
+    assert "another model" not in ingot("quantize", *flags, other, "Q4_0").stderr
+    synthetic_gguf.write_model(other, tensors=synthetic_gguf.weights(synthetic_gguf.DENSE, seed=1))
+    assert "another model" in ingot("quantize", *flags, other, "Q4_0").stderr
