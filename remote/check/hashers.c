@@ -269,23 +269,30 @@ static uint64_t blocks_left(const struct hashers *team) {
     return left;
 }
 
-static void wait_a_moment(struct checked_files *all) {
+static void wake_all(struct hashers *team) {
+    for (size_t i = 0; i < team->count; i++) {
+        team->files[i]->has_news = true;
+    }
+    pthread_cond_broadcast(&team->all->news);
+}
+
+// What a hasher can do also depends on the disk's free space, of which no read tells it.
+static void wait_a_moment(struct hashers *team) {
     struct timespec end;
     clock_gettime(CLOCK_REALTIME, &end);
     end.tv_nsec += POLL_NANOSECONDS;
     end.tv_sec += end.tv_nsec / 1000000000L;
     end.tv_nsec %= 1000000000L;
-    pthread_cond_timedwait(&all->landed, &all->lock, &end);
+    if (pthread_cond_timedwait(&team->all->landed, &team->all->lock, &end) != 0) {
+        wake_all(team);
+    }
 }
 
 bool hashers_finish(struct hashers *team, struct error *error) {
     struct checked_files *all = team->all;
     pthread_mutex_lock(&all->lock);
     team->is_finishing = true;
-    for (size_t i = 0; i < team->count; i++) {
-        team->files[i]->has_news = true;
-    }
-    pthread_cond_broadcast(&all->news);
+    wake_all(team);
     uint64_t total = blocks_left(team);
     add_threads(team, (int)LESSER(total / STEP_BLOCKS + 1, (uint64_t)FINISHING_THREADS));
     bool is_long = total > 4 * BACKLOG_BLOCKS;
@@ -293,7 +300,7 @@ bool hashers_finish(struct hashers *team, struct error *error) {
     bool ok = team->thread_count > 0 || fail(error, FAULT_SYSTEM, "cannot start a thread");
     for (uint64_t left = total; ok && left > 0 && !all->has_failed; left = blocks_left(team)) {
         meter_update(meter, (total - LESSER(left, total)) * BLOCK_BYTES, total * BLOCK_BYTES);
-        wait_a_moment(all);
+        wait_a_moment(team);
         ok = keep_going(team->listener, error);
     }
     if (ok && all->has_failed) {

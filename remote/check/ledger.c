@@ -79,6 +79,8 @@ struct ledger *ledger_open(struct context *context, const char *path, uint64_t k
     if (!take_up(ledger, key, context->error)) {
         return NULL;
     }
+    // Reading ahead would fill memory with the zeros of holes.
+    posix_fadvise(ledger->descriptor, 0, 0, POSIX_FADV_RANDOM);
     ledger->has_holes = punch(ledger, (uint64_t)lseek(ledger->descriptor, 0, SEEK_END), 1);
     return ledger;
 }

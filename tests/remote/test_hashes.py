@@ -14,7 +14,7 @@ from safetensors.numpy import load_file
 from tests.remote import damage
 from tests.remote.damage import REPO, TYPES, convert, fill_cache, flipped, serving
 from tests.support.loopback_hub import Damage, LoopbackHub
-from tests.support.programs import BIN, failing_disk, file_hash, ingot, probe
+from tests.support.programs import BIN, BUILD, failing_disk, file_hash, ingot, probe
 
 SOURCE = f"hf://{REPO}"
 # Only a run that calibrates takes the Xet hash.
@@ -178,6 +178,16 @@ def test_a_damaged_stage_is_fetched_again(large, output):
             file.seek(1 << 20)
             file.write(b"?" * (ledger.stat().st_size - file.tell()))
         assert MISMATCH not in convert(SOURCE, output, "q4_0", env=hub.env).stderr
+    assert file_hash(output) == large.hashes["q4_0"]
+
+
+@pytest.mark.parametrize("server", ["mirror", "xet"])
+def test_a_disk_that_cannot_stage_costs_a_second_download(large, output, server):
+    shim = {"LD_PRELOAD": str(BUILD / "tests/shims/no_holes.so")}
+    with serving(large, server) as hub:
+        said = convert(SOURCE, output, "q4_0", "--verbose", env=hub.env | shim).stderr
+    assert "matches its published" in said
+    assert 1.9 < hub.bytes_sent / large.shards[0].stat().st_size < 2.2
     assert file_hash(output) == large.hashes["q4_0"]
 
 
