@@ -68,6 +68,8 @@ const struct option output_option_table[] = {
      "Keep the first file for metadata alone."},
     {"--no-mmproj", 0, OPTION_FLAG, FIELD(no_projector), NULL,
      "Write no projector for a checkpoint's vision or audio tower."},
+    {"--ollama", 0, OPTION_STRING, FIELD(ollama), "NAME",
+     "Then add the model to Ollama, with its prompt format."},
     {"--bigendian", 0, OPTION_FLAG, FIELD(big_endian), NULL, "Write for a big-endian machine."},
     {0},
 };

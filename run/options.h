@@ -54,6 +54,7 @@ struct run_options {
     bool big_endian;
     bool validate;
     struct string_list ignored;
+    const char *ollama;
     bool dry_run;
 };
 

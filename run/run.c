@@ -8,6 +8,7 @@
 #include "run/open.h"
 #include "run/planning.h"
 #include "run/projector.h"
+#include "run/publish/ollama.h"
 #include "run/save.h"
 
 static bool write_outputs(struct context *context, const struct drafts *drafts,
@@ -112,6 +113,9 @@ static bool attempt_run(struct context *context, void *run) {
     if (!plan_outputs(context, &drafts, pattern.text, outcome->outputs)) {
         return false;
     }
+    if (options->ollama != NULL && !ollama_check(context, options->ollama, outcome)) {
+        return false;
+    }
     struct claims claims = claims_of(arena, settings, outcome, pattern.naming);
     if (!claims_check(context, &claims, model)) {
         return false;
@@ -127,7 +131,8 @@ static bool attempt_run(struct context *context, void *run) {
         return false;
     }
     claims_remove_old_sets(context, &claims, model);
-    return run_add_projector(context, options, outcome);
+    return run_add_projector(context, options, outcome) &&
+           (options->ollama == NULL || ollama_create(context, options->ollama, outcome));
 }
 
 bool run_write(struct context *context, const struct run_options *options,
