@@ -57,7 +57,6 @@ struct limit {
     const char *holds;    // expression
     const char *reason;   // follows "NAME is VALUE, but "; {expression} is filled in
     bool may_be_accepted; // the file runs, but answers differently: see convert/differences.h
-    bool only_warns;      // the file is still of use, for instance on short texts
 };
 
 // Source tensors that may be left over.

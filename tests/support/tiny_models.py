@@ -87,7 +87,6 @@ class Case:
     is_stand_in: bool = False
     # False if b9222 knows the architecture, but cannot run this model as 1.0 does.
     b9222: bool = True
-    calibrates: bool = True  # False if quick calibration cannot yet be checked on it
     needs_flash_attention: bool = False  # which rounds keys and values to halves
 
     def __str__(self):

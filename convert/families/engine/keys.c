@@ -166,9 +166,7 @@ void limits_check(struct scope *scope) {
             const char *value = datum_text(arena, evaluate(scope, limit->name));
             const char *line = arena_format(arena, "%s is %s, but %s", limit->name, value,
                                             fill_in(scope, limit->reason));
-            if (limit->only_warns) {
-                note(scope->context->listener, NOTE_WARNING, "%s", line);
-            } else if (!limit->may_be_accepted) {
+            if (!limit->may_be_accepted) {
                 scope_add_problem(scope, "%s", line);
             } else if (!difference_accept(scope->context, scope->options->accepts_differences, "%s",
                                           line)) {

@@ -17,6 +17,9 @@ static const struct definition terms[] = {
 };
 
 static const struct key_rule keys[] = {
+    // A file that is pruned to its dense layers runs without these.
+    {"expert_count", VALUE_U32, "num_local_experts"},
+    {"expert_used_count", VALUE_U32, "num_experts_per_tok"},
     {"attention.head_count_kv", VALUE_U32,
      "each_layer(layer % attn_layer_period == attn_layer_offset ? num_key_value_heads ?? heads : "
      "0)"},

@@ -50,8 +50,7 @@ def test_family(case, tmp_path, monkeypatch):
     expected = save_and_run(case, folder)
     convert(case, folder, ours, *case.flags)
     assert probe("tools/family_check", ours).stdout == ""
-    if case.calibrates:
-        check_quick_calibration(ours, has_logits=case.output == "logits")
+    check_quick_calibration(ours, has_logits=case.output == "logits")
     if case.output:
         actual = tiny_models.llama_output(ours, output=case.output)
         assert np.isfinite(actual).all() and actual.any()

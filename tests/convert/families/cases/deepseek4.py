@@ -140,7 +140,6 @@ CASES = [
         V4,
         prepare=route_by_token,
         converter=False,
-        calibrates=False,
     ),
     Case(
         "deepseek-v4-release",
@@ -150,7 +149,6 @@ CASES = [
         edit_config=with_settings(*NEWER_NAMES, **RELEASED),
         edit_tensors=in_turn(as_released, with_draft),
         is_stand_in=True,
-        calibrates=False,
     ),
     Case(
         "deepseek-v4-draft",
@@ -160,7 +158,6 @@ CASES = [
         edit_tensors=in_turn(as_released, with_draft),
         flags=("--mtp",),
         output=None,
-        calibrates=False,
         differs=("*.eh_proj.weight",),  # the converter always quantizes it
     ),
     Case(
@@ -172,6 +169,5 @@ CASES = [
         edit_folder=with_counted_ids,
         differs=("feed_forward_length",),  # a default of that model type
         is_stand_in=True,
-        calibrates=False,
     ),
 ]

@@ -96,7 +96,6 @@ def draft(name, edit_config, edit_tensors, model="Qwen3", config=None, target=TA
         config or {},
         output=None,
         target=target,
-        calibrates=False,
         **edits,
     )
 

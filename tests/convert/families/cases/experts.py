@@ -123,7 +123,6 @@ CASES = [
         "exaone-moe",
         "ExaoneMoeForCausalLM",
         LOCAL,
-        calibrates=False,
         differs=("*window_pattern", "nextn_predict_layers", "rope.scaling.type"),
     ),
     Case("dbrx", "DbrxForCausalLM", DBRX),

@@ -103,7 +103,6 @@ CASES = [
                 "text_config": text | {"model_type": f"{model_type}_text"},
             },
             output=None,
-            calibrates=False,
         )
         for model_type, model_class, text in (
             (

@@ -159,7 +159,6 @@ def kimi_k3(name, model_class, settings, edit):
         edit_config=lambda config: {"architectures": [model_class], "text_config": text(config)},
         edit_tensors=in_turn(edit, lambda all: {f"language_model.{n}": t for n, t in all.items()}),
         is_stand_in=True,
-        calibrates="dsa_config" not in settings,
     )
 
 
@@ -191,7 +190,6 @@ CASES = [
         edit_config=with_text_settings(**QWEN4_LAYERS),
         edit_tensors=with_qwen4_prediction,
         differs=QWEN4_DIFFERS,
-        calibrates=False,
     ),
     Case(
         "qwen4exp-text",
@@ -199,7 +197,6 @@ CASES = [
         QWEN4,
         original_format=False,
         converter=False,
-        calibrates=False,
     ),
     Case(
         "qwen4exp-draft",

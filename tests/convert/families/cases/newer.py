@@ -86,7 +86,6 @@ def inkling(name, settings):
         "model_class": f"{name}ForCausalLM",
         "config": INKLING | settings,
         "reference": unpadded_logits,
-        "calibrates": False,
     }
     return [
         Newer(f"{name}-text", converter=False, **fields),

@@ -143,7 +143,6 @@ CASES = [
         "qwen3.5-moe",
         "Qwen3_5MoeForCausalLM",
         DELTA_NET | SECTIONS | SHARED,
-        calibrates=False,
         edit_tensors=with_qwen_prediction,
         edit_config=with_settings("layer_types", full_attention_interval=2),
         original_format=False,

@@ -62,7 +62,6 @@ def minicpm(name, model, config=None):
         tower="model.merger.weight",
         differs=FUSED,
         flags=("--no-mtp",),
-        calibrates=not config,
     )
 
 
@@ -180,7 +179,6 @@ CASES = [
         ),
         is_stand_in=True,
         b9222=False,
-        calibrates=False,
     ),
     nesting(
         "Nemotron3_5TranscribeForConditionalGeneration",

@@ -292,7 +292,6 @@ CASES = [
         "Llama",
         ALL_HEADS,
         converter=False,
-        calibrates=False,
         edit_tensors=as_cogvlm,
     ),
     twin(
@@ -333,7 +332,6 @@ CASES = [
             "Qwen3Moe",
             NORMALIZED | {"head_dim": 16},
             edit_tensors=adding(PAIRED_EXPERTS),
-            calibrates=False,
         )
         for name in ("GroveMoeForCausalLM", "modeling_grove_moe.GroveMoeForCausalLM")
     ),

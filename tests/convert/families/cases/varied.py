@@ -99,7 +99,6 @@ CASES = [
         "ZayaForCausalLM",
         {"num_experts_per_tok": 1, "router_hidden_size": 32},
         converter=False,
-        calibrates=False,
     ),
     # In the runtime, text does not turn the fourth section, which is the slowest.
     # The converter leaves it to the runtime to fold alpha into the base.
@@ -118,14 +117,13 @@ CASES = [
     ),
     Case("hy3", "HYV3ForCausalLM", **with_prediction),
     # The pinned transformers turns the wrong pairs of values in this family.
-    Case("hy4", "HYV4ForCausalLM", HY4, is_newer=True, converter=False, calibrates=False),
+    Case("hy4", "HYV4ForCausalLM", HY4, is_newer=True, converter=False),
     Case(
         "hy4-release",
         "HYV4ForCausalLM",
         HY4,
         edit_tensors=as_hy4_release,
         is_newer=True,
-        calibrates=False,
     ),
     Case("youtu", "YoutuForCausalLM", YOUTU),
     Case(
