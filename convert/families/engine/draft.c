@@ -158,13 +158,21 @@ struct draft *draft_stack(struct arena *arena, const struct draft *const *drafts
     }
     struct shape shape = {.rank = each->rank + 1, .size = {(int64_t)count}};
     memcpy(shape.size + 1, each->size, (size_t)each->rank * sizeof each->size[0]);
-    struct draft *stack = draft_new(arena, shape);
     for (size_t index = 0; index < count; index++) {
         if (!shape_equals(each, &drafts[index]->shape)) {
             return NULL;
         }
-        draft_append(arena, stack, drafts[index], 0, shape_count(each, 0, each->rank));
     }
+    // The pieces grow elsewhere, so that only their last array is kept.
+    struct arena *scratch = arena_create_scratch(arena);
+    struct draft grown = {0};
+    for (size_t index = 0; index < count; index++) {
+        draft_append(scratch, &grown, drafts[index], 0, shape_count(each, 0, each->rank));
+    }
+    struct draft *stack = draft_new(arena, shape);
+    stack->pieces = arena_copy(arena, grown.pieces, grown.piece_count * sizeof *grown.pieces);
+    stack->piece_count = grown.piece_count;
+    arena_destroy(scratch);
     return stack;
 }
 

@@ -43,8 +43,8 @@ void sources_add(struct scope *scope, const struct checkpoint *checkpoint, const
     sources->renames = renames;
     for (size_t index = 0; index < checkpoint->tensor_count; index++) {
         const struct stored *stored = checkpoint->tensors[index];
-        const char *name = arena_format(arena, "%s%s", prefix,
-                                        renamed(arena, stored->name, renames, rename_count));
+        const char *name = renamed(arena, stored->name, renames, rename_count);
+        name = *prefix == '\0' ? name : arena_format(arena, "%s%s", prefix, name);
         // Of two tensors with one name, the second is never used, and so is reported.
         if (map_get(&sources->index, text_of(name)) == MAP_ABSENT) {
             map_put(arena, &sources->index, text_of(name), sources->count);
@@ -109,7 +109,7 @@ const char *sources_expected_name(struct scope *scope, const char *pattern, bool
     return arena_format(arena, "%s%s", name, is_whole ? "" : is_bias ? ".bias" : ".weight");
 }
 
-struct datum sources_take(struct scope *scope, struct source *source) {
+struct datum sources_take(struct scope *scope, struct arena *arena, struct source *source) {
     const struct stored *stored = source->stored;
     source->is_used = true;
     if (stored_count(stored) == 0) {
@@ -119,8 +119,7 @@ struct datum sources_take(struct scope *scope, struct source *source) {
         return scope_fail(scope, "it holds integers, and nothing says how they are scaled");
     }
     struct view view = view_of(stored);
-    return datum_tensor(
-        draft_of_view(scope->context->arena, view.rank > 0 ? view : view_simplify(view)));
+    return datum_tensor(draft_of_view(arena, view.rank > 0 ? view : view_simplify(view)));
 }
 
 static void report_leftover(struct scope *scope, const struct source *source) {

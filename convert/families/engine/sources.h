@@ -38,7 +38,7 @@ struct source *sources_named(struct scope *scope, const char *name);
 const char *sources_expected_name(struct scope *scope, const char *pattern, bool is_bias);
 
 // Marks the source as used, and gives it as a tensor.
-struct datum sources_take(struct scope *scope, struct source *source);
+struct datum sources_take(struct scope *scope, struct arena *arena, struct source *source);
 
 // Adds a problem for each tensor that is neither used nor dropped by a rule.
 void sources_check_leftovers(struct scope *scope);

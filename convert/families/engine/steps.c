@@ -55,7 +55,7 @@ static struct datum step_from(struct scope *scope, const struct arguments *argum
         return scope_fail(scope, "%s is missing",
                           sources_expected_name(scope, arguments->at[0].string, scope->is_bias));
     }
-    return sources_take(scope, source);
+    return sources_take(scope, scope->context->arena, source);
 }
 
 static struct datum step_zeros(struct scope *scope, const struct arguments *arguments) {

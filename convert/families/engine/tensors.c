@@ -29,9 +29,10 @@ static void report_shape(struct scope *scope, const struct tensor_rule *rule, co
                       shape_as_text(arena, expected), slot_shape_expression(rule));
 }
 
-// One source, or none, through the rule's steps. NULL, with a problem added, if that fails.
-static const struct draft *make_one(struct scope *scope, const struct tensor_rule *rule,
-                                    const struct shape *expected) {
+// One source, or none, through the rule's steps. NULL, with a problem added, if that fails. The
+// draft of a source that takes no steps is put in `arena`.
+static const struct draft *make_one(struct scope *scope, struct arena *arena,
+                                    const struct tensor_rule *rule, const struct shape *expected) {
     const char *name = rule->source == NULL ? slot_name(scope, rule, scope->is_bias) : NULL;
     struct datum value = NULL_DATUM;
     scope_reset(scope);
@@ -43,7 +44,7 @@ static const struct draft *make_one(struct scope *scope, const struct tensor_rul
             return NULL;
         }
         name = source->stored->name;
-        value = sources_take(scope, source);
+        value = sources_take(scope, rule->steps == NULL ? arena : scope->context->arena, source);
     }
     if (rule->steps != NULL) {
         scope->subject = value;
@@ -71,15 +72,17 @@ static const struct draft *make_stack(struct scope *scope, const struct tensor_r
         return NULL;
     }
     memmove(expected.size, expected.size + 1, (size_t)--expected.rank * sizeof expected.size[0]);
-    const struct draft **drafts = arena_new(arena, const struct draft *, (size_t)count);
+    struct arena *scratch = arena_create_scratch(arena);
+    const struct draft **drafts = arena_new(scratch, const struct draft *, (size_t)count);
     bool has_all = true;
     for (int64_t index = 0; index < count; index++) {
         scope->index = index;
-        drafts[index] = make_one(scope, rule, &expected);
+        drafts[index] = make_one(scope, scratch, rule, &expected);
         has_all = has_all && drafts[index] != NULL;
     }
     scope->index = 0;
     const struct draft *stack = has_all ? draft_stack(arena, drafts, (size_t)count) : NULL;
+    arena_destroy(scratch);
     if (has_all && stack == NULL) {
         scope_add_problem(scope, "the parts of %s differ in shape",
                           slot_name(scope, rule, scope->is_bias));
@@ -146,8 +149,9 @@ static void make_tensor(struct builder *builder, const struct tensor_rule *rule,
         return;
     }
     scope->is_bias = is_bias;
-    const struct draft *draft =
-        is_stacked(rule) ? make_stack(scope, rule, expected) : make_one(scope, rule, &expected);
+    const struct draft *draft = is_stacked(rule)
+                                    ? make_stack(scope, rule, expected)
+                                    : make_one(scope, scope->context->arena, rule, &expected);
     scope->is_bias = false;
     if (draft != NULL) {
         add_tensor(builder, rule, name, draft);
