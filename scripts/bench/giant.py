@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -110,7 +111,24 @@ def write_repo(
     return shards
 
 
+def measure_growth(bench: Bench) -> None:
+    """Plans from sparse local files, at two depths."""
+    peaks, counts = [], []
+    for layers in (LAYERS // 10, LAYERS):
+        folder = bench.work / f"sparse-{layers}"
+        for name, made_up in write_repo(folder, layers).items():
+            (folder / name).write_bytes(made_up.head)
+            os.truncate(folder / name, made_up.size)
+        flags: Command = ["--outtype", "q4_k_m", "--calibrate", "off", "--dry-run"]
+        peaks.append(bench.time([BIN / "convert", folder, *flags]).peak_mib)
+        counts.append(len(list(all_tensors(layers, DENSE_LAYERS))))
+    detail = f"{peaks[1]:.0f} MiB for {counts[1]:,}"
+    growth = 1024 * (peaks[1] - peaks[0]) / (counts[1] - counts[0])
+    bench.report("plan, KiB for each further source tensor", growth, detail, at_most=0.8)
+
+
 def run(bench: Bench) -> None:
+    measure_growth(bench)
     shards = write_repo(bench.work / "repo")
     convert: Command = [
         "--remote",
