@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #include "remote/check/hashers.h"
@@ -163,6 +164,10 @@ void source_check_end(struct source_check *check, bool will_resume, struct error
     for (size_t i = 0; i < check->count; i++) {
         check->files[i]->check = NULL;
         check->files[i]->all->has_failed = false;
+    }
+    // A part that needs no receipt has replaced one that did.
+    if (check->options.is_part && check->count == 0 && error->fault == FAULT_NONE) {
+        unlink(receipt_path(check->context.arena, check->options.path));
     }
     if (check->ledger) {
         ledger_leave(check->ledger, will_resume);

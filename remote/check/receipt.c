@@ -27,7 +27,7 @@ struct closing {
     struct map source_index;
 };
 
-static const char *receipt_path(struct arena *arena, const char *part_path) {
+const char *receipt_path(struct arena *arena, const char *part_path) {
     return arena_format(arena, "%s.receipt", part_path);
 }
 

@@ -10,6 +10,8 @@
 
 struct checked_file;
 
+const char *receipt_path(struct arena *arena, const char *part_path);
+
 bool receipt_write(struct context *context, const char *part_path,
                    struct checked_file *const *files, size_t count);
 

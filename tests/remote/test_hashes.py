@@ -305,7 +305,10 @@ def test_a_set_of_parts_is_checked_when_it_is_closed(large, output):
         convert(SOURCE, output, "q8_0", "--part", "2/2", env=hub.env)
         hub.damages = [slight(large.shards[0], 0.2)]
         assert "starting again" in ingot("validate", first, env=hub.env).stderr
-    assert sorted(output.parent.iterdir()) == [first, second]
+        assert sorted(output.parent.iterdir()) == [first, second]
+        convert(SOURCE, output, "q8_0", "--part", "2/2", env=hub.env)
+    convert(large.folder, output, "q8_0", "--part", "2/2")
+    assert sorted(output.parent.iterdir()) == [first, second], "a receipt outlived its part"
 
 
 @pytest.mark.parametrize(
