@@ -6,7 +6,9 @@
 #include "core/support/numbers.h"
 #include "remote/check/segments.h"
 
-#define STREAMING_THREADS 3
+#define STREAMING_THREADS 8
+// A SHA-256 waits for all of a gap, such as a tied embedding, so that gets several connections.
+#define STREAMING_FETCHES 6
 #define FINISHING_THREADS 16
 // More than a run has on its way at once. Beyond it, a gap is fetched for the hash.
 #define BACKLOG_BLOCKS (128 * MEBIBYTE / BLOCK_BYTES)
@@ -157,9 +159,9 @@ static bool hash_some(struct hasher *hasher, struct checked_file *file) {
     return false;
 }
 
-// The first blocks that nobody has read or is reading. While the run goes on, none are taken beyond
-// a read that is under way: the run is about to read those.
-static struct blocks next_gap(const struct hashers *team, struct checked_file *file) {
+// The first blocks that nobody has read or is reading. None are taken beyond a read that is
+// under way, since the run is about to read those, nor far ahead of a SHA-256.
+static struct blocks next_gap(struct checked_file *file) {
     file->next_gap = checked_run(file, file->next_gap, file->block_count, true).end;
     struct blocks gap = checked_run(file, file->next_gap, STEP_BLOCKS, false);
     for (const struct flight *flight = file->flights; flight; flight = flight->next) {
@@ -168,7 +170,7 @@ static struct blocks next_gap(const struct hashers *team, struct checked_file *f
         }
     }
     bool is_far = gap.first > file->progress.hashed_blocks + BACKLOG_BLOCKS;
-    return !file->segments && team->is_finishing && is_far ? (struct blocks){0} : gap;
+    return !file->segments && is_far ? (struct blocks){0} : gap;
 }
 
 // While the run goes on: the file that it has left alone for longest, if too much is waiting.
@@ -182,8 +184,10 @@ static struct checked_file *most_neglected(const struct hashers *team) {
             oldest = !oldest || file->last_use < oldest->last_use ? file : oldest;
         }
     }
-    return backlog > BACKLOG_BLOCKS && team->fetching_count == 0 && !oldest->has_news ? oldest
-                                                                                      : NULL;
+    if (backlog <= BACKLOG_BLOCKS || oldest->has_news) {
+        return NULL;
+    }
+    return team->fetching_count < (oldest->segments ? 1 : STREAMING_FETCHES) ? oldest : NULL;
 }
 
 // Whether there was anything to fetch. Accepts NULL.
@@ -192,7 +196,7 @@ static bool fetch_some(struct hasher *hasher, struct checked_file *file) {
     if (!file || !is_unfinished(file) || !can_stage(file)) {
         return false;
     }
-    struct flight flight = {next_gap(team, file), FOR_STAGE, NULL};
+    struct flight flight = {next_gap(file), FOR_STAGE, NULL};
     if (flight.blocks.first == flight.blocks.end) {
         return false;
     }

@@ -2,7 +2,7 @@
 //
 // A SHA-256 needs the blocks in order, so those that come early wait on the ledger's stage. A Xet
 // hash takes whole segments in any order. Where much has piled up behind a gap that the run will
-// read late or never, one hasher fetches the gap, which then waits on the stage for the run. So
+// read late or never, some hashers fetch the gap, which then waits on the stage for the run. So
 // nothing is fetched twice. When the run has read all that it wants, all of them fill what is left.
 #pragma once
 
