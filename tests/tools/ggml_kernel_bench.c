@@ -268,7 +268,8 @@ int main(int argc, char **argv) {
                               "Compares encoders with libggml's.",
                               &group,
                               1,
-                              NULL};
+                              NULL,
+                              false};
     struct error error;
     struct context context = {arena_create(abort), &error, NULL};
     struct string_list arguments = {0};
