@@ -70,7 +70,7 @@ static void print_tables(struct program *program, const struct outcome *outcome)
         putchar('\n');
     }
     if (outcome->is_dry_run) {
-        puts("A dry run: nothing was written.");
+        puts("A dry run: no model was written.");
     } else {
         printf("Written in %.1f s on %s.\n", outcome->seconds, outcome->device);
     }
