@@ -175,7 +175,7 @@ def test_a_model_that_cannot_be_run_says_why_in_one_line(models, tmp_path):
 @pytest.mark.parametrize(
     ("name", "factor", "words"),
     [
-        ("blk.7.ffn_norm.weight", 1e25, "NaN or overflows in layer 7, at the input of blk.7.ffn_"),
+        ("blk.7.ffn_", 1e6, "NaN or overflows in layer 7, at the input of blk.7.ffn_down"),
         ("blk.7.attn_v.weight", np.nan, "tensor blk.7.attn_v.weight: holds NaN"),
         ("blk.7.attn_norm.weight", np.inf, "tensor blk.7.attn_norm.weight: holds NaN"),
     ],
@@ -183,7 +183,7 @@ def test_a_model_that_cannot_be_run_says_why_in_one_line(models, tmp_path):
 def test_what_is_not_finite_is_named_and_leaves_nothing(tmp_path, name, factor, words):
     design = replace(DENSE, layers=9)
     tensors = synthetic_gguf.weights(design)
-    tensors[name] *= factor
+    tensors |= {key: factor * values for key, values in tensors.items() if key.startswith(name)}
     source = write_model(tmp_path / "in.gguf", design, "F32", tensors)
     flags = ("--save-imatrix", tmp_path / "i.gguf")
     assert words in ingot("quantize", *flags, source, tmp_path / "q.gguf", "Q4_0", expect=1).stderr

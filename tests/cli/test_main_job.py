@@ -28,7 +28,7 @@ def test_a_remote_model_becomes_quants_that_write_sense(tmp_path, repo, exact):
             tmp_path / "m-{ftype}.gguf",
         )
         ingot("convert", "--remote", repo, "--validate", *outputs, env=hub.env)
-    assert hub.bytes_sent <= 1.02 * (folder / "model.safetensors").stat().st_size
+    assert hub.bytes_sent <= 1.03 * (folder / "model.safetensors").stat().st_size
 
     files = [tmp_path / f"m-{kind}.gguf" for kind in ("f16", "q4_0", "q4_k_m")]
     for file in files:

@@ -75,7 +75,7 @@ def test_each_program_has_a_version_and_a_manual_page(usr, name):
     ("line", "completed"),
     [
         ("quantize --allow-", ["--allow-requantize"]),
-        ("quantize in.gguf Q4_K_", ["Q4_K_M", "Q4_K_S"]),
+        ("quantize in.gguf Q4_K_", ["Q4_K_L", "Q4_K_M", "Q4_K_S"]),
         ("convert --outtype BF", ["BF16"]),
         ("validate --device au", ["auto"]),
         ("gguf s", ["set", "show", "split"]),
