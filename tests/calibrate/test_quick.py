@@ -175,7 +175,7 @@ def test_a_model_that_cannot_be_run_says_why_in_one_line(models, tmp_path):
 @pytest.mark.parametrize(
     ("name", "factor", "words"),
     [
-        ("blk.7.ffn_", 1e6, "NaN or overflows in layer 7, at the input of blk.7.ffn_down"),
+        ("blk.7.ffn_", 1e5, "NaN or overflows in layer 7, at the input of blk.7.ffn_down"),
         ("blk.7.attn_v.weight", np.nan, "tensor blk.7.attn_v.weight: holds NaN"),
         ("blk.7.attn_norm.weight", np.inf, "tensor blk.7.attn_norm.weight: holds NaN"),
     ],

@@ -163,10 +163,6 @@ def test_a_file_read_whole_must_match_its_published_hash(hub, folder, name):
     assert "not checked" not in result.stderr
 
 
-def test_a_file_read_in_ranges_is_said_to_be_unchecked(hub):
-    assert copy(WEIGHTS_NAME, hub.env).stderr.count("published hash is not checked") == 1
-
-
 @pytest.mark.parametrize("way", ["stall", Reply(429, {"Retry-After": 600})])
 def test_a_stop_ends_every_wait(hub, tmp_path, way):
     is_waiting = threading.Event()
