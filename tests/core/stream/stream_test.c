@@ -226,7 +226,8 @@ struct staged_trial {
 
 static size_t resume_trial(void *user) {
     struct staged_trial *staged = user;
-    return staged->begun_count = staged->first_stage;
+    staged->begun_count = staged->first_stage;
+    return staged->first_stage;
 }
 
 static bool begin_trial_stage(void *user, size_t stage, struct error *error) {
