@@ -92,7 +92,7 @@ def chart_of(rows: Sequence[Row]) -> plot.Chart:
 
 def measure_all(bench: Bench, options: argparse.Namespace) -> None:
     calibrated = divergence.CALIBRATION_CHUNKS * divergence.CHUNK_TOKENS
-    scored = divergence.CHUNKS[options.text] * (divergence.CHUNK_TOKENS // 2 - 1)
+    scored = divergence.CHUNKS * (divergence.CHUNK_TOKENS // 2 - 1)
     caption = f"Calibrated on {calibrated:,} tokens; judged on {scored:,} others of prose and code."
     print(caption)
     print_row(
@@ -127,7 +127,7 @@ def parse_options(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", default="smollm,gpt2", help=f"of {', '.join(TITLES)}")
     parser.add_argument("--recipes", default=",".join(RECIPES), help="with commas")
-    parser.add_argument("--text", choices=list(divergence.CHUNKS), default="reporting")
+    parser.add_argument("--text", choices=["tuning", "reporting"], default="reporting")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--plot", type=Path, help="an SVG file to draw")
     return parser.parse_args(arguments)

@@ -169,7 +169,8 @@ def print_table(options: argparse.Namespace, bench: Bench) -> None:
         if options.theirs_only:
             print_row(recipe, model, importance, theirs, "", "", "")
             continue
-        ours = judge.ours(options.quantize.resolve(), recipe, ["--calibrate=off", *flags, *options.our_flags.split()])
+        our_flags = ["--calibrate=off", *flags, *options.our_flags.split()]
+        ours = judge.ours(options.quantize.resolve(), recipe, our_flags)
         # Two standard errors of the difference, taking the two runs as independent.
         is_worse = ours.mean - theirs.mean > 2 * math.hypot(ours.error, theirs.error)
         worse_rows += is_worse

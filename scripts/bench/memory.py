@@ -1,4 +1,4 @@
-"""Peak memory on two threads without calibration, which must not grow with the model or with a tensor."""
+"""Peak memory on two threads without calibration, which must not grow with model or tensor."""
 
 from dataclasses import replace
 

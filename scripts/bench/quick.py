@@ -1,7 +1,8 @@
 """KL divergence of the default file, beside llama-quantize's with an importance file.
 
-The peer's importance comes from 8,192 tokens. Both are judged by llama-perplexity, on 8,160 tokens of
-a text that neither has seen. `python -m scripts.bench.quick --help` shows how to measure a few rows.
+The peer's importance comes from 8,192 tokens. Both are judged by llama-perplexity, on 8,160 tokens
+of a text that neither has seen. `python -m scripts.bench.quick --help` shows how to measure a few
+rows.
 """
 
 import argparse

@@ -147,7 +147,8 @@ def test_the_text_goes_through_the_chat_template(models, tmp_path):
     [
         "{{ raise_exception('no') }}",
         "{% macro again() %}{{ again() }}{% endmacro %}{{ again() }}",
-        "{% set n = namespace(s='x') %}{% for i in range(64) %}{% set n.s = n.s + n.s %}{% endfor %}",
+        "{% set n = namespace(s='x') %}"
+        "{% for i in range(64) %}{% set n.s = n.s + n.s %}{% endfor %}",
         "{{ 'ignores the messages' }}",
     ],
 )

@@ -36,6 +36,14 @@ OPERATION lane rounded(lane values, int significant_bits) {
     return without_tiny(from_bits(iselect((bits & MAGNITUDE_BITS) >= 0x7F800000, bits, nearest)));
 }
 
+// F16 and BF16 have no more bits than are kept, and F16 has no tiny values.
+OPERATION lane rounded_weights(enum type_id type, lane values) {
+    if (type == TYPE_F16) {
+        return values;
+    }
+    return type == TYPE_BF16 ? without_tiny(values) : rounded(values, WEIGHT_BITS);
+}
+
 OPERATION lane load_part(enum type_id type, const uint8_t *source, int64_t count) {
     if (count >= LANES) {
         return load_floats(type, source);
@@ -77,11 +85,11 @@ OPERATION void load_tile(enum type_id type, const struct product_task *task, int
         int64_t k = 0;
         for (; k + LANES <= depth; k += LANES) {
             lane values = load_floats(type, source + k * size_of(type));
-            *(lane *)&weights[row][k] = type == TYPE_F16 ? values : type == TYPE_BF16 ? without_tiny(values) : rounded(values, WEIGHT_BITS);
+            *(lane *)&weights[row][k] = rounded_weights(type, values);
         }
         if (k < depth) {
             lane values = load_part(type, source + k * size_of(type), depth - k);
-            *(lane *)&weights[row][k] = rounded(values, WEIGHT_BITS);
+            *(lane *)&weights[row][k] = rounded_weights(type, values);
         }
     }
 }

@@ -8,7 +8,6 @@ family, are always checked.
 import json
 import os
 import re
-import warnings
 from pathlib import Path
 
 import pytest
@@ -32,7 +31,7 @@ def released_configs():
     paths = sorted(path for path in folder.glob("*.json") if not path.stem.endswith("_config"))
     assert paths or "INGOT_REAL_CONFIGS" not in os.environ, f"{folder} holds no configs"
     if not paths:
-        warnings.warn(f"no released configs in {folder}; set INGOT_REAL_CONFIGS", stacklevel=1)
+        pytest.skip(f"no released configs in {folder}; set INGOT_REAL_CONFIGS")
     return paths
 
 
