@@ -178,8 +178,8 @@ static void remove_old_set(struct context *context, struct claim claim, const ch
 void claims_remove_old_sets(struct context *context, const struct claims *claims,
                             const struct model *inputs) {
     struct arena *arena = context->arena;
-    for (const struct claim *claim = claims->items; claim < claims->items + claims->count;
-         claim++) {
+    for (size_t i = 0; i < claims->count; i++) {
+        const struct claim *claim = &claims->items[i];
         const char *stem = NULL;
         size_t index = 0;
         size_t count = 0;

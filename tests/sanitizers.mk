@@ -59,11 +59,12 @@ $(THREADED_PROGRAMS): %: %.o $(THREADED_SOURCES:%.c=$(TSAN)/%.o) $(TEST_SUPPORT)
 	@$(CLANG) -fsanitize=thread -o $@ $^ $(LLAMA_LIBRARY) $(LIBRARIES) -lcmocka
 
 # Runs $(2) on the build in $(1). A report fails it even if a test expected the program to fail.
-# Archer tells ThreadSanitizer of OpenMP's barriers.
+# Archer tells ThreadSanitizer of OpenMP's barriers. LLVM's OpenMP leaks when a team that it has
+# kept grows, so it keeps none.
 report_options = exitcode=99:log_path=$(abspath $(1))/reports/report
 define sanitized
 	@rm -rf $(1)/reports && mkdir $(1)/reports
-	@export INGOT_BUILD=$(1) INGOT_BIN=$(1)/bin OMP_WAIT_POLICY=passive \
+	@export INGOT_BUILD=$(1) INGOT_BIN=$(1)/bin OMP_WAIT_POLICY=passive KMP_HOT_TEAMS_MAX_LEVEL=0 \
 	    OMP_TOOL_LIBRARIES=$$($(CLANG) -print-resource-dir)/../../libarcher.so \
 	    ASAN_OPTIONS=$(LEAK_OPTIONS):$(report_options) \
 	    UBSAN_OPTIONS=$(report_options):print_stacktrace=1 \

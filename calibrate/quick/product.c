@@ -22,6 +22,7 @@ struct product_groups groups_of_node(struct arena *arena, const struct ggml_tens
     struct product_groups groups = empty_groups(arena, node);
     const struct ggml_tensor *matrices = node->src[0];
     const struct ggml_tensor *input = node->src[1];
+    bool has_results = node->data != NULL; // not if the product is only measured
     for (int64_t outer = 0; outer < node->ne[2] * node->ne[3]; outer++) {
         int64_t i2 = outer % node->ne[2];
         int64_t i3 = outer / node->ne[2];
@@ -30,7 +31,7 @@ struct product_groups groups_of_node(struct arena *arena, const struct ggml_tens
         for (int64_t i1 = 0; i1 < node->ne[1]; i1++) {
             matrix = routes_of(node) != NULL ? *route_at(routes_of(node), i2, i1) : matrix;
             add_vector(arena, &groups.items[matrix], vector_at(input, i1 % input->ne[1], i2, i3),
-                       vector_at(node, i1, i2, i3));
+                       has_results ? vector_at(node, i1, i2, i3) : NULL);
         }
     }
     return groups;
