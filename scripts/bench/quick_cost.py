@@ -40,6 +40,7 @@ def measure_memory(bench: Bench) -> None:
     shards = giant.write_repo(bench.work / "repo", layers=2, dense_layers=1)
     with LoopbackHub() as hub:
         hub.publish("org/giant", bench.work / "repo", made_up=shards)
+        hub.hides_hashes = True  # those of the made-up shards are not real
         saved = bench.work / "giant.imatrix.gguf"
         flags: Command = ["hf://org/giant", "--save-imatrix", saved, "--ignore=*"]
         cost = bench.time([*convert, *flags], [output], env=hub.env)
