@@ -49,18 +49,22 @@ static void remove_if_empty(void *folder) {
     rmdir(folder);
 }
 
+void make_folders_above(struct arena *arena, const char *path) {
+    for (const char *slash = path; (slash = strchr(slash + 1, '/')) != NULL;) {
+        char *folder = arena_copy(arena, path, (size_t)(slash - path));
+        if (mkdir(folder, ACCESSPERMS) == 0) {
+            arena_defer(arena, remove_if_empty, folder);
+        }
+    }
+}
+
 // Returns the path with its folder's links and dots resolved, or NULL.
 static const char *make_room(struct context *context, const char *path) {
     if (*basename(path) == '\0') {
         error_set(context->error, FAULT_INPUT, "'%s' is no file name; name the output file", path);
         return NULL;
     }
-    for (const char *slash = path; (slash = strchr(slash + 1, '/')) != NULL;) {
-        char *folder = arena_copy(context->arena, path, (size_t)(slash - path));
-        if (mkdir(folder, ACCESSPERMS) == 0) {
-            arena_defer(context->arena, remove_if_empty, folder);
-        }
-    }
+    make_folders_above(context->arena, path);
     char resolved[PATH_MAX];
     const char *folder = folder_of(context->arena, path);
     if (access(folder, W_OK) != 0 || realpath(folder, resolved) == NULL) {

@@ -40,8 +40,10 @@ void claims_add_layout(struct arena *arena, struct claims *claims, const struct 
 // For an input that has not been opened yet. Anything but a local file's name adds nothing.
 void inputs_add_if_local(struct arena *arena, struct model *inputs, const char *name);
 
-// The inputs are the sources of `inputs`. Makes missing folders; any that stays empty goes with the
-// context's arena.
+// Makes the missing folders of a path that is not empty. Any that stays empty goes with the arena.
+void make_folders_above(struct arena *arena, const char *path);
+
+// The inputs are the sources of `inputs`. Makes missing folders, as above.
 bool claims_check(struct context *context, const struct claims *claims, const struct model *inputs);
 
 // Once the files are written: a split set also replaces a set of its name that has another number

@@ -12,6 +12,7 @@
 #include "core/support/map.h"
 #include "core/support/numbers.h"
 #include "remote/digest.h"
+#include "run/claims.h"
 #include "run/save.h"
 
 #define LEDGER_NAME "ledger"
@@ -103,10 +104,6 @@ bool shelf_check(struct context *context, struct shelf *shelf, const struct stri
     return check_name(context, shelf, SUMS_NAME);
 }
 
-static void remove_if_empty(void *folder) {
-    rmdir(folder);
-}
-
 static void unlock(void *shelf) {
     close(((struct shelf *)shelf)->lock);
 }
@@ -114,12 +111,7 @@ static void unlock(void *shelf) {
 struct shelf *shelf_open(struct context *context, const char *folder) {
     struct arena *arena = context->arena;
     const char *work = shelf_work_path(arena, folder, "");
-    for (const char *slash = work; (slash = strchr(slash + 1, '/')) != NULL;) {
-        char *parent = arena_copy(arena, work, (size_t)(slash - work));
-        if (mkdir(parent, ACCESSPERMS) == 0) {
-            arena_defer(arena, remove_if_empty, parent);
-        }
-    }
+    make_folders_above(arena, work);
     struct shelf *shelf = arena_new(arena, struct shelf, 1);
     *shelf = (struct shelf){folder, "", .lock = open(work, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
     if (shelf->lock < 0) {
