@@ -182,13 +182,12 @@ static bool begin_records(struct calibration *run) {
         run->is_probed[index] =
             run->request->probe_tokens > 0 && can_probe(run->runtime, &model->tensors[index]);
     }
-    const char *slash = strrchr(run->request->text_name, '/');
     for (size_t index = 0; index < run->record_count; index++) {
         run->records[index] = (struct record){
             .file = &run->files[index],
             .is_plain = index > 0,
-            .dataset = text_printable(run->context->arena,
-                                      text_of(slash == NULL ? run->request->text_name : slash + 1)),
+            .dataset =
+                text_printable(run->context->arena, text_of(basename(run->request->text_name))),
             .chunk_count = run->chunk_count,
             .chunk_tokens = run->chunk_tokens,
             .has_costs = run->is_probed,

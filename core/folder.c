@@ -132,8 +132,7 @@ struct folder *folder_open_directory(struct context *context, const char *path) 
     folder->name = name;
     folder->repo_id = cached_repo_id(arena, full_path);
     const char *full_name = folder->repo_id != NULL ? folder->repo_id : full_path;
-    const char *slash = strrchr(full_name, '/');
-    folder->base_name = arena_string(arena, slash == NULL ? full_name : slash + 1);
+    folder->base_name = arena_string(arena, basename(full_name));
     if (!list(context, folder, "", SUBFOLDER_LEVELS)) {
         return NULL;
     }

@@ -15,9 +15,8 @@ static const char *projector_output(struct arena *arena, const char *output) {
     if (output == NULL || is_directory(output) || ends_with(output, "/")) {
         return output;
     }
-    const char *slash = strrchr(output, '/');
-    int length = slash == NULL ? 0 : (int)(slash + 1 - output);
-    return arena_format(arena, "%.*smmproj-%s", length, output, output + length);
+    const char *name = basename(output);
+    return arena_format(arena, "%.*smmproj-%s", (int)(name - output), output, name);
 }
 
 // Flags about types, layers and splits are meant for the language model.

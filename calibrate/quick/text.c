@@ -26,8 +26,7 @@ static void sample_of_file(struct arena *arena, const struct quick_options *opti
         size++;
     }
     sample->body = arena_copy(arena, text.data, size);
-    const char *slash = strrchr(options->text_name, '/');
-    *name = text_printable(arena, text_of(slash == NULL ? options->text_name : slash + 1));
+    *name = text_printable(arena, text_of(basename(options->text_name)));
 }
 
 bool choose_sample(struct context *context, const struct model *model,

@@ -45,9 +45,7 @@ static void escape_abort(const char *message) {
         fprintf(stderr, "ggml: %s\n", message);
         return;
     }
-    const char *file_name = strrchr(message, '/');
-    error_set(escape->error, FAULT_INPUT, "ggml cannot compute it (%s)",
-              file_name == NULL ? message : file_name + 1);
+    error_set(escape->error, FAULT_INPUT, "ggml cannot compute it (%s)", basename(message));
     longjmp(escape->place, 1);
 }
 

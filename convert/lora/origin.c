@@ -38,7 +38,7 @@ static const char *short_name(struct arena *arena, const char *path) {
             name[length -= size] = '\0';
         }
     }
-    name = strrchr(name, '/') != NULL ? strrchr(name, '/') + 1 : name;
+    name = basename(name);
     return name + (starts_with(name, "Meta-") ? strlen("Meta-") : 0);
 }
 
