@@ -55,9 +55,9 @@ static bool cut_text(struct calibration *run) {
                     request->text_name, count, run->chunk_tokens);
     }
     int64_t spared = count / TEXT_PER_PROBE >= request->probe_tokens ? request->probe_tokens : 0;
-    run->chunk_count = GREATER((count - spared) / run->chunk_tokens, (int64_t)1);
+    run->chunk_count = MAX((count - spared) / run->chunk_tokens, (int64_t)1);
     if (request->most_chunks > 0) {
-        run->chunk_count = LESSER(run->chunk_count, request->most_chunks);
+        run->chunk_count = MIN(run->chunk_count, request->most_chunks);
     }
     run->outcome->tokens = run->chunk_count * run->chunk_tokens;
     return true;
@@ -159,7 +159,7 @@ static bool judge_samples(struct calibration *run) {
             thin_count += shrinkage > NOTABLE_SHRINKAGE;
             bare_count += shrinkage > MOST_SHRINKAGE;
             thinnest = shrinkage > most_shrinkage ? (struct turn){input, matrix} : thinnest;
-            most_shrinkage = GREATER(most_shrinkage, shrinkage);
+            most_shrinkage = MAX(most_shrinkage, shrinkage);
         }
     }
     if (thin_count > 0 && thinnest.input != NULL) {
@@ -269,7 +269,7 @@ static bool probe_tensors(struct calibration *run) {
     for (size_t index = 0; index < model->tensor_count; index++) {
         count += run->is_probed[index];
     }
-    uint64_t share = model->sources[0]->size / GREATER(count, (uint64_t)1);
+    uint64_t share = model->sources[0]->size / MAX(count, (uint64_t)1);
     for (size_t index = 0; index < model->tensor_count; index++) {
         float costs[TYPE_ID_END];
         if (!run->is_probed[index]) {

@@ -3,7 +3,7 @@
 
 #include "calibrate/predictions.h"
 #include "core/backends/device.h"
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 struct calibration_request {
     const struct model *model; // with the text among its sources

@@ -13,8 +13,8 @@ double shrinkage_for(int64_t tokens, int64_t columns);
 // The memory that `factor_hessian` takes, beside the Hessian's own.
 uint64_t factoring_bytes(int64_t columns);
 
-// Fills `order` and the moments' `pivots`, and leaves the shares of core/factor.h where the Hessian
-// was. False if that is not finite.
+// Fills `order` and the moments' `pivots`, and leaves the shares of core/tensors/factor.h where the
+// Hessian was. False if that is not finite.
 bool factor_hessian(struct arena *like, const struct blas *blas, const struct moments *moments,
                     int64_t columns, int32_t *order);
 

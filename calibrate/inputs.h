@@ -3,7 +3,7 @@
 
 #include "calibrate/blas.h"
 #include "calibrate/runtime/runtime.h"
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 // Of one matrix of a stack.
 struct moments {

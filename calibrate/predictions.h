@@ -2,7 +2,7 @@
 #pragma once
 
 #include "calibrate/runtime/runtime.h"
-#include "core/bytes.h"
+#include "core/sources/bytes.h"
 
 // Reads a text as people save it, up to WHOLE_FILE_LIMIT, and refuses what is not UTF-8. As in
 // llama.cpp's tools, a last newline is dropped.

@@ -45,9 +45,9 @@ struct probe {
 struct prober *prober_start(struct context *context, const struct calibration_request *request,
                             const struct inputs *inputs, struct runtime *runtime,
                             struct tokens unused) {
-    int64_t chunk_tokens = LESSER(request->probe_tokens, runtime_chunk_tokens(runtime));
-    chunk_tokens = LESSER(chunk_tokens, unused.count);
-    int64_t count = LESSER(request->probe_tokens, unused.count) / chunk_tokens * chunk_tokens;
+    int64_t chunk_tokens = MIN(request->probe_tokens, runtime_chunk_tokens(runtime));
+    chunk_tokens = MIN(chunk_tokens, unused.count);
+    int64_t count = MIN(request->probe_tokens, unused.count) / chunk_tokens * chunk_tokens;
     int32_t *tokens = arena_new(context->arena, int32_t, count);
     for (int64_t index = 0; index < count; index++) {
         tokens[index] =
@@ -177,7 +177,7 @@ static bool read_sample(struct context *context, const struct probe *probe, int6
     const struct tensor *tensor = probe->planned.source;
     const float *importance = probe->planned.importance;
     int64_t columns = tensor->shape[0];
-    int64_t rows = LESSER(tensor->shape[1], (int64_t)SAMPLED_ROWS);
+    int64_t rows = MIN(tensor->shape[1], (int64_t)SAMPLED_ROWS);
     float *sample = arena_new(context->arena, float, (size_t)rows *columns);
     *task = (struct encode_task){
         .source_type = type_of(TYPE_F32),
@@ -225,7 +225,7 @@ static bool add_matrix_losses(struct context *context, const struct probe *probe
 static bool find_losses(struct context *context, const struct probe *probe,
                         double losses[TYPE_ID_END]) {
     int64_t count = probe->input == NULL ? 1 : probe->input->matrix_count;
-    int64_t parts = LESSER(count, (int64_t)SAMPLED_MATRICES);
+    int64_t parts = MIN(count, (int64_t)SAMPLED_MATRICES);
     for (int64_t part = 0; part < parts; part++) {
         int64_t busiest = part * count / parts;
         for (int64_t matrix = busiest + 1; matrix < (part + 1) * count / parts; matrix++) {

@@ -2,8 +2,8 @@
 // quantized layer appears as one tensor, `NAME.weight`, in the shape of the unquantized model.
 #pragma once
 
-#include "core/stored.h"
 #include "core/support/json.h"
+#include "core/tensors/stored.h"
 
 struct checkpoint_options {
     bool mistral_format;        // read consolidated*.safetensors

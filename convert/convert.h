@@ -2,7 +2,7 @@
 #pragma once
 
 #include "convert/checkpoint.h"
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 // Names the adapter that was merged into a model.
 #define MERGED_ADAPTER_KEY "convert.adapter"

@@ -171,7 +171,7 @@ static bool write_padding(const struct layout *layout, const struct file_layout 
         uint64_t start = layout->offsets[index];
         uint64_t end = start + type_bytes(tensor->type, tensor_count(tensor->source));
         for (; end < next; end += sizeof zeros) {
-            if (!partial_write(partial, end, zeros, LESSER(next - end, sizeof zeros), error)) {
+            if (!partial_write(partial, end, zeros, MIN(next - end, sizeof zeros), error)) {
                 return false;
             }
         }

@@ -58,8 +58,7 @@ static bool lay_out_filled(const struct editor *editor, struct metadata metadata
 // Shares the source's whole blocks of data, and says which bytes of the data those are.
 static bool share_data(const struct editor *editor, const struct file_layout *file,
                        uint64_t shared[2]) {
-    uint64_t size =
-        LESSER(file->size - file->header.size, editor->source->size - editor->data_start);
+    uint64_t size = MIN(file->size - file->header.size, editor->source->size - editor->data_start);
     uint64_t first = round_up(editor->data_start, DISK_BLOCK);
     uint64_t end = (editor->data_start + size) / DISK_BLOCK * DISK_BLOCK;
     if (editor->source->is_remote || first >= end) {
@@ -87,10 +86,10 @@ static bool copy_data(struct editor *editor, const struct file_layout *file, uin
     struct context *context = editor->context;
     char *buffer = arena_new(context->arena, char, COPY_BYTES);
     for (; first < end; first += COPY_BYTES) {
-        uint64_t size = LESSER(end - first, COPY_BYTES);
+        uint64_t size = MIN(end - first, COPY_BYTES);
         // The source may lack its last padding.
-        uint64_t start = LESSER(editor->data_start + first, editor->source->size);
-        uint64_t present = LESSER(size, editor->source->size - start);
+        uint64_t start = MIN(editor->data_start + first, editor->source->size);
+        uint64_t present = MIN(size, editor->source->size - start);
         memset(buffer + present, 0, size - present);
         if (!keep_going(context->listener, context->error) ||
             !bytes_read(editor->source, start, present, buffer, context->error) ||

@@ -2,7 +2,7 @@
 // is whole. Where the file system can share blocks between files, the tensor data is not copied.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 // Data is shared only if it keeps its place within a disk block, and GGUF allows no gap before it.
 // So there the header is lengthened to fit, by this key of spaces, which means nothing.

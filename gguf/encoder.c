@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/difference.h"
 #include "core/support/numbers.h"
+#include "core/tensors/difference.h"
 #include "gguf/endian.h"
 
 enum {
@@ -115,15 +115,15 @@ static bool measure_rows(struct worker *worker, const struct encode_task *task, 
 static bool measure(const struct chunk_encoder *encoder, const struct encode_task *task,
                     int64_t first_row, struct tensor_error *measured) {
     int64_t wanted = encoder->options->measure_all_rows ? SAMPLE_PERIOD : SAMPLED_ROWS;
-    int64_t most_rows = GREATER(MEASURED_VALUES / task->columns, (int64_t)1);
+    int64_t most_rows = MAX(MEASURED_VALUES / task->columns, (int64_t)1);
     for (int64_t row = 0; row < task->rows;) {
         int64_t phase = (first_row + row) % SAMPLE_PERIOD;
         if (phase >= wanted) {
             row += SAMPLE_PERIOD - phase;
             continue;
         }
-        int64_t rows = LESSER(wanted - phase, task->rows - row);
-        rows = LESSER(rows, most_rows);
+        int64_t rows = MIN(wanted - phase, task->rows - row);
+        rows = MIN(rows, most_rows);
         if (!measure_rows(encoder->worker, task, row, rows, measured)) {
             return false;
         }
@@ -153,7 +153,7 @@ static bool encode(struct chunk_encoder *encoder, const struct planned_tensor *p
             .source_type = encoder->float_type,
             .source =
                 (const char *)encoder->floats + type_bytes(encoder->float_type, done * columns),
-            .rows = LESSER(chunk->rows - done, matrix_rows - row % matrix_rows),
+            .rows = MIN(chunk->rows - done, matrix_rows - row % matrix_rows),
             .columns = columns,
             .effort = encoder->options->effort,
             .type = planned->type,

@@ -1,7 +1,7 @@
 // Tensor data for big-endian machines.
 #pragma once
 
-#include "core/types.h"
+#include "core/tensors/types.h"
 
 void swap_bytes(void *data, size_t size);
 

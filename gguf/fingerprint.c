@@ -129,7 +129,7 @@ static bool add_span(struct source_sample *sample, struct span span, size_t tens
     char data[SAMPLED_BYTES];
     size_t size = file->is_remote && tensor_index % REMOTE_SAMPLE_PERIOD != 0
                       ? 0
-                      : LESSER(span.size, sizeof data);
+                      : MIN(span.size, sizeof data);
     if (size > 0 && !bytes_read(span.bytes, span.offset, size, data, error)) {
         return false;
     }
@@ -144,7 +144,7 @@ const char *source_proof(struct context *context, const struct model *model) {
         const struct stored *stored = model->tensors[index].pieces[0].view.stored;
         struct span_list list = {0};
         if (stored != NULL) {
-            stored->encoding->needs(stored, 0, LESSER(stored_count(stored), SAMPLED_VALUES), &list);
+            stored->encoding->needs(stored, 0, MIN(stored_count(stored), SAMPLED_VALUES), &list);
         }
         for (size_t span = 0; span < list.count; span++) {
             if (!add_span(&sample, list.spans[span], index, context->error)) {

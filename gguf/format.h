@@ -8,8 +8,8 @@
 // A split set is several such files. Each has the split.* keys; only the first has the others.
 #pragma once
 
-#include "core/metadata.h"
 #include "core/support/numbers.h"
+#include "core/tensors/metadata.h"
 
 #define GGUF_MAGIC "GGUF"
 #define GGUF_MAGIC_BYTES 4

@@ -160,7 +160,7 @@ static bool hash_tensor(struct context *context, const struct hash_request *requ
     }
     bool ok = true;
     for (int64_t first = 0; ok && first < tensor_count(tensor); first += GGUF_READ_VALUES) {
-        int64_t count = LESSER(tensor_count(tensor) - first, GGUF_READ_VALUES);
+        int64_t count = MIN(tensor_count(tensor) - first, GGUF_READ_VALUES);
         ok = gguf_read_values(context, tensor, first, count, buffer);
         for (enum hash_kind kind = 0; ok && kind < HASH_MODEL; kind++) {
             hasher_add(&whole[kind], buffer, type_bytes(tensor->type, count));

@@ -1,7 +1,7 @@
 // Hashes of a GGUF model's contents.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 // The first four are llama-gguf-hash's: they cover tensor data alone, unpadded, in file order.
 enum hash_kind {

@@ -37,8 +37,8 @@ static bool has_room(struct reader *reader, uint64_t count, uint64_t size) {
 }
 
 static bool slide_window(struct reader *reader) {
-    uint64_t size = LESSER(GREATER(reader->position / 2, (uint64_t)FIRST_READ), WINDOW_BYTES);
-    size = LESSER(size, reader->bytes->size - reader->position);
+    uint64_t size = MIN(MAX(reader->position / 2, (uint64_t)FIRST_READ), WINDOW_BYTES);
+    size = MIN(size, reader->bytes->size - reader->position);
     reader->window_start = reader->position;
     reader->window_end = reader->position + size;
     reader->read_failed =
@@ -54,7 +54,7 @@ static bool take(struct reader *reader, void *out, uint64_t size) {
         if (reader->position == reader->window_end && !slide_window(reader)) {
             return false;
         }
-        uint64_t taken = LESSER(size, reader->window_end - reader->position);
+        uint64_t taken = MIN(size, reader->window_end - reader->position);
         memcpy(out, reader->window + (reader->position - reader->window_start), taken);
         out = (uint8_t *)out + taken;
         reader->position += taken;
@@ -300,7 +300,7 @@ bool gguf_read_header(struct context *context, struct bytes *bytes, int split,
                       struct metadata *metadata, struct model *model) {
     struct arena *scratch = arena_create_scratch(context->arena);
     struct reader reader = {.arena = context->arena, .error = context->error, .bytes = bytes};
-    reader.window = arena_new(scratch, uint8_t, LESSER(bytes->size, WINDOW_BYTES));
+    reader.window = arena_new(scratch, uint8_t, MIN(bytes->size, WINDOW_BYTES));
     char magic[GGUF_MAGIC_BYTES] = {0};
     bool ok = bytes->size < sizeof magic || take_field(&reader, magic);
     if (ok && memcmp(magic, GGUF_MAGIC, sizeof magic) != 0) {

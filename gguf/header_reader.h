@@ -1,7 +1,7 @@
 // One GGUF file's header.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 // Reads the keys into `metadata`, and adds the tensors and the file to `model`. `split` is the
 // file's place in its set.

@@ -1,7 +1,7 @@
 // Lays a plan out as GGUF files: every header byte and tensor offset, before any weight is read.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 struct layout_options {
     // At most one way to split.

@@ -163,7 +163,7 @@ static bool check_space(const struct partial_file *files, size_t count, size_t o
             return true; // checked with that file
         }
         uint64_t held = (uint64_t)status.st_blocks * STAT_BLOCK_BYTES;
-        needed += files[index].size - LESSER(held, files[index].size);
+        needed += files[index].size - MIN(held, files[index].size);
     }
     uint64_t available = (uint64_t)disk.f_bavail * disk.f_frsize;
     return needed <= available ||

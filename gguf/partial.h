@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 #include "gguf/write_back.h"
 
 struct partial_file {

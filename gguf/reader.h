@@ -1,7 +1,7 @@
 // A GGUF file, or a split set of them, as a model.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 // Opens a file beside `first` by its full name, which differs from `first`'s only at the end.
 struct sibling_opener {

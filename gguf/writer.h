@@ -2,8 +2,8 @@
 // under their final names, complete and synced, or none does; an interrupted run is resumed.
 #pragma once
 
-#include "core/difference.h"
 #include "core/stream/stream.h"
+#include "core/tensors/difference.h"
 #include "gguf/layout.h"
 
 // Sums over the rows whose error was measured, each term weighted by its column's importance.

@@ -197,7 +197,7 @@ static bool meet_target(struct allocator *allocator, struct plan *plan) {
         if (!try_budget(allocator, least + extra, plan, &size)) {
             return false;
         }
-        extra -= size > limit ? LESSER(extra, size - limit) : 0;
+        extra -= size > limit ? MIN(extra, size - limit) : 0;
     } while (size > limit);
     if ((double)size < CLOSE_ENOUGH * (double)limit) {
         note(context->listener, NOTE_NOTICE,

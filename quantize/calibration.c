@@ -93,7 +93,7 @@ bool calibration_costs(struct context *context, const struct model *file, const 
     if (tensor != NULL && tensor->type->id != TYPE_F32) {
         return fail_damaged(context->error, file, name);
     }
-    int64_t count = tensor == NULL ? 0 : LESSER(tensor_count(tensor), (int64_t)TYPE_ID_END);
+    int64_t count = tensor == NULL ? 0 : MIN(tensor_count(tensor), (int64_t)TYPE_ID_END);
     if (count > 0 && !stored_read(tensor->pieces[0].view.stored, 0, count, costs, context->error)) {
         return false;
     }

@@ -2,7 +2,7 @@
 // more in them. For a tensor NAME whose rows have n values, and of whose matrices f have a factor:
 //
 //     NAME.which    I32  [f]            those matrices' numbers, rising
-//     NAME.order    I32  [n, f]         as in core/factor.h
+//     NAME.order    I32  [n, f]         as in core/tensors/factor.h
 //     NAME.factor   BF16 [shares, f]    likewise
 //     NAME.costs    F32  [types]        by ggml's type id: the KL divergence that the type would
 //                                       cause in this tensor alone, or a negative number
@@ -11,7 +11,7 @@
 // calibration.input_of.NAME, which names the other.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 #define CALIBRATION_TYPE "calibration"
 #define CALIBRATION_VERSION_KEY "calibration.version"

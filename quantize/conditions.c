@@ -42,7 +42,7 @@ struct situation situation_of(const struct model *model, const struct planned_te
     };
     // llama.cpp counts each pass through Nanbeige's layers.
     if (equals(architecture, "nanbeige")) {
-        situation.layer_count *= LESSER(setting(model, "num_loops", 1), (int64_t)MOST_LOOPS);
+        situation.layer_count *= MIN(setting(model, "num_loops", 1), (int64_t)MOST_LOOPS);
     }
     for (size_t index = 0; index < COUNT_OF(large_models); index++) {
         situation.of_model |=

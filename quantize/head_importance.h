@@ -3,7 +3,7 @@
 // for the mean square that calibration would measure.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 // The matrix that yields the logits: the embeddings, if they are tied. NULL if there is none.
 const struct tensor *head_of(const struct model *model);

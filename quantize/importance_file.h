@@ -1,7 +1,7 @@
 // Importance files, as llama-imatrix writes them: for each matrix, the mean square of each input.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 struct importance_entry {
     const char *name; // of the model's tensor

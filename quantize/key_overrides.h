@@ -1,7 +1,7 @@
 // Metadata that the user sets: KEY=TYPE:VALUE, where TYPE is int, float, bool or str.
 #pragma once
 
-#include "core/metadata.h"
+#include "core/tensors/metadata.h"
 
 // Parses one into `overrides`. A malformed one is FAULT_USAGE.
 bool key_overrides_add(struct context *context, struct metadata *overrides, const char *argument);

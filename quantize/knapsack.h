@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/support/arena.h"
-#include "core/types.h"
+#include "core/tensors/types.h"
 
 struct offer {
     const struct type *type;

@@ -1,7 +1,7 @@
 // Removing whole layers from a model.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 // Each layer once. Start it zeroed.
 struct layer_set {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/support/context.h"
-#include "core/types.h"
+#include "core/tensors/types.h"
 
 // Up to RECIPE_F8_E4M3, the values of general.file_type.
 enum recipe_id {

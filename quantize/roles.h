@@ -1,7 +1,7 @@
 // What a tensor is for, as far as its GGUF name tells.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 #define HEAD_NAME "output.weight"
 #define EMBEDDING_NAME "token_embd.weight"

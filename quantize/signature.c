@@ -15,7 +15,7 @@ bool tensor_first_values(const struct tensor *tensor, float *values, int64_t *co
     const struct stored *stored = view->stored;
     bool is_plain = stored != NULL && (stored->type == NULL || stored->type->kind == KIND_FLOAT) &&
                     view->rank > 0 && view->stride[view->rank - 1] == 1;
-    *count = is_plain ? LESSER(view->size[view->rank - 1], (int64_t)FIRST_VALUES) : 0;
+    *count = is_plain ? MIN(view->size[view->rank - 1], (int64_t)FIRST_VALUES) : 0;
     if (*count > 0 && !stored_read(stored, view->offset, *count, values, error)) {
         return false;
     }

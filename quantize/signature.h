@@ -2,7 +2,7 @@
 // norm, and neither conversion nor quantization changes any.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 // In an importance or calibration file: the signature of the model that was measured.
 #define SIGNATURE_KEY "imatrix.model_signature"

@@ -1,7 +1,7 @@
 // Types that the user gives tensors by name: PATTERN=TYPE.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 // Start it zeroed.
 struct type_overrides {

@@ -6,7 +6,7 @@
 //                       trees/COMMIT.json         the listing, if the whole repo was asked for
 #pragma once
 
-#include "core/bytes.h"
+#include "core/sources/bytes.h"
 #include "remote/listing.h"
 #include "remote/names.h"
 

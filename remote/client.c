@@ -171,7 +171,7 @@ static void note_wait(struct client *client, const char *name, const char *messa
 
 static unsigned retries_allowed(const struct client *client) {
     unsigned retries = client->settings.retries;
-    return client->has_been_answered ? retries : LESSER(retries, FIRST_CONTACT_RETRIES);
+    return client->has_been_answered ? retries : MIN(retries, FIRST_CONTACT_RETRIES);
 }
 
 bool client_retry(struct client *client, struct retry *retry, enum outcome outcome,

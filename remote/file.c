@@ -41,7 +41,7 @@ struct wanted {
 static void take_from_window(const struct file *file, struct wanted *wanted) {
     uint64_t end = file->window_offset + file->window_size;
     if (wanted->offset >= file->window_offset && wanted->offset < end) {
-        size_t size = LESSER(wanted->size, end - wanted->offset);
+        size_t size = MIN(wanted->size, end - wanted->offset);
         memcpy(wanted->out, file->window + (wanted->offset - file->window_offset), size);
         *wanted = (struct wanted){wanted->offset + size, wanted->size - size, wanted->out + size};
     }
@@ -74,9 +74,9 @@ static enum fetch_result move_window(struct file *file, uint64_t offset, size_t 
 }
 
 static size_t next_window_size(const struct file *file) {
-    size_t most = LESSER(file->bytes.size / WINDOW_PART_OF_FILE, WINDOW_LIMIT);
-    size_t size = LESSER(2 * file->window_size, most) / BLOCK_BYTES * BLOCK_BYTES;
-    return GREATER(size, WINDOW_FIRST);
+    size_t most = MIN(file->bytes.size / WINDOW_PART_OF_FILE, WINDOW_LIMIT);
+    size_t size = MIN(2 * file->window_size, most) / BLOCK_BYTES * BLOCK_BYTES;
+    return MAX(size, WINDOW_FIRST);
 }
 
 // Serves what it can from the window, and slides it if this is a small step past its end.
@@ -89,7 +89,7 @@ static enum fetch_result read_through_window(struct file *file, struct wanted *w
         uint64_t end = file->window_offset + file->window_size;
         file->has_jumped |= wanted->offset < file->window_offset || wanted->offset > end;
         take_from_window(file, wanted);
-        size_t size = LESSER(next_window_size(file), file->bytes.size - wanted->offset);
+        size_t size = MIN(next_window_size(file), file->bytes.size - wanted->offset);
         if (wanted->size > 0 && wanted->size < size && !file->has_jumped) {
             fetched = move_window(file, wanted->offset, size, error);
             take_from_window(file, wanted);

@@ -1,7 +1,7 @@
 // A file on a server, as `bytes`.
 #pragma once
 
-#include "core/bytes.h"
+#include "core/sources/bytes.h"
 #include "remote/ranges.h"
 
 // What the Hub and its cache add to a file's origin.

@@ -40,8 +40,8 @@ static size_t scatter_size(const struct scatter *scatter) {
 static void scatter_put(const struct scatter *scatter, size_t offset, const char *data,
                         size_t size) {
     for (const struct iovec *part = scatter->parts; size > 0; part++) {
-        size_t skipped = LESSER(offset, part->iov_len);
-        size_t taken = LESSER(size, part->iov_len - skipped);
+        size_t skipped = MIN(offset, part->iov_len);
+        size_t taken = MIN(size, part->iov_len - skipped);
         memcpy((char *)part->iov_base + skipped, data, taken);
         offset -= skipped;
         data += taken;

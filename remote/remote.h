@@ -1,7 +1,7 @@
 // Files and folders over HTTP ranges.
 #pragma once
 
-#include "core/bytes.h"
+#include "core/sources/bytes.h"
 
 // Whether the name starts with hf://, http:// or https://; or with hf.co/ or huggingface.co/, and
 // is no local path.

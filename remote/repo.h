@@ -1,7 +1,7 @@
 // A repo on the Hub, pinned to one commit and listed.
 #pragma once
 
-#include "core/bytes.h"
+#include "core/sources/bytes.h"
 #include "remote/listing.h"
 #include "remote/names.h"
 

@@ -5,7 +5,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "core/bytes.h"
+#include "core/sources/bytes.h"
 #include "remote/url.h"
 
 #define TOKEN_LIMIT 4096

@@ -98,7 +98,7 @@ static bool check_replacing(struct context *context, const struct claim *claim, 
         return true;
     }
     const struct metadata *keys = &file.model.metadata;
-    int64_t count = GREATER(metadata_integer(keys, GGUF_SPLIT_COUNT, 1), (int64_t)1);
+    int64_t count = MAX(metadata_integer(keys, GGUF_SPLIT_COUNT, 1), (int64_t)1);
     if (count != (int64_t)split_count ||
         metadata_integer(keys, GGUF_SPLIT_NUMBER, 0) != (int64_t)claim->split_number) {
         return fail(context->error, FAULT_USAGE,

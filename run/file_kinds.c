@@ -106,7 +106,7 @@ struct existing_file existing_file_read(struct arena *arena, const char *path) {
     if (bytes == NULL ? access(path, F_OK) != 0 : bytes->size == 0) {
         file.kind = FILE_ABSENT;
     } else if (bytes == NULL ||
-               !bytes_read(bytes, 0, LESSER(bytes->size, (uint64_t)SNIFFED_BYTES), start, &error)) {
+               !bytes_read(bytes, 0, MIN(bytes->size, (uint64_t)SNIFFED_BYTES), start, &error)) {
         file.kind = FILE_FOREIGN;
     } else if (!starts_with(start, GGUF_MAGIC)) {
         file.kind = ends_with(path, ".gguf") ? FILE_FAILED_DOWNLOAD : kind_of_text(start);

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/difference.h"
 #include "core/support/numbers.h"
+#include "core/tensors/difference.h"
 #include "quantize/recipes.h"
 #include "quantize/signature.h"
 
@@ -44,7 +44,7 @@ bool is_same_model(struct context *context, const struct model *file, const stru
             return false;
         }
         struct difference sums = {0};
-        difference_add(&sums, values[0], values[1], NULL, LESSER(counts[0], counts[1]));
+        difference_add(&sums, values[0], values[1], NULL, MIN(counts[0], counts[1]));
         // Rounding to nearest errs by less than three times what is typical.
         *is_same =
             difference_ratio_above_floor(sums, tensor->type) <= 3 * tensor->type->typical_error;

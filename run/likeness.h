@@ -2,7 +2,7 @@
 // false only if something cannot be read.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 // By its architecture, its shapes and the first values of some tensors, in whatever type.
 bool is_same_model(struct context *context, const struct model *file, const struct plan *plan,

@@ -2,7 +2,7 @@
 // URL.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 struct bytes *open_bytes(struct context *context, const char *name);
 

@@ -32,7 +32,7 @@ static struct reference *record_source(struct context *context, struct runtime *
     passage.first_scored = passage.chunk_tokens / 2;
     passage.chunk_work = text.size * passage.chunk_tokens / passage.tokens.count;
     passage.tokens.count =
-        LESSER(passage.tokens.count / passage.chunk_tokens, most_chunks) * passage.chunk_tokens;
+        MIN(passage.tokens.count / passage.chunk_tokens, most_chunks) * passage.chunk_tokens;
     return reference_record(context, runtime, passage, meter);
 }
 

@@ -18,8 +18,8 @@
 
 void row_range_widen(struct row_range *range, struct row_range more) {
     if (more.end > 0) {
-        range->first = range->end == 0 ? more.first : LESSER(range->first, more.first);
-        range->end = GREATER(range->end, more.end);
+        range->first = range->end == 0 ? more.first : MIN(range->first, more.first);
+        range->end = MAX(range->end, more.end);
     }
 }
 
@@ -40,7 +40,7 @@ bool chunk_has_life(const struct chunk *chunk) {
     float values[1024];
     for (int64_t first = 0; first < count && type->kind != KIND_OPAQUE;
          first += (int64_t)COUNT_OF(values)) {
-        int64_t taken = LESSER(count - first, (int64_t)COUNT_OF(values));
+        int64_t taken = MIN(count - first, (int64_t)COUNT_OF(values));
         const char *blocks = (const char *)chunk->data + type_bytes(type, first);
         cpu_decode(&(struct decode_task){type, blocks, taken, values});
         if (cpu_largest_magnitude(type_of(TYPE_F32), values, taken) != 0) {
@@ -55,7 +55,7 @@ void find_zero_runs(const struct chunk *chunk, void (*found)(void *user, struct 
     const uint8_t *data = chunk->data;
     size_t size = type_bytes(chunk->type, chunk->rows * chunk->tensor->shape[0]);
     uint64_t before = type_bytes(chunk->type, chunk->first_row * chunk->tensor->shape[0]);
-    for (size_t place = 0;; place = LESSER(place + LONG_ZERO_RUN / 2, size)) {
+    for (size_t place = 0;; place = MIN(place + LONG_ZERO_RUN / 2, size)) {
         struct zero_run run = zeros_around(data, size, place);
         bool is_at_end = run.start == 0 || run.end == size;
         if (run.end - run.start >= (is_at_end ? ZERO_RUN_SLACK : LONG_ZERO_RUN)) {
@@ -75,7 +75,7 @@ static double distance(const float *values, const float *source, int64_t count) 
 }
 
 bool rows_look_shuffled(const float *values, const float *source, int64_t rows, int64_t columns) {
-    for (int64_t row = 0; row < LESSER(rows, (int64_t)4); row++) {
+    for (int64_t row = 0; row < MIN(rows, (int64_t)4); row++) {
         const float *own = values + row * columns;
         double to_own = distance(own, source + row * columns, columns);
         for (int64_t other = 0; to_own > SAME_VALUES && other < rows; other++) {
@@ -115,7 +115,7 @@ static bool judge_zero_runs(struct report *report, const struct tensor *tensor,
         }
         bool is_damage = is_mid_row(run.start, row_bytes) || is_mid_row(run.end, row_bytes);
         bool is_padding = is_vocabulary || run.end == row_bytes * (uint64_t)tensor_rows(tensor);
-        if (run.end - run.start >= GREATER((uint64_t)LONG_ZERO_RUN, 2 * row_bytes) &&
+        if (run.end - run.start >= MAX((uint64_t)LONG_ZERO_RUN, 2 * row_bytes) &&
             (is_damage || !is_padding)) {
             report_add(report, CHECK_NUMBERS,
                        is_damage || evidence->source != NULL ? SEVERITY_ERROR : SEVERITY_WARNING,
@@ -178,7 +178,7 @@ static bool judge_life(struct report *report, const struct evidence *all, size_t
 // The source tensor whose first values this one has, if that is plainly not its own.
 static const struct tensor *find_true_source(const struct model *model,
                                              const struct evidence *evidence, size_t own) {
-    int64_t count = LESSER(tensor_count(&model->tensors[own]), (int64_t)HEAD_VALUES);
+    int64_t count = MIN(tensor_count(&model->tensors[own]), (int64_t)HEAD_VALUES);
     double to_own = distance(evidence[own].head, evidence[own].source_head, count);
     double nearest = fmin(to_own / 2, SAME_VALUES);
     const struct tensor *found = NULL;
@@ -223,7 +223,7 @@ static void name_the_fault(struct report *report, const struct evidence *all, si
     const struct tensor *tensor = &report->model->tensors[index];
     const struct evidence *evidence = &all[index];
     const struct tensor_figures *figures = &report->tensors[index];
-    int64_t count = LESSER(tensor_count(tensor), (int64_t)HEAD_VALUES);
+    int64_t count = MIN(tensor_count(tensor), (int64_t)HEAD_VALUES);
     double head_error = distance(evidence->head, evidence->source_head, count);
     const struct tensor *true_source = find_true_source(report->model, all, index);
     double scale = 1;

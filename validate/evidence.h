@@ -1,7 +1,7 @@
 // What reading a tensor's numbers shows, chunk by chunk, and the findings that follow from it.
 #pragma once
 
-#include "core/difference.h"
+#include "core/tensors/difference.h"
 #include "validate/checks.h"
 
 // So many of a tensor's first values are kept, to tell afterwards whose they are.

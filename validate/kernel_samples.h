@@ -2,7 +2,7 @@
 // encoders and devices go wrong.
 #pragma once
 
-#include "core/types.h"
+#include "core/tensors/types.h"
 
 // Each run of this many values is of one kind.
 #define SAMPLE_RUN_VALUES 256

@@ -76,7 +76,7 @@ static const char *compare_encoding(struct trial *trial, struct encode_task task
 
 // Rounding to the source's type must not carry a value past the encoder's limit.
 static float largest_source_value(const struct type *source, const struct type *type) {
-    float largest = LESSER(source->largest_value, type->largest_value);
+    float largest = MIN(source->largest_value, type->largest_value);
     return source->id == TYPE_F32 ? largest : largest * (255.0F / 256.0F);
 }
 

@@ -105,8 +105,8 @@ static const float *decode(struct worker *worker, int slot, const struct chunk *
 static struct chunk rows_of(const struct chunk *chunk, int64_t first, int64_t most) {
     const char *data =
         (const char *)chunk->data + type_bytes(chunk->type, first * chunk->tensor->shape[0]);
-    return (struct chunk){chunk->tensor, chunk->first_row + first,
-                          LESSER(most, chunk->rows - first), chunk->type, data};
+    return (struct chunk){chunk->tensor, chunk->first_row + first, MIN(most, chunk->rows - first),
+                          chunk->type, data};
 }
 
 static int64_t stretch_rows(const struct tensor *tensor) {
@@ -148,7 +148,7 @@ static bool compare_rows(struct visit *visit, const struct chunk *own, struct ch
     compare_values(visit, values, &source);
     if (own->first_row == 0) {
         int64_t columns = own->tensor->shape[0];
-        size_t size = LESSER(own->rows * columns, (int64_t)HEAD_VALUES) * sizeof *values;
+        size_t size = MIN(own->rows * columns, (int64_t)HEAD_VALUES) * sizeof *values;
         memcpy(visit->total->head, values, size);
         memcpy(visit->total->source_head, source.data, size);
         visit->total->rows_are_shuffled =
@@ -170,9 +170,8 @@ static bool compare(struct visit *visit, const struct chunk *source) {
     // In slices that stay in a processor's cache; but shuffled rows are sought in a whole chunk.
     int64_t stretches =
         device_task_values(visit->survey->options->device) / SLICES_A_TASK / STRETCH_VALUES;
-    int64_t step = chunk->first_row == 0
-                       ? chunk->rows
-                       : GREATER(stretches, (int64_t)1) * stretch_rows(chunk->tensor);
+    int64_t step = chunk->first_row == 0 ? chunk->rows
+                                         : MAX(stretches, (int64_t)1) * stretch_rows(chunk->tensor);
     for (int64_t row = 0; row < chunk->rows; row += step) {
         struct chunk own = rows_of(chunk, row, step);
         if (!compare_rows(visit, &own, rows_of(source, row, step))) {
@@ -232,7 +231,7 @@ static bool run_survey(struct context *context, struct survey *survey, bool stre
         .progress_user = options->progress_user,
     };
     if (streams_source && survey->model->sources[0]->is_remote) {
-        stream.threads = GREATER(stream.threads, REMOTE_THREADS);
+        stream.threads = MAX(stream.threads, REMOTE_THREADS);
         stream.chunk_values = REMOTE_CHUNK_VALUES;
     }
     if (options->share < 1) {

@@ -1,7 +1,7 @@
 // What the checks found in one file.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 enum check {
     CHECK_STRUCTURE,

@@ -72,7 +72,7 @@ static const char *describe_difference(struct arena *arena, const struct value *
                                 : arena_format(arena, "is missing, but the source has %s",
                                                item_text(arena, wanted, 0));
     }
-    size_t count = GREATER(own->count, wanted->count);
+    size_t count = MAX(own->count, wanted->count);
     for (size_t index = 0; index < count; index++) {
         if (!items_agree(own, wanted, index)) {
             const char *item = count > 1 ? arena_format(arena, "item %zu ", index) : "";

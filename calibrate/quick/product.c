@@ -88,7 +88,7 @@ void groups_multiply(const struct product_groups *groups, const struct device *d
         struct product_task task = rows;
         task.weights = (const char *)rows.weights + done * rows.row_bytes;
         task.first_result = (first_row + done) % groups->rows;
-        task.rows = LESSER(rows.rows - done, groups->rows - task.first_result);
+        task.rows = MIN(rows.rows - done, groups->rows - task.first_result);
         task.columns = groups->columns;
         task.panels = group->panels;
         task.count = group->count;

@@ -117,15 +117,15 @@ static struct buffer *hold(struct scheduler *scheduler, struct ggml_tensor *tens
         usage->buffer->starts_filled = base->op == GGML_OP_NONE && usage->weight == NULL;
         usage->buffer->initial = base->data;
     }
-    usage->buffer->first_stage = LESSER(usage->buffer->first_stage, stage);
-    usage->buffer->last_stage = GREATER(usage->buffer->last_stage, stage);
+    usage->buffer->first_stage = MIN(usage->buffer->first_stage, stage);
+    usage->buffer->last_stage = MAX(usage->buffer->last_stage, stage);
     return usage->buffer;
 }
 
 // Has rows loaded into a tensor as late as can be. Returns the stage in which they are there.
 static size_t add_load(struct scheduler *scheduler, struct load load, struct ggml_tensor *target) {
     struct schedule *schedule = scheduler->schedule;
-    load.stage = GREATER(scheduler->stage, (size_t)1) - 1;
+    load.stage = MAX(scheduler->stage, (size_t)1) - 1;
     load.buffer = hold(scheduler, target, load.stage);
     *arena_push(scheduler->arena, schedule->loads, schedule->load_count) = load;
     return usage_of(scheduler, target)->ready = load.stage + 1;
@@ -167,7 +167,7 @@ static size_t stage_of_inputs(struct scheduler *scheduler, const struct step *st
             add_load(scheduler, (struct load){usage->weight, .rows = tensor_rows(usage->weight)},
                      input);
         }
-        stage = usage == NULL ? stage : GREATER(stage, usage->ready);
+        stage = usage == NULL ? stage : MAX(stage, usage->ready);
     }
     return stage;
 }
@@ -177,8 +177,8 @@ static void place_product(struct scheduler *scheduler, struct step *step, size_t
     struct usage *input = usage_of(scheduler, node->src[1]);
     bool has_sibling = input->is_multiplied && input->multiplied_in >= earliest &&
                        input->multiplied_in + 1 >= scheduler->stage;
-    step->stage = has_sibling ? input->multiplied_in : GREATER(scheduler->stage, earliest);
-    scheduler->stage = GREATER(scheduler->stage, step->stage);
+    step->stage = has_sibling ? input->multiplied_in : MAX(scheduler->stage, earliest);
+    scheduler->stage = MAX(scheduler->stage, step->stage);
     input->is_multiplied = true;
     input->multiplied_in = step->stage;
 
@@ -213,8 +213,8 @@ static void place_step(struct scheduler *scheduler, struct step *step) {
         place_product(scheduler, step, earliest);
     } else {
         struct usage *result = usage_of(scheduler, step->node);
-        earliest = GREATER(earliest, result->ready);
-        result->ready = step->stage = scheduler->stage = GREATER(scheduler->stage, earliest);
+        earliest = MAX(earliest, result->ready);
+        result->ready = step->stage = scheduler->stage = MAX(scheduler->stage, earliest);
         hold(scheduler, step->node, step->stage);
     }
     for (int index = step->weight != NULL; index < GGML_MAX_SRC; index++) {

@@ -133,7 +133,7 @@ struct snapshots *snapshots_plan(struct arena *arena, struct pass *pass,
     uint64_t largest_slot = 0;
     for (size_t stage = 0; stage < stages->count; stage++) {
         snapshots->weights_before[stage + 1] += snapshots->weights_before[stage];
-        largest_slot = GREATER(largest_slot, slot_bytes(&pass->schedule, stage));
+        largest_slot = MAX(largest_slot, slot_bytes(&pass->schedule, stage));
     }
     for (size_t step = 0; step < pass->schedule.step_count; step++) {
         const struct statistic *statistic = pass->statistics.of_step[step];

@@ -2,7 +2,7 @@
 // the template is to blame for is FAULT_INPUT.
 #pragma once
 
-#include "core/metadata.h"
+#include "core/tensors/metadata.h"
 
 #define CHAT_TEMPLATE_KEY "tokenizer.chat_template"
 

@@ -40,7 +40,7 @@ static void send_abort(const char *message) {
 static void lower_limit(int resource, uint64_t most) {
     struct rlimit limit;
     if (getrlimit(resource, &limit) == 0) {
-        limit.rlim_cur = LESSER((rlim_t)most, limit.rlim_max);
+        limit.rlim_cur = MIN((rlim_t)most, limit.rlim_max);
         setrlimit(resource, &limit);
     }
 }

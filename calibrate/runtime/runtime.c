@@ -190,7 +190,7 @@ static bool start_model(struct runtime *runtime, struct error *error) {
     struct runtime_options *options = &runtime->options;
     int64_t trained = llama_model_n_ctx_train(runtime->model);
     options->chunk_tokens =
-        trained > 0 ? LESSER(options->chunk_tokens, trained) : options->chunk_tokens;
+        trained > 0 ? MIN(options->chunk_tokens, trained) : options->chunk_tokens;
     struct llama_context_params parameters = llama_context_default_params();
     parameters.n_ctx = parameters.n_batch = (uint32_t)options->chunk_tokens;
     parameters.n_threads = parameters.n_threads_batch = options->threads;

@@ -15,7 +15,7 @@ struct token_list {
 };
 
 static void append(struct token_list *list, const int32_t *tokens, int64_t count) {
-    count = LESSER(count, list->most - list->count);
+    count = MIN(count, list->most - list->count);
     memcpy(list->items + list->count, tokens, count * sizeof *tokens);
     list->count += count;
 }
@@ -61,7 +61,7 @@ int64_t sample_tokenize(struct arena *arena, const struct llama_model *model,
     const struct llama_vocab *vocabulary = llama_model_get_vocab(model);
     int64_t trained = llama_model_n_ctx_train(model);
     struct token_list list = {
-        tokens, 0, trained > 0 ? LESSER(sample->most_tokens, trained) : sample->most_tokens};
+        tokens, 0, trained > 0 ? MIN(sample->most_tokens, trained) : sample->most_tokens};
     if (sample->body != NULL && llama_vocab_type(vocabulary) != LLAMA_VOCAB_TYPE_NONE) {
         append_text(arena, vocabulary, sample, &list);
     }

@@ -5,8 +5,8 @@
 #include "cli/gguf/commands.h"
 #include "cli/gguf/values.h"
 #include "core/backends/device.h"
-#include "core/difference.h"
 #include "core/support/numbers.h"
+#include "core/tensors/difference.h"
 #include "gguf/edit.h"
 #include "gguf/reader.h"
 #include "run/open.h"
@@ -54,9 +54,8 @@ static const char *describe_value(struct arena *arena, const struct value *value
         return NULL;
     }
     const char *type = value_type_text(arena, value);
-    size_t common = other == NULL || !value->is_array || !other->is_array
-                        ? 0
-                        : LESSER(value->count, other->count);
+    size_t common =
+        other == NULL || !value->is_array || !other->is_array ? 0 : MIN(value->count, other->count);
     for (size_t index = 0; index < common; index++) {
         struct text own = value_item_text(arena, value, index);
         if (!text_equals(own, value_item_text(arena, other, index))) {
@@ -86,7 +85,7 @@ static bool compare_weights(struct comparison *comparison, const struct tensor *
     bool same_bytes = pair[0]->type == pair[1]->type;
     struct difference sums = {0};
     for (int64_t first = 0; first < tensor_count(pair[0]); first += GGUF_READ_VALUES) {
-        int64_t count = LESSER(tensor_count(pair[0]) - first, GGUF_READ_VALUES);
+        int64_t count = MIN(tensor_count(pair[0]) - first, GGUF_READ_VALUES);
         for (int side = 0; side < 2; side++) {
             if (!gguf_read_values(comparison->context, pair[side], first, count,
                                   comparison->blocks[side])) {

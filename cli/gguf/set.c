@@ -150,7 +150,7 @@ static bool check_edit(struct context *context, const struct edit_options *optio
     if (!equals(edit->path, edit->model->name)) {
         struct file_layout file = {.path = edit->path, .tensor_count = plan.tensor_count};
         struct layout layout = {&plan, .files = &file, .file_count = 1,
-                                .split_count = (size_t)GREATER(set.split_count, 1)};
+                                .split_count = (size_t)MAX(set.split_count, 1)};
         struct claims claims = {0};
         claims_add_layout(context->arena, &claims, &layout, NAME_CHOSEN);
         if (!check_set_is_there(context, &set, edit) ||

@@ -94,7 +94,7 @@ static const char *item_summary(struct arena *arena, const struct value *value, 
     if (value->type != VALUE_STRING) {
         return text.data;
     }
-    struct text shown = {text.data, is_full ? text.size : LESSER(text.size, (size_t)SHOWN_BYTES)};
+    struct text shown = {text.data, is_full ? text.size : MIN(text.size, (size_t)SHOWN_BYTES)};
     while (shown.size > 0 && (text.data[shown.size] & 0xC0) == 0x80) {
         shown.size--; // to the start of a character
     }
@@ -107,7 +107,7 @@ const char *value_summary(struct arena *arena, const struct value *value, bool i
     if (!value->is_array) {
         return item_summary(arena, value, 0, is_full);
     }
-    size_t shown = is_full ? value->count : LESSER(value->count, (size_t)SHOWN_ITEMS);
+    size_t shown = is_full ? value->count : MIN(value->count, (size_t)SHOWN_ITEMS);
     const char **items = arena_new(arena, const char *, shown);
     size_t size = 1;
     for (size_t index = 0; index < shown; index++) {

@@ -1,8 +1,8 @@
 // Keys' values to and from text and JSON.
 #pragma once
 
-#include "core/metadata.h"
 #include "core/support/json.h"
+#include "core/tensors/metadata.h"
 
 // A JSON result with its version.
 cJSON *document_start(struct arena *arena);

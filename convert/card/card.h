@@ -1,9 +1,9 @@
 // What a model says about itself, as general.* keys, and the file name that follows from them.
 #pragma once
 
-#include "core/bytes.h"
-#include "core/model.h"
+#include "core/sources/bytes.h"
 #include "core/support/json.h"
+#include "core/tensors/model.h"
 
 struct card_request {
     struct folder *folder;

@@ -1,8 +1,8 @@
 // What names and sizes suggest where a card is silent, in the shape of --metadata's JSON.
 #pragma once
 
-#include "core/model.h"
 #include "core/support/json.h"
+#include "core/tensors/model.h"
 
 int64_t count_weights(const struct model *model);
 

@@ -2,7 +2,7 @@
 // without Phi-3's tokens.
 #pragma once
 
-#include "core/metadata.h"
+#include "core/tensors/metadata.h"
 
 // Respells general.name, with a notice, if the model has such a name and lacks those tokens.
 void avoid_phi3_name(struct context *context, struct metadata *metadata);

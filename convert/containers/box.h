@@ -44,13 +44,13 @@ static inline bool tiling_next(struct tiling *tiling, struct box *tile) {
         }
         band->row = tiling->first / tiling->width;
         band->column = tiling->first % tiling->width;
-        band->columns = LESSER(left, tiling->width - band->column);
+        band->columns = MIN(left, tiling->width - band->column);
         band->rows =
-            band->columns < tiling->width ? 1 : LESSER(left / tiling->width, tiling->most_rows);
+            band->columns < tiling->width ? 1 : MIN(left / tiling->width, tiling->most_rows);
         tiling->first += band->rows * band->columns;
     }
     *tile = *band;
-    tile->columns = LESSER(band->columns, tiling->most_columns);
+    tile->columns = MIN(band->columns, tiling->most_columns);
     band->column += tile->columns;
     band->columns -= tile->columns;
     return true;

@@ -28,12 +28,12 @@ static bool stored_compare(struct context *context, const struct stored *a, cons
         return true;
     }
     struct arena *scratch = arena_create_scratch(context->arena);
-    const int64_t count = LESSER(stored_count(a), most_values);
-    const int64_t step = LESSER(count, COMPARED_VALUES);
+    const int64_t count = MIN(stored_count(a), most_values);
+    const int64_t step = MIN(count, COMPARED_VALUES);
     float *values = arena_new(scratch, float, 2 * step + 1);
     bool is_read = true;
     for (int64_t first = 0; *is_same && first < count; first += step) {
-        const int64_t run = LESSER(count - first, step);
+        const int64_t run = MIN(count - first, step);
         is_read = keep_going(context->listener, context->error) &&
                   stored_read(a, first, run, values, context->error) &&
                   stored_read(b, first, run, values + run, context->error);

@@ -35,7 +35,7 @@ static int64_t part_position(const struct interleaved *weave, int part, int64_t 
     const int64_t period = weave->run_sizes[0] + weave->run_sizes[1];
     const int64_t within = position % period - (part == 0 ? 0 : weave->run_sizes[0]);
     return position / period * weave->run_sizes[part] +
-           GREATER(LESSER(within, weave->run_sizes[part]), (int64_t)0);
+           MAX(MIN(within, weave->run_sizes[part]), (int64_t)0);
 }
 
 static void interleaved_needs(const struct stored *stored, int64_t first, int64_t count,
@@ -57,7 +57,7 @@ static struct row_range next_run(const struct stored *stored, int64_t first, int
     const int part = first % period >= weave->run_sizes[0];
     const int64_t left = (part == 0 ? weave->run_sizes[0] : period) - first % period;
     return (struct row_range){weave->parts[part], part_position(weave, part, first),
-                              LESSER(count, left)};
+                              MIN(count, left)};
 }
 
 static void interleaved_decode(const struct stored *stored, const struct fetched *fetched,
@@ -115,8 +115,8 @@ static void flipped_decode(const struct stored *stored, const struct fetched *fe
     const int64_t size = height * width;
     float run[FLIP_ROWS];
     for (int64_t start = first / size * size; start < first + count; start += size) {
-        struct tiling tiling = {.first = GREATER(first, start) - start,
-                                .end = LESSER(first + count - start, size),
+        struct tiling tiling = {.first = MAX(first, start) - start,
+                                .end = MIN(first + count - start, size),
                                 .width = width,
                                 .most_rows = FLIP_ROWS,
                                 .most_columns = 1};

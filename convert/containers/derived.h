@@ -2,7 +2,7 @@
 // checked the shapes.
 #pragma once
 
-#include "core/stored.h"
+#include "core/tensors/stored.h"
 
 // One index of the first axis. It keeps the exact type.
 struct stored *indexed_new(struct arena *arena, const char *name, const struct stored *stack,

@@ -1,7 +1,7 @@
 // The element types of checkpoints, and tensors that are plain arrays of them.
 #pragma once
 
-#include "core/stored.h"
+#include "core/tensors/stored.h"
 
 // The most elements that one tensor may have. Counts of bits then fit in 64.
 #define ELEMENT_LIMIT ((int64_t)1 << 44)

@@ -46,7 +46,7 @@ static void release_arena(void *arena) {
 
 bool run_each(struct context *context, size_t count, bool is_remote, each_step *step, void *user) {
     struct work work = {.step = step, .user = user, .count = count};
-    const size_t runner_count = is_remote && count > 1 ? LESSER(count, (size_t)REMOTE_THREADS) : 1;
+    const size_t runner_count = is_remote && count > 1 ? MIN(count, (size_t)REMOTE_THREADS) : 1;
     struct runner *runners = arena_new(context->arena, struct runner, runner_count);
     for (size_t index = 0; index < runner_count; index++) {
         struct runner *runner = &runners[index];

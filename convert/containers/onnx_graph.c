@@ -37,13 +37,13 @@ static bool fail_malformed(const struct reader *reader) {
 
 // The first `most` bytes of a range, or all of it; NULL if they cannot be read.
 static const uint8_t *peek(struct reader *reader, struct protobuf_range range, uint64_t most) {
-    const uint64_t end = range.begin + LESSER(range.end - range.begin, most);
+    const uint64_t end = range.begin + MIN(range.end - range.begin, most);
     if (end == range.begin) {
         return reader->window;
     }
     if (range.begin < reader->window_offset || end > reader->window_offset + reader->window_size) {
         reader->window_offset = range.begin;
-        reader->window_size = LESSER(reader->file->size - range.begin, WINDOW_BYTES);
+        reader->window_size = MIN(reader->file->size - range.begin, WINDOW_BYTES);
         if (!bytes_read(reader->file, range.begin, reader->window_size, reader->window,
                         reader->context->error)) {
             return NULL;

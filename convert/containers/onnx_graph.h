@@ -1,8 +1,8 @@
 // The nodes and initializers of an ONNX file's main graph. Tensors' data is located, not read.
 #pragma once
 
-#include "core/stored.h"
 #include "core/support/map.h"
+#include "core/tensors/stored.h"
 
 #define ONNX_ITEM_LIMIT ((size_t)1 << 20) // nodes, their inputs and attributes, and initializers
 #define ONNX_NAME_LIMIT 1024

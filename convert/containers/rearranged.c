@@ -14,8 +14,8 @@ static void strided_needs(const struct stored *stored, int64_t first, int64_t co
     int64_t begin = INT64_MAX;
     int64_t end = 0;
     for (size_t index = 0; index < part_count; index++) {
-        begin = LESSER(begin, parts[index].offset);
-        end = GREATER(end, parts[index].offset + view_reach(&parts[index]));
+        begin = MIN(begin, parts[index].offset);
+        end = MAX(end, parts[index].offset + view_reach(&parts[index]));
     }
     view->stored->encoding->needs(view->stored, begin, end - begin, list);
 }
@@ -32,7 +32,7 @@ static void strided_copy(const struct stored *stored, const struct fetched *fetc
             offset += rest % view->size[axis] * view->stride[axis];
             rest /= view->size[axis];
         }
-        const int64_t run = LESSER(count, view->size[last] - first % view->size[last]);
+        const int64_t run = MIN(count, view->size[last] - first % view->size[last]);
         array_gather(view->stored, fetched, offset, view->stride[last], run, out);
         out += run * size;
         first += run;
@@ -45,7 +45,7 @@ static void strided_decode(const struct stored *stored, const struct fetched *fe
     const struct view *view = stored->details;
     uint64_t elements[BATCH];
     for (int64_t done = 0; done < count; done += BATCH) {
-        const int64_t run = LESSER(count - done, BATCH);
+        const int64_t run = MIN(count - done, BATCH);
         strided_copy(stored, fetched, first + done, run, elements);
         dtype_decode(array_dtype(view->stored), elements, run, values + done);
     }
@@ -116,7 +116,7 @@ static struct run joined_run(const struct stored *stored, int64_t first, int64_t
     for (; first >= part->count; part++) {
         first -= part->count;
     }
-    return (struct run){part->stored, part->first + first, LESSER(count, part->count - first)};
+    return (struct run){part->stored, part->first + first, MIN(count, part->count - first)};
 }
 
 static void joined_needs(const struct stored *stored, int64_t first, int64_t count,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "convert/containers/dtype.h"
-#include "core/view.h"
+#include "core/tensors/view.h"
 
 // A tensor in the shape of `view`, which lies inside an array of whole-byte elements. It is itself
 // an array if the elements are consecutive.

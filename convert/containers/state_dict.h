@@ -4,7 +4,7 @@
 #include "convert/containers/dtype.h"
 #include "convert/containers/pickle.h"
 #include "core/support/map.h"
-#include "core/view.h"
+#include "core/tensors/view.h"
 
 // Bytes that tensors share.
 struct storage {

@@ -1,8 +1,8 @@
 // Stored tensors by name, while a checkpoint is being read and rewritten. Start it zeroed.
 #pragma once
 
-#include "core/stored.h"
 #include "core/support/map.h"
+#include "core/tensors/stored.h"
 
 #define TENSOR_COUNT_LIMIT ((size_t)1 << 20)
 #define TENSOR_NAME_LIMIT 1024

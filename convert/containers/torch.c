@@ -84,7 +84,7 @@ static bool read_archive(struct context *context, struct bytes *file, struct sta
 static bool read_legacy_pickles(struct context *context, struct bytes *file,
                                 const struct pickle_value **values, uint64_t *end) {
     for (uint64_t window = FIRST_WINDOW; window <= PICKLE_SIZE_LIMIT; window *= 4) {
-        const size_t size = LESSER(file->size, window);
+        const size_t size = MIN(file->size, window);
         uint8_t *data = arena_new(context->arena, uint8_t, size);
         if (!bytes_read(file, 0, size, data, context->error)) {
             return false;
@@ -171,7 +171,7 @@ static bool add_tensors(struct context *context, struct bytes *file, const struc
 bool torch_read(struct context *context, struct bytes *file, struct tensor_set *set) {
     // Room for the magic number after a protocol's two bytes and a frame's nine.
     uint8_t start[24] = {0};
-    const size_t size = LESSER(file->size, sizeof start);
+    const size_t size = MIN(file->size, sizeof start);
     if (!bytes_read(file, 0, size, start, context->error)) {
         return false;
     }

@@ -29,7 +29,7 @@ static bool fail_damaged(struct error *error, const char *what) {
 
 static bool find_directory(struct context *context, struct bytes *file, struct span *directory) {
     const size_t most = LOCATOR_BYTES + END_BYTES + UINT16_MAX;
-    const size_t size = LESSER(file->size, most);
+    const size_t size = MIN(file->size, most);
     uint8_t *tail = arena_new(context->arena, uint8_t, size + 1);
     if (!bytes_read(file, file->size - size, size, tail, context->error)) {
         return false;

@@ -1,7 +1,7 @@
 // ZIP archives, ZIP64 included, as far as PyTorch's files need.
 #pragma once
 
-#include "core/bytes.h"
+#include "core/sources/bytes.h"
 #include "core/support/map.h"
 
 #define ZIP_DIRECTORY_LIMIT ((uint64_t)64 << 20)

@@ -1,7 +1,7 @@
 // Checks a GGUF model, made by any tool, against the tables that `convert` works from.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 enum misfit_kind {
     MISFIT_UNKNOWN_ARCHITECTURE, // no table to check against: a notice, and the only call

@@ -4,7 +4,7 @@
 // Every table ends with a row of zeros. A row replaces the inherited rows of the same name.
 #pragma once
 
-#include "core/metadata.h"
+#include "core/tensors/metadata.h"
 
 // Rows give their first few fields in order, and leave the rest out.
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"

@@ -37,7 +37,7 @@ static bool find_sides(struct view view, int64_t height, int64_t width, struct s
     for (int axis = 0; axis < view.rank; axis++) {
         const int64_t stride = view.stride[axis];
         // An axis may run through the columns and on into the next rows.
-        const int64_t across = stride % width == 0 ? 1 : LESSER(view.size[axis], width / stride);
+        const int64_t across = stride % width == 0 ? 1 : MIN(view.size[axis], width / stride);
         if (across == 0 || view.size[axis] % across != 0 ||
             (across < view.size[axis] && across * stride % width != 0)) {
             return false;
@@ -127,7 +127,7 @@ static bool split_piece(struct splitting *splitting, const struct piece *piece) 
     const int64_t size = splitting->tensor->shape[0] * splitting->tensor->shape[1];
     const int64_t total = view_count(&piece->view);
     for (int64_t first = 0, count = 0; first < total; first += count) {
-        count = LESSER(total - first, size - splitting->position % size);
+        count = MIN(total - first, size - splitting->position % size);
         struct view parts[VIEW_MAX_PARTS];
         const size_t part_count = view_cut(piece->view, first, count, parts);
         for (size_t index = 0; index < part_count; index++) {

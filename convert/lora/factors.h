@@ -6,7 +6,7 @@
 // the right one. So each view of a sum is split into its axes over rows and its axes over columns.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 // As pieces of [matrices, rank, columns] and of [matrices, rows, rank].
 struct factors {

@@ -63,7 +63,7 @@ static void multiply_tile(const struct low_rank *sum, const struct fetched *fetc
     float left[SUM_RANKS];
     memset(sums, 0, (size_t)tile.rows * sizeof *sums);
     for (int64_t first = 0; first < rank; first += SUM_RANKS) {
-        const int64_t ranks = LESSER(rank - first, SUM_RANKS);
+        const int64_t ranks = MIN(rank - first, SUM_RANKS);
         for (int64_t term = 0; term < ranks; term++) {
             sum->right->encoding->decode(sum->right, fetched, corner + (first + term) * width,
                                          tile.columns, right[term]);
@@ -102,7 +102,7 @@ static void low_rank_decode(const struct stored *stored, const struct fetched *f
     const int64_t size = height_of(sum) * width_of(sum);
     sum->base->encoding->decode(sum->base, fetched, first, count, values);
     for (int64_t done = 0, run = 0; done < count; done += run) {
-        run = LESSER(count - done, size - (first + done) % size);
+        run = MIN(count - done, size - (first + done) % size);
         add_product(sum, fetched, first + done, run, values + done);
     }
 }

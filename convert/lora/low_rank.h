@@ -1,7 +1,7 @@
 // A matrix plus a product of two thin ones, summed while it is read.
 #pragma once
 
-#include "core/stored.h"
+#include "core/tensors/stored.h"
 
 // base + scale * left * right. All three may have a first axis more, for experts.
 struct low_rank {

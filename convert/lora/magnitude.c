@@ -43,7 +43,7 @@ static double squares_of_row(const struct stored *sum, const struct fetched *fet
     float values[RUN_VALUES];
     double squares = 0;
     for (int64_t column = 0; column < width; column += RUN_VALUES) {
-        const int64_t run = LESSER(width - column, RUN_VALUES);
+        const int64_t run = MIN(width - column, RUN_VALUES);
         sum->encoding->decode(sum, fetched, row * width + column, run, values);
         squares = add_squares(squares, values, run);
     }
@@ -90,14 +90,14 @@ static void columns_decode(const struct stored *stored, const struct fetched *fe
 static bool find_column_factors(struct context *context, struct rescaled *rescaled) {
     const struct stored *sum = rescaled->sum;
     const int64_t width = sum->shape[1];
-    const int64_t step = GREATER(PLANNED_VALUES / width, (int64_t)1);
+    const int64_t step = MAX(PLANNED_VALUES / width, (int64_t)1);
     struct arena *scratch = arena_create_scratch(context->arena);
     double *squares = arena_new(scratch, double, width);
     float *values = arena_new(scratch, float, step *width);
     float *factors = arena_new(context->arena, float, width);
     bool is_read = stored_read(rescaled->magnitudes, 0, width, factors, context->error);
     for (int64_t row = 0; is_read && row < sum->shape[0]; row += step) {
-        const int64_t count = LESSER(step, sum->shape[0] - row) * width;
+        const int64_t count = MIN(step, sum->shape[0] - row) * width;
         is_read = keep_going(context->listener, context->error) &&
                   stored_read(sum, row * width, count, values, context->error);
         for (int64_t index = 0; index < count; index++) {

@@ -1,7 +1,7 @@
 // Which model an adapter says that it was trained on.
 #pragma once
 
-#include "core/bytes.h"
+#include "core/sources/bytes.h"
 #include "core/support/json.h"
 
 struct adapter_origin {

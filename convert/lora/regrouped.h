@@ -4,7 +4,7 @@
 // [experts, outputs, rank], which keeps the few tensors that were read last.
 #pragma once
 
-#include "core/stored.h"
+#include "core/tensors/stored.h"
 
 #define REGROUPED_BYTES_LIMIT ((uint64_t)1 << 30)
 

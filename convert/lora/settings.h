@@ -1,7 +1,7 @@
 // adapter_config.json, as PEFT and MLX save it.
 #pragma once
 
-#include "core/bytes.h"
+#include "core/sources/bytes.h"
 #include "core/support/json.h"
 
 #define LORA_CONFIG_FILE "adapter_config.json"

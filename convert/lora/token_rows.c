@@ -36,7 +36,7 @@ static const struct new_row *first_from(const struct patched *patched, int64_t t
 }
 
 static int64_t count_in_base(const struct patched *patched, int64_t first, int64_t count) {
-    return LESSER(count, stored_count(patched->base) - first);
+    return MIN(count, stored_count(patched->base) - first);
 }
 
 static void patched_needs(const struct stored *stored, int64_t first, int64_t count,
@@ -62,8 +62,8 @@ static void patched_decode(const struct stored *stored, const struct fetched *fe
     }
     const struct new_row *last = first_from(patched, (first + count - 1) / width + 1);
     for (const struct new_row *row = first_from(patched, first / width); row < last; row++) {
-        const int64_t begin = GREATER(first, row->token * width);
-        const int64_t end = LESSER(first + count, (row->token + 1) * width);
+        const int64_t begin = MAX(first, row->token * width);
+        const int64_t end = MIN(first + count, (row->token + 1) * width);
         patched->rows->encoding->decode(patched->rows, fetched, row->place * width + begin % width,
                                         end - begin, values + (begin - first));
     }

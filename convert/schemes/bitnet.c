@@ -6,7 +6,7 @@
 
 #include "convert/schemes/layer.h"
 #include "convert/trainers/names.h"
-#include "core/view.h"
+#include "core/tensors/view.h"
 
 #define SUMMED_VALUES ((int64_t)1 << 20)
 #define LEAST_SCALE 1e-5F
@@ -68,11 +68,11 @@ static void rounded_decode(const struct stored *stored, const struct fetched *fe
 static bool find_mean_magnitude(struct context *context, const struct stored *stored, float *mean) {
     struct arena *scratch = arena_create_scratch(context->arena);
     const int64_t count = stored_count(stored);
-    float *values = arena_new(scratch, float, LESSER(count, SUMMED_VALUES));
+    float *values = arena_new(scratch, float, MIN(count, SUMMED_VALUES));
     double sum = 0;
     bool is_read = true;
     for (int64_t first = 0; is_read && first < count; first += SUMMED_VALUES) {
-        const int64_t run = LESSER(count - first, SUMMED_VALUES);
+        const int64_t run = MIN(count - first, SUMMED_VALUES);
         is_read = keep_going(context->listener, context->error) &&
                   stored_read(stored, first, run, values, context->error);
         for (int64_t index = 0; index < run; index++) {

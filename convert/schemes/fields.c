@@ -149,7 +149,7 @@ static void unpack_interleaved(const struct fields *fields, struct window window
     const int64_t stride = fields->line_count * 4;
     const uint8_t *in = at(window, byte_of(fields, box.row, first_word * 32));
     for (int64_t word = 0; word < count; word++) {
-        __builtin_prefetch(in + LESSER(word + 12, count - 1) * stride + 4 * (box.rows - 1));
+        __builtin_prefetch(in + MIN(word + 12, count - 1) * stride + 4 * (box.rows - 1));
         for (int64_t row = 0; row < box.rows; row++) {
             words[row][word] = load_little_endian(in + word * stride + 4 * row, 4);
         }

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "convert/containers/box.h"
-#include "core/stored.h"
+#include "core/tensors/stored.h"
 
 #define TILE_ROWS 16
 #define TILE_COLUMNS 4096

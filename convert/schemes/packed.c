@@ -113,7 +113,7 @@ static void scale_row(const struct packed *packed, const struct row_groups *grou
     }
     for (int64_t index = 0, begin = 0; index < groups->count; index++) {
         const int64_t end =
-            LESSER((groups->first + index + 1) * packed->group_columns - tile.column, tile.columns);
+            MIN((groups->first + index + 1) * packed->group_columns - tile.column, tile.columns);
         const float zero = groups->zeros[index];
         const float scale = groups->scales[index];
 #pragma omp simd
@@ -212,7 +212,7 @@ struct stored *packed_new(struct context *context, struct stored place, struct p
                   place.name);
         return NULL;
     }
-    packed.group_columns = LESSER(packed.group_columns, ELEMENT_LIMIT);
+    packed.group_columns = MIN(packed.group_columns, ELEMENT_LIMIT);
     packed.group_rows = packed.group_rows == 0 ? 1 : packed.group_rows;
     packed.matrix_rows = packed.matrix_rows == 0 ? packed.rows : packed.matrix_rows;
     packed.factor = packed.factor == 0 ? 1 : packed.factor;

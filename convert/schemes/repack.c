@@ -50,11 +50,11 @@ static bool test_scales(struct context *context, const struct stored *scales, sc
                         bool *passes) {
     struct arena *scratch = arena_create_scratch(context->arena);
     const int64_t count = stored_count(scales);
-    float *values = arena_new(scratch, float, LESSER(count, SCAN_VALUES));
+    float *values = arena_new(scratch, float, MIN(count, SCAN_VALUES));
     bool is_read = true;
     *passes = true;
     for (int64_t first = 0; *passes && first < count; first += SCAN_VALUES) {
-        const int64_t run = LESSER(count - first, SCAN_VALUES);
+        const int64_t run = MIN(count - first, SCAN_VALUES);
         is_read = stored_read(scales, first, run, values, context->error);
         *passes = is_read && test(values, run);
     }
@@ -82,8 +82,8 @@ static bool find_zero_range(struct context *context, struct packed *packed) {
     for (struct box tile; is_read && tiling_next(&tiling, &tile);) {
         fields_unpack(fields, &fetched, tile, zeros);
         for (int64_t column = 0; column < tile.columns; column++) {
-            lowest = LESSER(lowest, zeros[0][column]);
-            highest = GREATER(highest, zeros[0][column]);
+            lowest = MIN(lowest, zeros[0][column]);
+            highest = MAX(highest, zeros[0][column]);
         }
     }
     packed->lowest_zero = lowest;
@@ -189,7 +189,7 @@ static void repack_integer_row(const struct stored *stored, const struct fetched
                                      .blocks = halves});
     for (int64_t index = 0, column = 0; index < groups.count; index++) {
         const int64_t end =
-            LESSER((groups.first + index + 1) * packed->group_columns - row.column, row.columns);
+            MIN((groups.first + index + 1) * packed->group_columns - row.column, row.columns);
         const int zero = (int)groups.zeros[index];
         for (; column < end; column += INTEGER_BLOCK, out += type.block_bytes) {
             memcpy(out, &halves[index], sizeof *halves);

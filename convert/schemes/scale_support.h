@@ -3,7 +3,7 @@
 // So only what tests/convert/schemes/test_tensor_scales.py has shown to work is listed.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 enum scale_support {
     SCALE_UNSUPPORTED,

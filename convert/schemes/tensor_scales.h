@@ -6,7 +6,7 @@
 // loads some scales and then ignores them, so such a file also gets a tensor that it does not know.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 // Repacks the matrices whose scales llama.cpp applies, and leaves the others to be decoded.
 bool tensor_scales_separate(struct context *context, struct model *model);

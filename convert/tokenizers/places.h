@@ -2,7 +2,7 @@
 // trainer changed, and a training checkpoint may have none.
 #pragma once
 
-#include "core/bytes.h"
+#include "core/sources/bytes.h"
 
 #define MOST_PLACES 3
 

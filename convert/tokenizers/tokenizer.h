@@ -1,9 +1,9 @@
 // A checkpoint's tokenizer, special tokens and chat templates as tokenizer.* keys.
 #pragma once
 
-#include "core/bytes.h"
-#include "core/metadata.h"
+#include "core/sources/bytes.h"
 #include "core/support/json.h"
+#include "core/tensors/metadata.h"
 
 struct tokenizer_request {
     struct folder *folder;     // the model's

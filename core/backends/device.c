@@ -52,7 +52,7 @@ static struct gpu_list find_any_gpus(struct context *context, const struct inter
 static void keep_best_class(struct gpu_list *list) {
     enum gpu_class best = GPU_SOFTWARE;
     for (size_t i = 0; i < list->count; i++) {
-        best = GREATER(best, list->items[i]->class);
+        best = MAX(best, list->items[i]->class);
     }
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++) {
@@ -87,7 +87,7 @@ static double cpu_seconds_per_value(const struct type *type) {
                                          type, blocks});
         seconds[i] = clock_thread_seconds() - start;
     }
-    return LESSER(seconds[0], seconds[1]) / COUNT;
+    return MIN(seconds[0], seconds[1]) / COUNT;
 }
 
 // A scheduler hands out GPUs through these. Vulkan ignores them, and would take everyone's.
@@ -106,7 +106,7 @@ static void choose_automatically(struct context *context, const struct workload 
     for (int id = 0; id < TYPE_ID_END; id++) {
         if (is_gpu_work(device, workload, id)) {
             seconds += cpu_seconds_per_value(type_of(id)) * (double)workload->values[id] /
-                       GREATER(workload->threads, 1);
+                       MAX(workload->threads, 1);
         }
     }
     for (size_t i = 0; i < COUNT_OF(interfaces) && seconds >= SECONDS_WORTH_A_GPU; i++) {

@@ -1,9 +1,9 @@
 // Devices run the kernels. Every device gives the same bytes for the same task.
 #pragma once
 
-#include "core/factor.h"
 #include "core/support/context.h"
-#include "core/types.h"
+#include "core/tensors/factor.h"
+#include "core/tensors/types.h"
 
 // How long an encoder searches. Each effort gives its own bytes.
 enum effort {

@@ -65,11 +65,11 @@ static bool agrees(const struct sweep *sweep, const struct sweep *sample, int64_
 static bool sweep_on_gpu_and_check(const struct feeder *feeder, const struct sweep *sweep,
                                    uint16_t *shares, struct error *error) {
     struct sweep sample = *sweep;
-    sample.rows = LESSER(sweep->rows, (int64_t)CHECKED_ROWS);
+    sample.rows = MIN(sweep->rows, (int64_t)CHECKED_ROWS);
     sample.values = sweep->work;
     sample.work = sweep->work + CHECKED_ROWS * sweep->columns;
     memcpy(sample.values, sweep->values, CHECKED_ROWS * sweep->columns * sizeof(float));
-    int64_t panels = LESSER(sweep->columns / FACTOR_PANEL, (int64_t)CHECKED_PANELS);
+    int64_t panels = MIN(sweep->columns / FACTOR_PANEL, (int64_t)CHECKED_PANELS);
     if (!sweep_on_cpu(feeder->set, &sample, panels, shares, error) ||
         !sweep_on_gpu(feeder->gpu, feeder->gpu_queue, sweep, error)) {
         return false;

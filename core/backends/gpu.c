@@ -110,7 +110,7 @@ void gpu_prepare_in_background(struct arena *arena, struct gpu *gpu, const struc
 static int64_t most_values(const struct type *type, size_t source_bytes, size_t result_bytes) {
     size_t sources = GPU_SOURCE_BYTES / source_bytes;
     size_t results = GPU_RESULT_BYTES / result_bytes;
-    return (int64_t)LESSER(sources, results) * type->block_values;
+    return (int64_t)MIN(sources, results) * type->block_values;
 }
 
 int64_t gpu_most_encoded(const struct type *source_type, const struct type *type) {
@@ -127,7 +127,7 @@ static void copy_blocks(uint8_t *target, size_t target_stride, const uint8_t *so
         memcpy(target, source, count * source_stride);
         return;
     }
-    size_t size = LESSER(target_stride, source_stride);
+    size_t size = MIN(target_stride, source_stride);
     for (size_t i = 0; i < count; i++) {
         memcpy(target + i * target_stride, source + i * source_stride, size);
     }
@@ -165,8 +165,8 @@ static bool agrees_with_cpu(const struct encode_task *task, struct error *error)
     uint8_t blocks[CHECKED_BLOCKS * LARGEST_BLOCK_BYTES];
     int64_t most = CHECKED_BLOCKS * task->type->block_values;
     struct encode_task sample = *task;
-    sample.columns = LESSER(task->columns, most);
-    sample.rows = LESSER(task->rows, most / sample.columns);
+    sample.columns = MIN(task->columns, most);
+    sample.rows = MIN(task->rows, most / sample.columns);
     sample.blocks = blocks;
     cpu_encode(&sample);
     return memcmp(blocks, task->blocks, type_bytes(task->type, sample.rows * sample.columns)) ==

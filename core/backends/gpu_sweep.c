@@ -23,7 +23,7 @@ static bool send_words(struct gpu_queue *queue, const void *words, size_t count,
     for (size_t done = 0; done < WORD_BYTES * count; done += GPU_BUFFER_BYTES) {
         struct sweep_job job = {.at = WORD_BYTES * at + done,
                                 .sent_bytes =
-                                    LESSER(WORD_BYTES * count - done, (size_t)GPU_BUFFER_BYTES)};
+                                    MIN(WORD_BYTES * count - done, (size_t)GPU_BUFFER_BYTES)};
         memcpy(queue->buffer, (const uint8_t *)words + done, job.sent_bytes);
         if (!run_job(queue, &job, error)) {
             return false;
@@ -36,7 +36,7 @@ static bool fetch_codes(struct gpu_queue *queue, const struct sweep *sweep, stru
     size_t size = WORD_BYTES * sweep->rows * sweep->columns;
     for (size_t done = 0; done < size; done += GPU_BUFFER_BYTES) {
         struct sweep_job job = {.at = WORD_BYTES * SWEEP_VALUES_AT + done,
-                                .fetched_bytes = LESSER(size - done, (size_t)GPU_BUFFER_BYTES)};
+                                .fetched_bytes = MIN(size - done, (size_t)GPU_BUFFER_BYTES)};
         if (!run_job(queue, &job, error)) {
             return false;
         }

@@ -71,10 +71,10 @@ static struct encode_task next_slice(const struct encode_task *task, int64_t don
     int64_t column = done % task->columns;
     if (column == 0 && task->columns <= most_columns) {
         int64_t rows_left = task->rows - done / task->columns;
-        slice.rows = LESSER(rows_left, most / task->columns);
+        slice.rows = MIN(rows_left, most / task->columns);
     } else {
         slice.rows = 1;
-        slice.columns = LESSER(task->columns - column, most_columns);
+        slice.columns = MIN(task->columns - column, most_columns);
     }
     slice.source = (const uint8_t *)task->source + type_bytes(task->source_type, done);
     slice.importance = task->importance != NULL ? task->importance + column : NULL;
@@ -149,7 +149,7 @@ static bool decode_on_gpu(struct queue *queue, const struct decode_task *task,
     for (int64_t done = 0; done < task->count; done += most) {
         struct decode_task slice = {task->type,
                                     (const uint8_t *)task->blocks + type_bytes(task->type, done),
-                                    LESSER(task->count - done, most), task->values + done};
+                                    MIN(task->count - done, most), task->values + done};
         if (!gpu_decode(queue->gpu, &queue->gpu_queue, &slice, error)) {
             return fail_on_named_gpu(error);
         }

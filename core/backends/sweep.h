@@ -2,7 +2,7 @@
 // order, on grids that are already chosen. Each sum adds its terms in that order on every device.
 #pragma once
 
-#include "core/factor.h"
+#include "core/tensors/factor.h"
 
 // Rows are padded with zeros to a multiple of this.
 #define SWEEP_ROW_MULTIPLE 32

@@ -26,7 +26,7 @@ const struct view *part_walk_next(struct part_walk *walk) {
             walk->first -= view_count(&walk->piece->view);
             walk->piece++;
         }
-        int64_t taken = LESSER(walk->count, view_count(&walk->piece->view) - walk->first);
+        int64_t taken = MIN(walk->count, view_count(&walk->piece->view) - walk->first);
         walk->part_count = view_cut(walk->piece->view, walk->first, taken, walk->parts);
         walk->next_part = 0;
         walk->first += taken;
@@ -108,11 +108,11 @@ static void move_plane(const struct move *move, int64_t from, int64_t to) {
     size_t size = (size_t)move->type->block_bytes;
     struct tile tile;
     tile.step = view->stride[dense];
-    int64_t longest = (TILE_SPAN - 1) / GREATER(tile.step, (int64_t)1) + 1;
+    int64_t longest = (TILE_SPAN - 1) / MAX(tile.step, (int64_t)1) + 1;
     for (int64_t index = 0; index < view->size[dense]; index += longest) {
-        tile.length = LESSER(longest, view->size[dense] - index);
+        tile.length = MIN(longest, view->size[dense] - index);
         for (int64_t first_run = 0; first_run < run_total; first_run += TILE_RUNS) {
-            tile.run_count = LESSER((int64_t)TILE_RUNS, run_total - first_run);
+            tile.run_count = MIN((int64_t)TILE_RUNS, run_total - first_run);
             for (int64_t run = 0; run < tile.run_count; run++) {
                 read_run(move, from + index * tile.step + (first_run + run) * view->stride[last],
                          (tile.length - 1) * tile.step + 1, tile.runs[run]);

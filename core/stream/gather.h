@@ -1,7 +1,7 @@
 // Puts a tensor's rows together from fetched spans: decoded, arranged and adjusted.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 // Yields, in order, simplified views that together hold some rows of a tensor.
 struct part_walk {

@@ -114,10 +114,10 @@ static void add_run(struct planner *planner, struct rows rows, size_t stage, str
 
 static int64_t values_per_run(const struct planner *planner, const struct tensor *tensor) {
     int64_t values =
-        GREATER(planner->list.chunk_values, planner->stream->least_rows * tensor->shape[0]);
+        MAX(planner->list.chunk_values, planner->stream->least_rows * tensor->shape[0]);
     if (planner->list.is_remote && planner->stream->chunk_values == 0) {
-        double bits = GREATER(type_bits_per_value(tensor_exact_type(tensor)), 4.0);
-        values = GREATER(values, (int64_t)(8.0 * REMOTE_JOB_BYTES / bits));
+        double bits = MAX(type_bits_per_value(tensor_exact_type(tensor)), 4.0);
+        values = MAX(values, (int64_t)(8.0 * REMOTE_JOB_BYTES / bits));
     }
     return values;
 }
@@ -133,11 +133,11 @@ static void cut_rows(struct planner *planner, struct rows rows, size_t stage,
         const struct view *view = &tensor->pieces[index].view;
         int64_t granule = view_granule(*view);
         int64_t granule_rows = (granule + columns - 1) / columns;
-        int64_t step = GREATER(values / columns / granule_rows, (int64_t)1) * granule_rows;
+        int64_t step = MAX(values / columns / granule_rows, (int64_t)1) * granule_rows;
         piece_end += view_count(view);
-        for (int64_t stop = LESSER(piece_end / columns, end); rows.first < stop;
+        for (int64_t stop = MIN(piece_end / columns, end); rows.first < stop;
              rows.first += rows.count) {
-            rows.count = LESSER(step, stop - rows.first);
+            rows.count = MIN(step, stop - rows.first);
             add_run(planner, rows, stage, set);
         }
     }
@@ -252,8 +252,8 @@ struct job_list jobs_plan(struct arena *arena, const struct stream *stream, size
     planner.list.is_remote = has_remote_source(stream->model);
     planner.list.chunk_values =
         stream->chunk_values > 0 ? stream->chunk_values : device_task_values(stream->device);
-    planner.list.usual_job_bytes = GREATER(2 * (uint64_t)planner.list.chunk_values,
-                                           planner.list.is_remote ? REMOTE_JOB_BYTES : 0);
+    planner.list.usual_job_bytes =
+        MAX(2 * (uint64_t)planner.list.chunk_values, planner.list.is_remote ? REMOTE_JOB_BYTES : 0);
     cut_model(&planner, first_stage);
     if (planner.run_count > 0) {
         qsort(planner.runs, planner.run_count, sizeof *planner.runs, compare_runs);

@@ -99,8 +99,8 @@ bool read_one(struct flow *flow, struct error *error) {
     if (open->job->span_count > 0) {
         const struct span *span = &open->job->spans[open->next_span];
         uint64_t left = span->size - open->next_offset;
-        slice = (struct span){span->bytes, span->offset + open->next_offset,
-                              LESSER(left, LARGEST_READ)};
+        slice =
+            (struct span){span->bytes, span->offset + open->next_offset, MIN(left, LARGEST_READ)};
         target = span_addresses(open)[open->next_span] + open->next_offset;
         open->next_span += slice.size == left;
         open->next_offset = slice.size == left ? 0 : open->next_offset + slice.size;

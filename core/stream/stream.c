@@ -89,10 +89,10 @@ static struct rows take_chunk(const struct flow *flow, struct open_job *open, en
     int64_t columns = rows.tensor->shape[0];
     int64_t most_rows =
         use == OBSERVING ? (int64_t)round_up(OBSERVED_VALUES / columns + 1, OBSERVED_ROW_MULTIPLE)
-                         : GREATER(flow->list.chunk_values / columns, flow->stream->least_rows);
+                         : MAX(flow->list.chunk_values / columns, flow->stream->least_rows);
     int64_t left = rows.count - cursor->row;
     rows.first += cursor->row;
-    rows.count = LESSER(GREATER(most_rows, (int64_t)1), left);
+    rows.count = MIN(MAX(most_rows, (int64_t)1), left);
     *cursor = rows.count == left ? (struct cursor){cursor->run + 1, 0}
                                  : (struct cursor){cursor->run, cursor->row + rows.count};
     return rows;
@@ -141,8 +141,7 @@ static bool begin_stage(struct flow *flow, struct error *error) {
 
 // Whether to read on and leave chunks unconsumed, for the other threads while one begins a stage.
 static bool needs_backlog(const struct flow *flow) {
-    uint64_t backlog =
-        GREATER(BACKLOG_BYTES, flow->list.usual_job_bytes) * (flow->stream->threads - 1);
+    uint64_t backlog = MAX(BACKLOG_BYTES, flow->list.usual_job_bytes) * (flow->stream->threads - 1);
     return flow->begun_count < flow->stage_count && flow->held_bytes < backlog;
 }
 
@@ -241,7 +240,7 @@ static void plan_flow(struct flow *flow) {
     flow->stage_count = stages == NULL ? 1 : stages->count;
     flow->begun_count = stages == NULL ? 1 : stages->resume(stages->user);
     flow->list = jobs_plan(flow->arena, stream, flow->begun_count);
-    flow->budget = GREATER(LEAST_BUDGET, (stream->threads + 2) * flow->list.usual_job_bytes);
+    flow->budget = MAX(LEAST_BUDGET, (stream->threads + 2) * flow->list.usual_job_bytes);
     flow->unobserved_rows = arena_new(flow->arena, int64_t, flow->stage_count);
     for (size_t index = 0; stages != NULL && index < stages->observation_count; index++) {
         const struct observation *seen = &stages->observations[index];

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "core/backends/device.h"
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 struct chunk {
     const struct tensor *tensor;

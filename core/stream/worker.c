@@ -52,5 +52,5 @@ static int container_processors(void) {
 
 int stream_default_threads(void) {
     int allowed = container_processors();
-    return allowed > 0 ? LESSER(allowed, omp_get_max_threads()) : omp_get_max_threads();
+    return allowed > 0 ? MIN(allowed, omp_get_max_threads()) : omp_get_max_threads();
 }

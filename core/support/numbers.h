@@ -2,13 +2,16 @@
 
 #include <stdint.h>
 
-#define LESSER(a, b)                                                                               \
+// System headers have macros of these names, which evaluate an argument twice.
+#undef MIN
+#undef MAX
+#define MIN(a, b)                                                                                  \
     ({                                                                                             \
         __auto_type lesser_a = (a);                                                                \
         __auto_type lesser_b = (b);                                                                \
         lesser_a < lesser_b ? lesser_a : lesser_b;                                                 \
     })
-#define GREATER(a, b)                                                                              \
+#define MAX(a, b)                                                                                  \
     ({                                                                                             \
         __auto_type greater_a = (a);                                                               \
         __auto_type greater_b = (b);                                                               \

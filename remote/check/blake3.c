@@ -86,8 +86,8 @@ INLINED void compress(lanes hash[HASH_WORDS], const struct message *message) {
 INLINED void load_lane(const struct level *level, size_t node, size_t offset, int lane,
                        struct message *message) {
     size_t start = node * level->node_bytes + offset;
-    size_t end = LESSER((node + 1) * level->node_bytes, level->size);
-    size_t size = start < end ? LESSER(end - start, MESSAGE_BYTES) : 0;
+    size_t end = MIN((node + 1) * level->node_bytes, level->size);
+    size_t size = start < end ? MIN(end - start, MESSAGE_BYTES) : 0;
     message->size[lane] = size;
     if (size == 0) {
         return;
@@ -120,14 +120,14 @@ INLINED void hash_level(const struct level *level, struct blake3 *hashes) {
         for (int word = 0; word < HASH_WORDS; word++) {
             hash[word] = (lanes){0} + key[word];
         }
-        for (size_t offset = 0; offset < LESSER(level->node_bytes, level->size);
+        for (size_t offset = 0; offset < MIN(level->node_bytes, level->size);
              offset += MESSAGE_BYTES) {
             for (int lane = 0; lane < LANES; lane++) {
                 load_lane(level, first + lane, offset, lane, &message);
             }
             compress(hash, &message);
         }
-        for (size_t lane = 0; lane < LESSER(count - first, (size_t)LANES); lane++) {
+        for (size_t lane = 0; lane < MIN(count - first, (size_t)LANES); lane++) {
             for (size_t word = 0; word < HASH_WORDS; word++) {
                 memcpy(hashes[first + lane].bytes + 4 * word, (uint32_t *)&hash[word] + lane, 4);
             }

@@ -22,7 +22,7 @@ struct reading {
 };
 
 static bool is_covered(const struct reading *reading, uint64_t block) {
-    uint64_t end = LESSER((block + 1) * BLOCK_BYTES, reading->file->size);
+    uint64_t end = MIN((block + 1) * BLOCK_BYTES, reading->file->size);
     return block * BLOCK_BYTES >= reading->offset && end <= reading->offset + reading->size;
 }
 
@@ -125,7 +125,7 @@ static bool read_copy(struct bytes *copy, uint64_t offset, const struct scatter 
 
 static void stage(struct reading *reading, struct blocks blocks) {
     const struct checked_file *file = reading->file;
-    blocks.first = GREATER(blocks.first, reading->first_to_stage);
+    blocks.first = MAX(blocks.first, reading->first_to_stage);
     if (blocks.first < blocks.end && ledger_can_stage(file->ledger)) {
         struct scatter scatter = scatter_of(reading, blocks);
         ledger_stage(file->ledger, file->stage + blocks.first * BLOCK_BYTES, scatter.parts,
@@ -196,7 +196,7 @@ static enum fetch_result fetch_and_record(struct reading *reading, struct error 
 static struct blocks spent_blocks(const struct reading *reading) {
     struct blocks covered = {(reading->offset + BLOCK_BYTES - 1) / BLOCK_BYTES,
                              (reading->offset + reading->size) / BLOCK_BYTES};
-    covered.end = LESSER(covered.end, reading->file->progress.hashed_blocks);
+    covered.end = MIN(covered.end, reading->file->progress.hashed_blocks);
     bool was_ahead = covered.first < covered.end && reading->flight.purpose == FOR_USE &&
                      (reading->known[index_of(reading, covered.first)] & RECORD_IS_AHEAD) != 0;
     return was_ahead ? covered : (struct blocks){0};
@@ -235,8 +235,8 @@ void checked_land(struct checked_file *file, const struct flight *flight) {
 }
 
 static void copy_edge(struct reading *reading, uint64_t block) {
-    uint64_t first = GREATER(block * BLOCK_BYTES, reading->offset);
-    uint64_t end = LESSER((block + 1) * BLOCK_BYTES, reading->offset + reading->size);
+    uint64_t first = MAX(block * BLOCK_BYTES, reading->offset);
+    uint64_t end = MIN((block + 1) * BLOCK_BYTES, reading->offset + reading->size);
     if (!is_covered(reading, block)) {
         memcpy(reading->out + (first - reading->offset),
                (char *)memory_of(reading, block).iov_base + first % BLOCK_BYTES, end - first);

@@ -11,7 +11,7 @@
 // A record is in the ledger before its bytes are handed out, and never changes its checksum.
 #pragma once
 
-#include "core/bytes.h"
+#include "core/sources/bytes.h"
 #include "core/support/map.h"
 #include "remote/check/ledger.h"
 #include "remote/digest.h"

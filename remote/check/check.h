@@ -9,7 +9,7 @@
 // ledger that vouches for them, so no work is resumed that was done without it.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 struct source_check;
 

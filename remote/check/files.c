@@ -55,8 +55,7 @@ struct checked_file *checked_file_of(struct arena *arena, struct checked_file wa
 }
 
 uint64_t checked_bytes(const struct checked_file *file, struct blocks blocks) {
-    return LESSER(blocks.end * BLOCK_BYTES, file->size) -
-           LESSER(blocks.first * BLOCK_BYTES, file->size);
+    return MIN(blocks.end * BLOCK_BYTES, file->size) - MIN(blocks.first * BLOCK_BYTES, file->size);
 }
 
 bool checked_is_verified(const struct checked_file *file) {
@@ -98,7 +97,7 @@ static bool store(struct checked_file *file, struct blocks blocks, const uint64_
 }
 
 static struct blocks next_batch(struct blocks blocks, uint64_t first) {
-    return (struct blocks){first, LESSER(first + RECORDS_AT_ONCE, blocks.end)};
+    return (struct blocks){first, MIN(first + RECORDS_AT_ONCE, blocks.end)};
 }
 
 bool checked_agrees(const struct checked_file *file, struct blocks blocks, const uint64_t *found) {
@@ -147,7 +146,7 @@ bool checked_record(struct checked_file *file, struct blocks blocks, const uint6
 struct blocks checked_run(const struct checked_file *file, uint64_t first, uint64_t most,
                           bool is_recorded) {
     uint64_t records[RECORDS_AT_ONCE];
-    struct blocks run = {first, LESSER(first + most, file->block_count)};
+    struct blocks run = {first, MIN(first + most, file->block_count)};
     for (uint64_t i = 0; first + i < run.end; i++) {
         if (i % RECORDS_AT_ONCE == 0) {
             checked_load(file, next_batch(run, first + i), records);

@@ -40,7 +40,7 @@ static bool is_unfinished(const struct checked_file *file) {
 }
 
 static uint64_t hashed_count(const struct checked_file *file) {
-    return file->segments ? LESSER(file->hashed_segments * SEGMENT_BLOCKS, file->recorded_count)
+    return file->segments ? MIN(file->hashed_segments * SEGMENT_BLOCKS, file->recorded_count)
                           : file->progress.hashed_blocks;
 }
 
@@ -69,7 +69,7 @@ static bool can_stage(const struct checked_file *file) {
 static struct blocks next_in_order(const struct hashers *team, const struct checked_file *file) {
     uint64_t first = file->progress.hashed_blocks;
     if (file->copy || (team->is_finishing && !can_stage(file))) {
-        return (struct blocks){first, LESSER(first + STEP_BLOCKS, file->block_count)};
+        return (struct blocks){first, MIN(first + STEP_BLOCKS, file->block_count)};
     }
     return checked_run(file, first, STEP_BLOCKS, true);
 }
@@ -166,7 +166,7 @@ static struct blocks next_gap(struct checked_file *file) {
     struct blocks gap = checked_run(file, file->next_gap, STEP_BLOCKS, false);
     for (const struct flight *flight = file->flights; flight; flight = flight->next) {
         if (flight->blocks.end > gap.first) {
-            gap.end = GREATER(gap.first, LESSER(gap.end, flight->blocks.first));
+            gap.end = MAX(gap.first, MIN(gap.end, flight->blocks.first));
         }
     }
     bool is_far = gap.first > file->progress.hashed_blocks + BACKLOG_BLOCKS;
@@ -268,7 +268,7 @@ static uint64_t blocks_left(const struct hashers *team) {
     uint64_t left = 0;
     for (size_t i = 0; i < team->count; i++) {
         const struct checked_file *file = team->files[i];
-        left += is_unfinished(file) ? GREATER(file->block_count - hashed_count(file), 1U) : 0;
+        left += is_unfinished(file) ? MAX(file->block_count - hashed_count(file), 1U) : 0;
     }
     return left;
 }
@@ -298,12 +298,12 @@ bool hashers_finish(struct hashers *team, struct error *error) {
     team->is_finishing = true;
     wake_all(team);
     uint64_t total = blocks_left(team);
-    add_threads(team, (int)LESSER(total / STEP_BLOCKS + 1, (uint64_t)FINISHING_THREADS));
+    add_threads(team, (int)MIN(total / STEP_BLOCKS + 1, (uint64_t)FINISHING_THREADS));
     bool is_long = total > 4 * BACKLOG_BLOCKS;
     struct meter meter = is_long ? task_begin(team->listener, "Checking") : (struct meter){0};
     bool ok = team->thread_count > 0 || fail(error, FAULT_SYSTEM, "cannot start a thread");
     for (uint64_t left = total; ok && left > 0 && !all->has_failed; left = blocks_left(team)) {
-        meter_update(meter, (total - LESSER(left, total)) * BLOCK_BYTES, total * BLOCK_BYTES);
+        meter_update(meter, (total - MIN(left, total)) * BLOCK_BYTES, total * BLOCK_BYTES);
         wait_a_moment(team);
         ok = keep_going(team->listener, error);
     }

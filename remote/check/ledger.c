@@ -93,7 +93,7 @@ void ledger_leave(const struct ledger *ledger, bool is_kept) {
 }
 
 void ledger_read(const struct ledger *ledger, uint64_t offset, void *out, size_t size) {
-    size_t done = (size_t)GREATER(pread(ledger->descriptor, out, size, (off_t)offset), 0);
+    size_t done = (size_t)MAX(pread(ledger->descriptor, out, size, (off_t)offset), 0);
     memset((char *)out + done, 0, size - done);
 }
 

@@ -6,7 +6,7 @@
 //                               "runs": [[FIRST BLOCK, END BLOCK, "CHECKSUM"], ...]}, ...]}
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 struct checked_file;
 

@@ -29,13 +29,13 @@ uint64_t segment_count(const struct checked_file *file) {
 
 struct blocks segment_blocks(const struct checked_file *file, uint64_t segment) {
     return (struct blocks){segment * SEGMENT_BLOCKS,
-                           LESSER((segment + 1) * SEGMENT_BLOCKS, file->block_count)};
+                           MIN((segment + 1) * SEGMENT_BLOCKS, file->block_count)};
 }
 
 struct blocks segment_inside(const struct checked_file *file, uint64_t segment) {
     struct blocks blocks = segment_blocks(file, segment);
-    uint64_t first = LESSER(blocks.first + SEAM_BLOCKS, blocks.end);
-    return (struct blocks){first, GREATER(blocks.end, first + CHUNK_BLOCKS) - CHUNK_BLOCKS};
+    uint64_t first = MIN(blocks.first + SEAM_BLOCKS, blocks.end);
+    return (struct blocks){first, MAX(blocks.end, first + CHUNK_BLOCKS) - CHUNK_BLOCKS};
 }
 
 static uint64_t list_offset(const struct checked_file *file, uint64_t segment) {
@@ -66,9 +66,9 @@ static bool load_list(struct checked_file *file, uint64_t segment, struct chunk_
 // Cuts the chunk at `offset`. If the buffer lacks it, reads from there up to the block `end`.
 static bool cut_chunk(struct checked_file *file, struct held *held, uint64_t offset, uint64_t end,
                       struct xet_node *chunk, struct error *error) {
-    size_t size = LESSER(XET_MOST_CHUNK, file->size - offset);
+    size_t size = MIN(XET_MOST_CHUNK, file->size - offset);
     if (offset + size > held->blocks.end * BLOCK_BYTES) {
-        held->blocks = (struct blocks){offset / BLOCK_BYTES, LESSER(end, file->block_count)};
+        held->blocks = (struct blocks){offset / BLOCK_BYTES, MIN(end, file->block_count)};
         if (!checked_read_blocks(file, FOR_HASH, held->blocks, held->buffer, error)) {
             return false;
         }
@@ -87,9 +87,9 @@ bool segment_hash(struct checked_file *file, uint64_t segment, uint8_t *buffer,
     struct held held = {0};
     held.buffer = buffer;
     for (uint64_t offset = blocks.first * BLOCK_BYTES;
-         offset + XET_MOST_CHUNK <= LESSER(blocks.end * BLOCK_BYTES, file->size);
+         offset + XET_MOST_CHUNK <= MIN(blocks.end * BLOCK_BYTES, file->size);
          offset += list.chunks[list.count++].size) {
-        uint64_t end = LESSER(offset / BLOCK_BYTES + STEP_BLOCKS, blocks.end);
+        uint64_t end = MIN(offset / BLOCK_BYTES + STEP_BLOCKS, blocks.end);
         if (!cut_chunk(file, &held, offset, end, &list.chunks[list.count], error)) {
             return false;
         }
@@ -111,7 +111,7 @@ bool segments_join(struct checked_file *file, uint8_t *buffer, const struct list
         load_list(file, segment, &list);
         size_t next = 0;
         uint64_t next_offset = segment * SEGMENT_BYTES;
-        while (offset < LESSER((segment + 1) * SEGMENT_BYTES, file->size)) {
+        while (offset < MIN((segment + 1) * SEGMENT_BYTES, file->size)) {
             while (next < list.count && next_offset < offset) {
                 next_offset += list.chunks[next++].size;
             }

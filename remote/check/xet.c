@@ -22,7 +22,7 @@ static const struct blake3 parent_key = {{1,   126, 197, 199, 165, 71,  41,  150
 static const struct blake3 file_key = {{0}};
 
 static size_t chunk_size(const uint8_t *data, size_t size) {
-    size = LESSER(size, XET_MOST_CHUNK);
+    size = MIN(size, XET_MOST_CHUNK);
     uint64_t gear = 0;
 #pragma GCC unroll 8
     for (size_t i = XET_LEAST_CHUNK - GEAR_WINDOW; i < size; i++) {
@@ -71,7 +71,7 @@ static struct xet_node close_level(struct xet_tree *tree, size_t level) {
 
 static void add_at(struct xet_tree *tree, size_t level, struct xet_node node) {
     for (;; node = close_level(tree, level++)) {
-        tree->top = GREATER(tree->top, level);
+        tree->top = MAX(tree->top, level);
         size_t count = ++tree->counts[level];
         tree->open[level][count - 1] = node;
         bool is_cut = count >= LEAST_CHILDREN && word_of(&node.hash, 3) % MEAN_CHILDREN == 0;

@@ -7,7 +7,7 @@
 //     before_system SYSTEM after_system USER cue
 #pragma once
 
-#include "core/metadata.h"
+#include "core/tensors/metadata.h"
 
 struct prompt_format {
     const char *opening; // without a system message; it may hold the model's default one

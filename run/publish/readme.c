@@ -141,7 +141,7 @@ static void write_prompt(FILE *out, struct arena *arena, const struct prompt_for
     text_make_printable(prompt, true, shown, room);
     size_t length = 3;
     for (const char *run = shown; (run = strchr(run, '`')) != NULL; run += strspn(run, "`")) {
-        length = GREATER(length, strspn(run, "`") + 1);
+        length = MAX(length, strspn(run, "`") + 1);
     }
     const char *fence = memset(arena_new(arena, char, length + 1), '`', length);
     fprintf(out, "\n## Prompt format\n\n%stext\n%s%s%s\n", fence, shown,

@@ -42,7 +42,7 @@ static const char *sum_line(struct context *context, struct bytes *file) {
     bool is_hashed = state != NULL && EVP_DigestInit_ex(state, EVP_sha256(), NULL) == 1;
     bool is_read = true;
     for (uint64_t done = 0; is_hashed && is_read && done < file->size; done += READ_BYTES) {
-        size_t size = LESSER(file->size - done, (uint64_t)READ_BYTES);
+        size_t size = MIN(file->size - done, (uint64_t)READ_BYTES);
         is_read = keep_going(context->listener, context->error) &&
                   bytes_read(file, done, size, buffer, context->error);
         is_hashed = EVP_DigestUpdate(state, buffer, size) == 1;

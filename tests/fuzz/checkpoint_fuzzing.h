@@ -33,7 +33,7 @@ static struct bytes *open_in_memory(struct context *context, struct folder *fold
 static inline void decode_ends(const struct stored *stored, struct error *error) {
     float values[FUZZED_VALUES];
     const int64_t total = stored_count(stored);
-    const int64_t count = LESSER(total, FUZZED_VALUES);
+    const int64_t count = MIN(total, FUZZED_VALUES);
     // Whatever opens must lie inside its files.
     if (count > 0 && !(stored_read(stored, 0, count, values, error) &&
                        stored_read(stored, total - count, count, values, error))) {
@@ -76,7 +76,7 @@ static inline void fuzz_checkpoint(const struct memory_file *files, size_t count
 // Moves the input's text up to its first NUL, and past that NUL, into a file of its own.
 static inline struct memory_file take_text(const char *name, const uint8_t **data, size_t *size) {
     const struct memory_file file = {name, *data, strnlen((const char *)*data, *size)};
-    const size_t taken = LESSER(file.size + 1, *size);
+    const size_t taken = MIN(file.size + 1, *size);
     *data += taken;
     *size -= taken;
     return file;

@@ -8,7 +8,7 @@
 
 #include "cli/help.h"
 #include "core/backends/cpu/cpu.h"
-#include "core/bytes.h"
+#include "core/sources/bytes.h"
 #include "core/support/clock.h"
 
 #define SAMPLE_ROWS 16

@@ -98,7 +98,7 @@ static void draw(uint64_t seed, bool is_vector, int64_t count, float *values) {
 }
 
 static bool write_rows(int file, const struct ggml_tensor *tensor, uint64_t offset, int64_t first) {
-    int64_t rows = LESSER(tensor->ne[1] - first, ROWS_AT_ONCE);
+    int64_t rows = MIN(tensor->ne[1] - first, ROWS_AT_ONCE);
     int64_t count = rows * tensor->ne[0];
     size_t size = rows * tensor->nb[1];
     float *values = malloc(count * sizeof *values + size);

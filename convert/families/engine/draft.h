@@ -1,7 +1,7 @@
 // A tensor on its way from a checkpoint to a model. Drafts are never changed once they are made.
 #pragma once
 
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 struct shape {
     int rank;

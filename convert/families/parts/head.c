@@ -28,7 +28,7 @@ static struct datum are_equal(struct scope *scope, const struct arguments *argum
     bool agree = true;
     for (int64_t first = 0; ok && agree && first < stored_count(a->stored);
          first += COMPARED_AT_ONCE) {
-        int64_t count = LESSER(COMPARED_AT_ONCE, stored_count(a->stored) - first);
+        int64_t count = MIN(COMPARED_AT_ONCE, stored_count(a->stored) - first);
         ok = keep_going(context->listener, context->error) &&
              stored_read(a->stored, first, count, values_a, context->error) &&
              stored_read(b->stored, first, count, values_b, context->error);

@@ -36,7 +36,7 @@ static bool values_are_finite(const struct type *type, const uint8_t *blocks, in
     };
     float values[STEP];
     for (int64_t done = 0; done < count; done += STEP) {
-        int64_t part = LESSER(count - done, STEP);
+        int64_t part = MIN(count - done, STEP);
         cpu_decode(&(struct decode_task){type, blocks + type_bytes(type, done), part, values});
         if (!isfinite(cpu_largest_magnitude(type_of(TYPE_F32), values, part))) {
             return false;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/backends/cpu/moves.h"
-#include "core/types.h"
+#include "core/tensors/types.h"
 
 // Fused where the processor can, so only for products that are exact.
 #if LANES == 16

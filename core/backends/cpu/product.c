@@ -81,7 +81,7 @@ OPERATION void load_tile(enum type_id type, const struct product_task *task, int
                          int64_t column, int64_t depth, tile_weights weights) {
     for (int row = 0; row < TILE_ROWS; row++) {
         const uint8_t *source = (const uint8_t *)task->weights + column * size_of(type) +
-                                LESSER(first_row + row, task->rows - 1) * task->row_bytes;
+                                MIN(first_row + row, task->rows - 1) * task->row_bytes;
         int64_t k = 0;
         for (; k + LANES <= depth; k += LANES) {
             lane values = load_floats(type, source + k * size_of(type));
@@ -124,7 +124,7 @@ OPERATION void add_products(int width, lane (*sums)[BLOCK_VECTORS / LANES], int6
 static void add_tile(const struct product_task *task, int64_t first_row, int64_t column,
                      int64_t first_vector, lane (*sums)[BLOCK_VECTORS / LANES]) {
     _Alignas(64) tile_weights weights;
-    int64_t depth = LESSER(task->columns - column, (int64_t)DEPTH);
+    int64_t depth = MIN(task->columns - column, (int64_t)DEPTH);
     // Spelling out the types gives each a loop of its own.
     if (task->weight_type->id == TYPE_BF16) {
         load_tile(TYPE_BF16, task, first_row, column, depth, weights);
@@ -133,7 +133,7 @@ static void add_tile(const struct product_task *task, int64_t first_row, int64_t
     } else {
         load_tile(TYPE_F32, task, first_row, column, depth, weights);
     }
-    int64_t count = LESSER(task->count - first_vector, (int64_t)BLOCK_VECTORS);
+    int64_t count = MIN(task->count - first_vector, (int64_t)BLOCK_VECTORS);
     const float *panels = task->panels + column * PRODUCT_PANEL;
     for (int64_t done = 0; done < count; done += 2 * LANES) {
         const float *vectors[2] = {panels + lane_start(first_vector + done, task->columns)};
@@ -149,7 +149,7 @@ static void add_tile(const struct product_task *task, int64_t first_row, int64_t
 static void multiply_block(const struct product_task *task, int64_t first_row,
                            int64_t first_vector) {
     block_sums sums = {0};
-    int64_t rows = LESSER(task->rows - first_row, (int64_t)BLOCK_ROWS);
+    int64_t rows = MIN(task->rows - first_row, (int64_t)BLOCK_ROWS);
     for (int64_t column = 0; column < task->columns; column += DEPTH) {
         for (int64_t row = 0; row < rows; row += TILE_ROWS) {
             add_tile(task, first_row + row, column, first_vector, sums + row);

@@ -86,7 +86,7 @@ static void choose_family(struct vulkan_gpu *gpu) {
             (gpu->channel_count == 0 || (flags & VK_QUEUE_GRAPHICS_BIT) == 0)) {
             uint32_t queues = families[i].queueCount;
             gpu->family = i;
-            gpu->channel_count = LESSER(queues, VULKAN_MOST_CHANNELS);
+            gpu->channel_count = MIN(queues, VULKAN_MOST_CHANNELS);
         }
     }
 }

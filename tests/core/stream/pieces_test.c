@@ -1,5 +1,5 @@
 // A tensor of many pieces, such as a stack of experts.
-#include "core/model.h"
+#include "core/tensors/model.h"
 #include "tests/support/test_context.h"
 
 #define PIECES 3840

@@ -126,7 +126,7 @@ static uint64_t largest_job_bytes(struct trial *trial, int64_t chunk_values) {
     struct job_list list = jobs_plan(trial->context->arena, &stream, 0);
     uint64_t largest = 0;
     for (size_t index = 0; index < list.count; index++) {
-        largest = GREATER(largest, list.jobs[index].bytes);
+        largest = MAX(largest, list.jobs[index].bytes);
     }
     return largest;
 }

@@ -1,5 +1,5 @@
 // A local file as `bytes`.
-#include "core/bytes.h"
+#include "core/sources/bytes.h"
 
 #include <errno.h>
 #include <fcntl.h>

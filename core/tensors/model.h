@@ -2,9 +2,9 @@
 // values come from. Opening a model reads no weights.
 #pragma once
 
-#include "core/factor.h"
-#include "core/metadata.h"
-#include "core/view.h"
+#include "core/tensors/factor.h"
+#include "core/tensors/metadata.h"
+#include "core/tensors/view.h"
 
 #define TENSOR_MAX_RANK 4
 #define TENSOR_MAX_NAME_BYTES 63

@@ -1,4 +1,4 @@
-#include "core/types.h"
+#include "core/tensors/types.h"
 
 #include <float.h>
 #include <strings.h>

@@ -1,4 +1,4 @@
-#include "core/view.h"
+#include "core/tensors/view.h"
 
 struct view view_of(const struct stored *stored) {
     struct view view = {.stored = stored, .rank = stored->rank};

@@ -2,8 +2,8 @@
 // order of `shape`, whatever the encoding does with them.
 #pragma once
 
-#include "core/bytes.h"
-#include "core/types.h"
+#include "core/sources/bytes.h"
+#include "core/tensors/types.h"
 
 #define STORED_MAX_RANK 8
 #define STORED_MAX_SPANS 12

@@ -1,4 +1,4 @@
-#include "core/bytes.h"
+#include "core/sources/bytes.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "core/stored.h"
+#include "core/tensors/stored.h"
 
 #include <stdlib.h>
 #include <string.h>

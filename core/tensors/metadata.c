@@ -1,4 +1,4 @@
-#include "core/metadata.h"
+#include "core/tensors/metadata.h"
 
 #include <string.h>
 

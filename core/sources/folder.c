@@ -1,5 +1,5 @@
 // What all folders share, and a local directory as one.
-#include "core/bytes.h"
+#include "core/sources/bytes.h"
 
 #include <dirent.h>
 #include <limits.h>

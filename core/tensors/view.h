@@ -2,7 +2,7 @@
 // and permuting a view moves no data. Axes are numbered slowest first, as in PyTorch.
 #pragma once
 
-#include "core/stored.h"
+#include "core/tensors/stored.h"
 
 #define VIEW_MAX_RANK STORED_MAX_RANK
 

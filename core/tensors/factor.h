@@ -7,7 +7,7 @@
 // time. Panel p is share[0 .. 32p + 31][32p .. 32p + 31], row by row, in BF16; 0 where j >= k.
 #pragma once
 
-#include "core/bytes.h"
+#include "core/sources/bytes.h"
 
 #define FACTOR_PANEL 32
 #define FACTOR_MOST_COLUMNS 65536

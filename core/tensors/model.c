@@ -1,4 +1,4 @@
-#include "core/model.h"
+#include "core/tensors/model.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 // How far decoded values lie from their source.
 #pragma once
 
-#include "core/types.h"
+#include "core/tensors/types.h"
 
 struct difference {
     double squared_error;

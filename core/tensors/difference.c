@@ -1,4 +1,4 @@
-#include "core/difference.h"
+#include "core/tensors/difference.h"
 
 #include <math.h>
 #include <stddef.h>
@@ -27,7 +27,7 @@ void difference_add_stored(struct difference *sums, const float *values,
                            const struct type *source_type, const void *source, const float *weights,
                            int64_t count) {
     for (int64_t first = 0; first < count; first += BATCH) {
-        int64_t taken = LESSER((int64_t)BATCH, count - first);
+        int64_t taken = MIN((int64_t)BATCH, count - first);
         const float *own_weights = weights == NULL ? NULL : weights + first;
         const char *own_source = (const char *)source + first * source_type->block_bytes;
         struct squares quick =
