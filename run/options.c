@@ -4,11 +4,13 @@
 
 const struct option recipe_option_table[] = {
     {"--calibrate", 0, OPTION_STRING, FIELD(calibrate), "DEPTH",
-     "quick (the default under 8 bits) runs the model to weigh its errors; off does not."},
+     "Run the model to lessen its errors: off, quick (the default under 8 bits) or full."},
     {"--calibration-text", 0, OPTION_STRING, FIELD(calibration_text), "FILE",
      "Run it on the start of this text, in place of Ingot's own."},
     {"--calibration-tokens", 0, OPTION_COUNT, FIELD(calibration_tokens), "N",
      "Run it on at most this many tokens."},
+    {"--memory", 0, OPTION_SIZE, FIELD(memory), "SIZE",
+     "The memory that full calibration may take, such as 8G."},
     {"--save-imatrix", 0, OPTION_STRING, FIELD(save_imatrix), "FILE",
      "Also write what that measures as an importance file, even in a dry run."},
     {"--imatrix", 0, OPTION_STRING, FIELD(imatrix), "FILE",

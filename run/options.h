@@ -26,6 +26,7 @@ struct run_options {
     const char *calibrate;
     const char *calibration_text;
     int64_t calibration_tokens;
+    uint64_t memory;
     const char *save_imatrix;
     const char *imatrix;
     struct string_list include_weights;

@@ -9,6 +9,10 @@
 #include "quantize/key_overrides.h"
 #include "run/open.h"
 
+enum {
+    MOST_FULL_TOKENS = 1 << 24
+};
+
 static bool parse_recipes(struct context *context, const char *types, struct settings *settings) {
     char *rest = arena_string(context->arena, types);
     while (rest != NULL) {
@@ -114,32 +118,33 @@ static bool parse_calibration(const struct run_options *options, struct settings
     const char *depth = options->calibrate != NULL ? options->calibrate
                         : options->imatrix != NULL ? "off"
                                                    : "quick";
-    settings->calibrates = strcasecmp(depth, "quick") == 0;
+    settings->is_full = strcasecmp(depth, "full") == 0;
+    settings->calibrates = settings->is_full || strcasecmp(depth, "quick") == 0;
+    settings->memory = options->memory;
     settings->quick.tokens = options->calibration_tokens;
     settings->importance_path = options->save_imatrix;
-    if (strcasecmp(depth, "full") == 0) {
-        return fail(error, FAULT_USAGE,
-                    "full calibration takes two steps: run calibrate MODEL -f TEXT -o FILE, then "
-                    "pass --imatrix FILE");
-    }
     if (!settings->calibrates && strcasecmp(depth, "off") != 0) {
-        return fail(error, FAULT_USAGE, "--calibrate is off or quick, not '%s'", depth);
+        return fail(error, FAULT_USAGE, "--calibrate is off, quick or full, not '%s'", depth);
     }
     if (settings->calibrates && options->imatrix != NULL) {
-        return fail(error, FAULT_USAGE, "give --calibrate quick or --imatrix, not both");
+        return fail(error, FAULT_USAGE, "give --calibrate %s or --imatrix, not both", depth);
     }
     if (!settings->calibrates &&
         (options->calibration_text != NULL || options->save_imatrix != NULL ||
          options->calibration_tokens > 0)) {
         return fail(error, FAULT_USAGE,
-                    "--calibration-text, --calibration-tokens and --save-imatrix go with quick "
+                    "--calibration-text, --calibration-tokens and --save-imatrix go with "
                     "calibration, and not with --calibrate off or --imatrix");
     }
+    if (options->memory > 0 && !settings->is_full) {
+        return fail(error, FAULT_USAGE, "--memory goes with --calibrate full");
+    }
+    int most_tokens = settings->is_full ? MOST_FULL_TOKENS : MOST_QUICK_TOKENS;
     return options->calibration_tokens == 0 ||
            (options->calibration_tokens >= LEAST_QUICK_TOKENS &&
-            options->calibration_tokens <= MOST_QUICK_TOKENS) ||
-           fail(error, FAULT_USAGE, "--calibration-tokens is from %d to %d", LEAST_QUICK_TOKENS,
-                MOST_QUICK_TOKENS);
+            options->calibration_tokens <= most_tokens) ||
+           fail(error, FAULT_USAGE, "--calibration-tokens is from %d to %d with --calibrate %s",
+                LEAST_QUICK_TOKENS, most_tokens, depth);
 }
 
 static bool parse_importance_flags(const struct run_options *options, bool calibrates,

@@ -14,6 +14,8 @@ struct settings {
     const struct size_target *target; // in place of the one recipe; or NULL
     const char *types_path;           // for --save-tensor-types; or NULL
     bool calibrates;                  // in the stream, where an output gains by it
+    bool is_full;                     // --calibrate full; `calibrates` is set too
+    uint64_t memory;                  // the bytes that full calibration may take; or 0
     struct quick_options quick;
     const char *importance_path; // for --save-imatrix; or NULL
     struct bytes *imatrix;       // the file of --imatrix; or NULL

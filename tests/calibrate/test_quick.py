@@ -194,10 +194,10 @@ def test_what_is_not_finite_is_named_and_leaves_nothing(tmp_path, name, factor, 
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        ("--calibrate fast", "off or quick, not 'fast'"),
-        ("--calibrate full", "run calibrate MODEL -f TEXT"),
+        ("--calibrate fast", "off, quick or full, not 'fast'"),
+        ("--memory 1G", "goes with --calibrate full"),
         ("--calibrate quick --imatrix i.gguf", "not both"),
-        ("--calibrate off --save-imatrix i.gguf", "go with quick calibration"),
+        ("--calibrate off --save-imatrix i.gguf", "go with calibration"),
         ("--calibration-tokens 5", "is from 32 to"),
         ("--calibration-text short.txt", "too few tokens"),
     ],
