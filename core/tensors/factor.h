@@ -19,6 +19,9 @@ struct factor {
     const int32_t *order; // each column once; NULL if the matrix has no factor
     struct bytes *bytes;
     uint64_t offset; // of the first panel; all of them lie inside `bytes`
+    // Optional: the D of H = U D U', in the factor's order; finite, positive and of any scale.
+    // Without it, feedback keeps the blocks' scales, and leaves the codebook types as they are.
+    const float *pivots;
 };
 
 // How many shares come before a panel.
