@@ -81,7 +81,8 @@ bool calibration_factors(struct context *context, const struct model *file, cons
             return fail_damaged(context->error, file, name);
         }
         uint64_t offset = stored->offset + type_bytes(shares->type, index * shares->shape[0]);
-        found[numbers[index]] = (struct factor){order, stored->bytes, offset};
+        found[numbers[index]] =
+            (struct factor){.order = order, .bytes = stored->bytes, .offset = offset};
     }
     *factors = found;
     return true;

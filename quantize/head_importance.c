@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "quantize/roles.h"
+#include "quantize/rotation.h"
 
 const struct tensor *head_of(const struct model *model) {
     const struct tensor *head = model_tensor(model, HEAD_NAME);
@@ -45,7 +46,8 @@ bool head_importance(struct context *context, const struct model *model, const s
     int64_t columns = head->shape[0];
     const struct tensor *weight = model_tensor(model, "output_norm.weight");
     const struct tensor *bias = model_tensor(model, "output_norm.bias");
-    if (head->shape[2] * head->shape[3] != 1 || !is_plain_vector(weight, columns)) {
+    if (head->shape[2] * head->shape[3] != 1 || !is_plain_vector(weight, columns) ||
+        is_listed_as_rotated(model, head->name)) {
         return true;
     }
     float *squares = arena_new(context->arena, float, (size_t)columns);

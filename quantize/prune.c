@@ -7,6 +7,7 @@
 
 #include "quantize/prune_keys.h"
 #include "quantize/roles.h"
+#include "quantize/rotation.h"
 
 int64_t layer_set_count(const struct layer_set *set, int64_t first, int64_t end) {
     int64_t count = 0;
@@ -74,5 +75,6 @@ bool prune_layers(struct context *context, const struct model *model, const stru
         return fail(context->error, FAULT_INPUT, "cannot prune every layer");
     }
     prune_tensors(context->arena, set, plan);
+    relist_rotated(context->arena, model, plan);
     return prune_keys(context, set, layer_count, &plan->metadata);
 }

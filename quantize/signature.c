@@ -6,8 +6,10 @@
 
 #include "core/support/numbers.h"
 #include "gguf/reader.h"
+#include "quantize/rotation.h"
 
 #define SIGNED_NORMS 3
+#define ROTATED_MARK "-rotated"
 
 bool tensor_first_values(const struct tensor *tensor, float *values, int64_t *count,
                          struct error *error) {
@@ -48,7 +50,8 @@ static const char *signature_of(struct context *context, const struct model *mod
         }
         norm = next_norm(model, norm->name);
     }
-    return arena_format(context->arena, "%016" PRIx64, XXH3_64bits(values, sizeof values));
+    return arena_format(context->arena, "%016" PRIx64 "%s", XXH3_64bits(values, sizeof values),
+                        model_is_rotated(model) ? ROTATED_MARK : "");
 }
 
 bool signature_record(struct context *context, const struct model *model,
@@ -69,6 +72,11 @@ bool signature_compare(struct context *context, const struct model *model, struc
     }
     const char *signature = metadata_string(&header.metadata, SIGNATURE_KEY, NULL);
     const char *own = signature == NULL ? "" : signature_of(context, model);
+    if (signature != NULL && ends_with(signature, ROTATED_MARK) != model_is_rotated(model)) {
+        return fail(context->error, FAULT_INPUT,
+                    "%s was measured on %s weights, and those of %s are not; leave it out",
+                    file->name, model_is_rotated(model) ? "plain" : "rotated", model->name);
+    }
     if (signature != NULL && own != NULL && !equals(own, signature)) {
         note(context->listener, NOTE_WARNING,
              "%s was measured on another model than %s; unless one is a fine-tune of the other, "
