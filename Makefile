@@ -29,7 +29,9 @@ LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed,--gc-sections -o $@ $^ $(LLAMA
 sources_in = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 objects_of = $(patsubst %.c,$(BUILD)/%.o,$(1))
 
-LIBRARY_SOURCES := $(filter-out core/backends/%,$(call sources_in,$(LIBRARY_FOLDERS),*.c))
+include core/system/system.mk
+LIBRARY_SOURCES := $(SYSTEM_SOURCES) \
+    $(filter-out core/backends/% core/system/%,$(call sources_in,$(LIBRARY_FOLDERS),*.c))
 CLI_SOURCES := $(filter-out cli/programs/%,$(call sources_in,cli,*.c))
 PROGRAMS := $(patsubst cli/programs/%.c,$(BIN)/%,$(wildcard cli/programs/*.c))
 LIBRARY := $(BUILD)/libingot.a

@@ -1,17 +1,16 @@
 #include "cli/program.h"
 
-#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "cli/help.h"
 #include "core/backends/device.h"
 #include "core/stream/stream.h"
+#include "core/system/system.h"
 #include "core/version.h"
 #include "remote/check/check.h"
 
@@ -49,18 +48,12 @@ static void prepare_process(void) {
             sigaction(stopping[index], &action, NULL);
         }
     }
-#ifdef __GLIBC__
     // Large buffers go back to the system when freed, rather than to one thread's heap.
-    mallopt(M_MMAP_THRESHOLD, 512 << 10);
-#endif
+    system_return_large_blocks();
     // A file-size limit should be an error from write, as a full disk is.
     signal(SIGXFSZ, SIG_IGN);
     // Every shard of the source and every split of the output stays open.
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+    system_raise_open_file_limit();
 }
 
 static void exit_out_of_memory(void) {

@@ -1,11 +1,11 @@
 #include "cli/progress.h"
 
 #include <stdio.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "core/support/clock.h"
 #include "core/support/text.h"
+#include "core/system/system.h"
 
 #define REDRAW_SECONDS 0.1
 // A log gets a line for each tenth of the work, but lines lie between these two times apart.
@@ -23,9 +23,8 @@ static void draw_bar(const char *label, double share, const char *figures) {
     char line[512];
     snprintf(line, sizeof line, "[%s] %s  %s", bar, figures, label);
     // A line that wraps could not be redrawn.
-    struct winsize window = {0};
-    bool is_known = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0;
-    fprintf(stderr, "\r%.*s\033[K", (is_known ? window.ws_col : 80) - 1, line);
+    int columns = system_terminal_columns(STDERR_FILENO);
+    fprintf(stderr, "\r%.*s\033[K", (columns > 0 ? columns : 80) - 1, line);
 }
 
 static bool is_due(const struct progress *progress, double waited, int tenth) {

@@ -1,12 +1,11 @@
 #include "gguf/edit.h"
 
 #include <fcntl.h>
-#include <linux/fs.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/system/system.h"
 #include "gguf/format.h"
 #include "gguf/layout.h"
 #include "gguf/partial.h"
@@ -65,12 +64,11 @@ static bool share_data(const struct editor *editor, const struct file_layout *fi
         return false;
     }
     int descriptor = open(editor->source->name, O_RDONLY | O_CLOEXEC);
-    struct file_clone_range range = {descriptor, first, end - first,
-                                     file->header.size + first - editor->data_start};
     struct stat status;
     bool ok = descriptor >= 0 && fstat(descriptor, &status) == 0 &&
               status.st_ino == editor->source->inode &&
-              ioctl(editor->file.descriptor, FICLONERANGE, &range) == 0;
+              system_clone_range(descriptor, first, editor->file.descriptor,
+                                 file->header.size + first - editor->data_start, end - first);
     if (descriptor >= 0) {
         close(descriptor);
     }

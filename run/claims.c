@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "core/support/numbers.h"
+#include "core/support/path.h"
 #include "gguf/format.h"
 #include "gguf/partial.h"
 #include "run/likeness.h"
@@ -42,7 +43,9 @@ void inputs_add_if_local(struct arena *arena, struct model *inputs, const char *
 }
 
 static const char *folder_of(struct arena *arena, const char *path) {
-    return basename(path) == path ? "./" : arena_copy(arena, path, (size_t)(basename(path) - path));
+    return path_file_name(path) == path
+               ? "./"
+               : arena_copy(arena, path, (size_t)(path_file_name(path) - path));
 }
 
 static void remove_if_empty(void *folder) {
@@ -60,7 +63,7 @@ void make_folders_above(struct arena *arena, const char *path) {
 
 // Returns the path with its folder's links and dots resolved, or NULL.
 static const char *make_room(struct context *context, const char *path) {
-    if (*basename(path) == '\0') {
+    if (*path_file_name(path) == '\0') {
         error_set(context->error, FAULT_INPUT, "'%s' is no file name; name the output file", path);
         return NULL;
     }
@@ -72,7 +75,7 @@ static const char *make_room(struct context *context, const char *path) {
         error_append(context->error, "; name an output in a folder that you can write to");
         return NULL;
     }
-    return arena_format(context->arena, "%s/%s", resolved, basename(path));
+    return arena_format(context->arena, "%s/%s", resolved, path_file_name(path));
 }
 
 static bool is_of_kind(const struct claim *claim, enum file_kind kind) {
@@ -198,7 +201,7 @@ void claims_remove_old_sets(struct context *context, const struct claims *claims
             const char *old_stem = NULL;
             size_t old_count = 0;
             if (gguf_split_name_parse(arena, entry->d_name, &old_stem, &index, &old_count) &&
-                index == 0 && old_count != count && equals(old_stem, basename(stem))) {
+                index == 0 && old_count != count && equals(old_stem, path_file_name(stem))) {
                 remove_old_set(context, *claim, stem, old_count, inputs);
             }
         }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/support/numbers.h"
+#include "core/support/path.h"
 #include "core/tensors/difference.h"
 #include "quantize/recipes.h"
 #include "quantize/signature.h"
@@ -61,7 +62,7 @@ bool is_earlier_result(struct context *context, const struct model *file, const 
         return *is_result || is_same_model(context, file, plan, is_result);
     }
     const struct recipe *recipe = recipe_find(arena_format(context->arena, "%" PRId64, type));
-    const char *name = basename(file->name);
+    const char *name = path_file_name(file->name);
     *is_result = false;
     return (recipe != NULL && strcasestr(name, recipe->name) != NULL &&
             strcasestr(name, plan->name) == NULL) ||

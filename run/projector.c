@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/support/path.h"
 #include "run/open.h"
 
 // A tower is small, and suffers more from few bits than a language model does.
@@ -15,7 +16,7 @@ static const char *projector_output(struct arena *arena, const char *output) {
     if (output == NULL || is_directory(output) || ends_with(output, "/")) {
         return output;
     }
-    const char *name = basename(output);
+    const char *name = path_file_name(output);
     return arena_format(arena, "%.*smmproj-%s", (int)(name - output), output, name);
 }
 

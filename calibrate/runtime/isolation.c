@@ -8,11 +8,11 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "core/support/numbers.h"
+#include "core/system/system.h"
 
 #define REPLY_DESCRIPTOR 3
 #define POLL_MILLISECONDS 100
@@ -37,24 +37,9 @@ static void send_abort(const char *message) {
     send_reply((struct reply){FAULT_INPUT, true, strlen(message)}, message);
 }
 
-static void lower_limit(int resource, uint64_t most) {
-    struct rlimit limit;
-    if (getrlimit(resource, &limit) == 0) {
-        limit.rlim_cur = MIN((rlim_t)most, limit.rlim_max);
-        setrlimit(resource, &limit);
-    }
-}
-
-static uint64_t mapped_bytes(void) {
-    char pages[32] = "";
-    int descriptor = open("/proc/self/statm", O_RDONLY);
-    bool is_known = descriptor >= 0 && read(descriptor, pages, sizeof pages - 1) > 0;
-    return is_known ? strtoull(pages, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : UINT64_MAX / 2;
-}
-
 static _Noreturn void be_child(struct context *parent, const struct isolated *isolated, int pipe) {
     dup2(pipe, REPLY_DESCRIPTOR);
-    closefrom(REPLY_DESCRIPTOR + 1);
+    system_close_from(REPLY_DESCRIPTOR + 1);
     int nothing = open("/dev/null", O_WRONLY);
     dup2(nothing, STDOUT_FILENO);
     dup2(nothing, STDERR_FILENO);
@@ -63,12 +48,11 @@ static _Noreturn void be_child(struct context *parent, const struct isolated *is
         signal(fatal_signals[index], SIG_DFL);
     }
     // Results must not depend on the host's language, or on llama.cpp's many switches.
-    clearenv();
+    system_clear_environment();
     uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
-    lower_limit(RLIMIT_CORE, 0);
-    lower_limit(RLIMIT_CPU, (uint64_t)isolated->most_seconds);
+    system_limit_processor_time(isolated->most_seconds);
     if (isolated->most_bytes > 0) {
-        lower_limit(RLIMIT_AS, mapped_bytes() + isolated->most_bytes);
+        system_limit_memory_growth(isolated->most_bytes);
     }
     ggml_set_abort_callback(send_abort);
 
@@ -121,7 +105,7 @@ static bool fail_without_reply(struct context *context, const struct isolated *i
 
 static pid_t start_child(struct context *context, const struct isolated *isolated, int *pipe) {
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0) {
+    if (!system_pipe(ends)) {
         return -1;
     }
     // No other thread may hold ggml's lock, or the child would wait for it for ever.

@@ -1,10 +1,10 @@
 #include "core/backends/gpu.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 #include "core/backends/runs.h"
 #include "core/support/numbers.h"
+#include "core/system/system.h"
 
 // How much of each task the CPU encodes too: one batch of its widest lanes.
 #define CHECKED_BLOCKS 16
@@ -20,17 +20,11 @@ void gpu_add(struct arena *arena, struct gpu_list *list, struct gpu *gpu) {
     *arena_push(arena, list->items, list->count) = gpu;
 }
 
-static void close_library(void *library) {
-    dlclose(library);
-}
-
 void *gpu_open_library(struct context *context, const char *file_name) {
-    void *library = dlopen(file_name, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    void *library = system_open_library(file_name);
     if (library == NULL) {
-        error_set(context->error, FAULT_SYSTEM, "%s", dlerror());
-        return NULL;
+        error_set(context->error, FAULT_SYSTEM, "%s", system_library_failure());
     }
-    arena_defer(context->arena, close_library, library);
     return library;
 }
 

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/system/system.h"
+
 struct file {
     struct bytes bytes;
     int descriptor;
@@ -38,8 +40,7 @@ static bool read_file(struct bytes *bytes, uint64_t offset, size_t size, void *o
 }
 
 static void will_read_file(struct bytes *bytes, uint64_t offset, size_t size) {
-    posix_fadvise(((struct file *)bytes)->descriptor, (off_t)offset, (off_t)size,
-                  POSIX_FADV_WILLNEED);
+    system_will_read(((struct file *)bytes)->descriptor, offset, size);
 }
 
 static bool is_same_time(struct timespec a, struct timespec b) {
@@ -56,8 +57,10 @@ static bool check_file_unchanged(struct bytes *bytes, struct error *error) {
         return fail_errno(error, "%s: cannot read", bytes->name);
     }
     const struct stat *opened = &file->opened;
-    if (status.st_size != opened->st_size || !is_same_time(status.st_mtim, opened->st_mtim) ||
-        (!is_same_time(status.st_ctim, opened->st_ctim) && status.st_nlink == opened->st_nlink)) {
+    if (status.st_size != opened->st_size ||
+        !is_same_time(MODIFICATION_TIME(status), MODIFICATION_TIME(*opened)) ||
+        (!is_same_time(CHANGE_TIME(status), CHANGE_TIME(*opened)) &&
+         status.st_nlink == opened->st_nlink)) {
         return fail_changed(bytes, error);
     }
     return true;
@@ -89,10 +92,11 @@ static bool open_file(struct context *context, const char *path, struct file *fi
         .name = arena_string(context->arena, path),
         .size = (uint64_t)status.st_size,
         // The device is left out because its number may differ after a reboot.
-        .identity = arena_format(context->arena, "%ju-%jd-%jd.%ld-%jd.%ld",
-                                 (uintmax_t)status.st_ino, (intmax_t)status.st_size,
-                                 (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
-                                 (intmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec),
+        .identity =
+            arena_format(context->arena, "%ju-%jd-%jd.%ld-%jd.%ld", (uintmax_t)status.st_ino,
+                         (intmax_t)status.st_size, (intmax_t)MODIFICATION_TIME(status).tv_sec,
+                         MODIFICATION_TIME(status).tv_nsec, (intmax_t)CHANGE_TIME(status).tv_sec,
+                         CHANGE_TIME(status).tv_nsec),
         .device = status.st_dev,
         .inode = status.st_ino,
     };

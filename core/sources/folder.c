@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "core/support/json.h"
+#include "core/support/path.h"
 
 #define SUBFOLDER_LEVELS 2
 #define MOST_FILES 200000
@@ -132,7 +133,7 @@ struct folder *folder_open_directory(struct context *context, const char *path) 
     folder->name = name;
     folder->repo_id = cached_repo_id(arena, full_path);
     const char *full_name = folder->repo_id != NULL ? folder->repo_id : full_path;
-    folder->base_name = arena_string(arena, basename(full_name));
+    folder->base_name = arena_string(arena, path_file_name(full_name));
     if (!list(context, folder, "", SUBFOLDER_LEVELS)) {
         return NULL;
     }

@@ -1,10 +1,10 @@
 // NVIDIA GPUs through CUDA's driver API. Each queue is a stream.
-#include <dlfcn.h>
 #include <stdlib.h>
 
 #include "core/backends/cuda/library.h"
 #include "core/backends/embed.h"
 #include "core/backends/gpu.h"
+#include "core/system/system.h"
 
 #define EMBED_PTX(kernel, id, unused) EMBED(ptx_##kernel, "cuda/" #kernel ".ptx")
 EACH_KERNEL(EMBED_PTX, )
@@ -48,13 +48,13 @@ static bool check(const struct library *library, const char *function, int statu
     check(library, #function, (library)->function(__VA_ARGS__), error)
 
 static bool load_library(struct context *context, struct library *library) {
-    void *handle = gpu_open_library(context, "libcuda.so.1");
+    void *handle = gpu_open_library(context, CUDA_LIBRARY);
     if (handle == NULL) {
         return false;
     }
     const char *missing = NULL;
 #define LOAD_FUNCTION(name, ...)                                                                   \
-    library->name = dlsym(handle, #name);                                                          \
+    library->name = system_find_function(handle, #name);                                           \
     missing = library->name == NULL ? #name : missing;
     EACH_CUDA_FUNCTION(LOAD_FUNCTION)
     return missing == NULL || fail(context->error, FAULT_SYSTEM,

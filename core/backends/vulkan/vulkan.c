@@ -1,11 +1,11 @@
 // Finds and starts Vulkan 1.1 devices, and compiles their pipelines. No optional feature is used.
 #include "core/backends/vulkan/vulkan.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 
 #include "core/backends/vulkan/shaders.h"
 #include "core/support/numbers.h"
+#include "core/system/system.h"
 
 static const struct {
     VkResult result;
@@ -35,14 +35,14 @@ static void release_instance(void *resource) {
 }
 
 static bool load_library(struct context *context, struct vulkan_library *library) {
-    void *handle = gpu_open_library(context, "libvulkan.so.1");
+    void *handle = gpu_open_library(context, VULKAN_LIBRARY);
     if (handle == NULL) {
         return false;
     }
-    PFN_vkGetInstanceProcAddr look_up = dlsym(handle, "vkGetInstanceProcAddr");
-    PFN_vkCreateInstance create = dlsym(handle, "vkCreateInstance");
+    PFN_vkGetInstanceProcAddr look_up = system_find_function(handle, "vkGetInstanceProcAddr");
+    PFN_vkCreateInstance create = system_find_function(handle, "vkCreateInstance");
     if (look_up == NULL || create == NULL) {
-        return fail(context->error, FAULT_SYSTEM, "libvulkan.so.1 is not a Vulkan loader");
+        return fail(context->error, FAULT_SYSTEM, VULKAN_LIBRARY " is not a Vulkan loader");
     }
     VkApplicationInfo application = {VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                      .pApplicationName = "Ingot", .apiVersion = VK_API_VERSION_1_1};
