@@ -66,13 +66,3 @@ struct schedule {
 // Also gives each of the graph's tensors its memory. FAULT_INPUT if the graph cannot be cut.
 bool schedule_make(struct context *context, const struct model *model, struct graph *graph,
                    struct schedule *schedule);
-
-// The tensor whose memory a view shares.
-static inline struct ggml_tensor *base_of(struct ggml_tensor *tensor) {
-    return tensor->view_src != NULL ? tensor->view_src : tensor;
-}
-
-// Which expert each of a token's slots goes to, or NULL if the product has no experts.
-static inline struct ggml_tensor *routes_of(const struct ggml_tensor *product) {
-    return product->op == GGML_OP_MUL_MAT_ID ? product->src[2] : NULL;
-}

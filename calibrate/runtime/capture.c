@@ -23,7 +23,12 @@ static struct {
     struct map numbers; // by the addresses in the current graph
     struct map weights; // their names
     size_t encoder_result;
+    bool is_encoding;
+    const struct ggml_tensor *first; // the first chunk's tensors, once it is done
+    size_t first_count;
     FILE *data;
+    char *saved; // what `data` holds, as of its last flush
+    size_t saved_size;
     char complaint[512]; // libllama's first error
 
     ggml_backend_t (*open_backend)(ggml_backend_dev_t device, const char *parameters);
@@ -60,6 +65,20 @@ static bool holds_input(const struct ggml_tensor *leaf) {
     return data != NULL && size > 0 && (data[0] != 0 || memcmp(data, data + 1, size - 1) != 0);
 }
 
+// Masks and positions are the same in every chunk, and are kept once.
+static void *save_input(const struct ggml_tensor *leaf) {
+    size_t size = ggml_nbytes(leaf);
+    if (capture.count < capture.first_count) {
+        const struct ggml_tensor *first = &capture.first[capture.count];
+        fflush(capture.data);
+        if (first->data != NULL && ggml_nbytes(first) == size &&
+            memcmp(capture.saved + (uintptr_t)first->data, leaf->data, size) == 0) {
+            return first->data;
+        }
+    }
+    return save_data(leaf->data, size);
+}
+
 static size_t copy_tensor(const struct ggml_tensor *tensor) {
     struct text key = {(const char *)&tensor, sizeof tensor};
     size_t number = tensor == NULL ? 0 : map_get(&capture.numbers, key);
@@ -77,13 +96,13 @@ static size_t copy_tensor(const struct ggml_tensor *tensor) {
     bool is_weight = map_get(&capture.weights, text_of(tensor->name)) != MAP_ABSENT &&
                      (tensor->flags & GGML_TENSOR_FLAG_INPUT) == 0;
     if (tensor->op == GGML_OP_NONE && tensor->view_src == NULL && !is_weight &&
-        holds_input(tensor)) {
-        if (ggml_nbytes(tensor) >= sizeof encoder_mark &&
+        (capture.first == NULL || is_graph_input(tensor)) && holds_input(tensor)) {
+        if (!capture.is_encoding && ggml_nbytes(tensor) >= sizeof encoder_mark &&
             memcmp(tensor->data, encoder_mark, sizeof encoder_mark) == 0) {
             copy.op = GGML_OP_VIEW;
             copy.view_src = copy.src[0] = as_pointer(capture.encoder_result);
         } else {
-            copy.data = save_data(tensor->data, ggml_nbytes(tensor));
+            copy.data = save_input(tensor);
         }
     }
     *arena_push(capture.arena, capture.tensors, capture.count) = copy;
@@ -102,7 +121,7 @@ static enum ggml_status copy_graph(ggml_backend_t backend, struct ggml_cgraph *g
             copy_tensor(result);
         }
     }
-    if (result != NULL && ggml_nbytes(result) >= sizeof encoder_mark) {
+    if (capture.is_encoding && result != NULL && ggml_nbytes(result) >= sizeof encoder_mark) {
         memcpy(result->data, encoder_mark, sizeof encoder_mark);
         capture.encoder_result = copy_tensor(result->view_src != NULL ? result->view_src : result);
     }
@@ -130,6 +149,13 @@ static void leave_as_zeros(ggml_backend_buffer_t buffer, uint8_t value) {
     (void)value;
 }
 
+// The logits are large, and hold nothing. An encoder's result holds only its mark.
+static void get_start(ggml_backend_buffer_t buffer, const struct ggml_tensor *tensor, void *data,
+                      size_t offset, size_t size) {
+    (void)buffer;
+    memcpy(data, (const char *)tensor->data + offset, MIN(size, sizeof encoder_mark));
+}
+
 static ggml_backend_buffer_t reserve_buffer(ggml_backend_buffer_type_t type, size_t size) {
     void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -139,6 +165,7 @@ static ggml_backend_buffer_t reserve_buffer(ggml_backend_buffer_type_t type, siz
     ggml_backend_buffer_t buffer = ggml_backend_cpu_buffer_from_ptr(pages, size);
     buffer->buft = type;
     buffer->iface.clear = leave_as_zeros;
+    buffer->iface.get_tensor = get_start;
     return buffer;
 }
 
@@ -188,10 +215,13 @@ static bool process(struct llama_context *state, enum llama_process_type type,
         // Otherwise the last layer would be spared the token.
         llama_batch_ext_set_output_logits(batch, position, true);
     }
-    return llama_process(state, type, batch) == 0;
+    capture.is_encoding = type == LLAMA_PROCESS_TYPE_ENCODE;
+    bool ok = llama_process(state, type, batch) == 0;
+    llama_batch_ext_free(batch);
+    return ok;
 }
 
-static bool describe(struct llama_model *model, bool pools, int32_t *tokens, int32_t count) {
+static struct llama_context *open_state(struct llama_model *model, bool pools, int64_t count) {
     struct llama_context_params parameters = llama_context_default_params();
     parameters.n_ctx = parameters.n_batch = parameters.n_ubatch = (uint32_t)count;
     parameters.n_threads = parameters.n_threads_batch = 1;
@@ -199,10 +229,11 @@ static bool describe(struct llama_model *model, bool pools, int32_t *tokens, int
     parameters.flash_attn_type = LLAMA_FLASH_ATTN_TYPE_DISABLED;
     parameters.embeddings = pools;
     parameters.op_offload = false;
-    struct llama_context *state = llama_init_from_model(model, parameters);
-    if (state == NULL) {
-        return false;
-    }
+    return llama_init_from_model(model, parameters);
+}
+
+static bool describe(struct llama_context *state, int32_t *tokens, int32_t count) {
+    const struct llama_model *model = llama_get_model(state);
     if (llama_model_has_encoder(model)) {
         if (!process(state, LLAMA_PROCESS_TYPE_ENCODE, tokens, count)) {
             return false;
@@ -214,6 +245,46 @@ static bool describe(struct llama_model *model, bool pools, int32_t *tokens, int
     }
     return !llama_model_has_decoder(model) ||
            process(state, LLAMA_PROCESS_TYPE_DECODE, tokens, count);
+}
+
+static bool is_like_first(void) {
+    bool is_like = capture.count == capture.first_count;
+    for (size_t index = 0; is_like && index < capture.count; index++) {
+        is_like = ggml_are_same_shape(&capture.tensors[index], &capture.first[index]);
+    }
+    return is_like;
+}
+
+// Leaves the first chunk's tensors, and returns the offset of the places; or 0 on failure.
+static uint64_t describe_chunks(struct context *context, struct llama_context *state,
+                                struct chunks chunks) {
+    uint64_t *places = NULL;
+    size_t place_count = 0;
+    for (int64_t chunk = 0; chunk < chunks.count; chunk++) {
+        capture.arena = chunk == 0 ? context->arena : arena_create_scratch(context->arena);
+        capture.tensors = NULL;
+        capture.count = 0;
+        llama_memory_clear(llama_get_memory(state), false);
+        if (!describe(state, chunks.tokens + chunk * chunks.chunk_tokens,
+                      (int32_t)chunks.chunk_tokens)) {
+            return fail_as_libllama_says(context->error);
+        }
+        if (chunk == 0) {
+            capture.first = capture.tensors;
+            capture.first_count = capture.count;
+        } else if (!is_like_first()) {
+            return fail(context->error, FAULT_INPUT, "its graph changes with the text");
+        }
+        for (size_t index = 0; index < capture.count; index++) {
+            if (is_graph_input(&capture.first[index])) {
+                *arena_push(context->arena, places, place_count) =
+                    (uintptr_t)capture.tensors[index].data;
+            }
+        }
+        arena_destroy(chunk == 0 ? NULL : capture.arena);
+    }
+    *arena_push(context->arena, places, place_count) = 0;
+    return (uintptr_t)save_data(places, place_count * sizeof *places);
 }
 
 bool capture_graph(struct context *context, const void *user, FILE *out) {
@@ -228,28 +299,31 @@ bool capture_graph(struct context *context, const void *user, FILE *out) {
     if (model == NULL) {
         return false;
     }
-    int32_t *tokens = arena_new(capture.arena, int32_t, request->sample.most_tokens);
-    int64_t count = sample_tokenize(capture.arena, model, &request->sample, tokens);
-    if (count == 0) {
+    struct chunks chunks = sample_tokenize(capture.arena, model, &request->sample);
+    if (chunks.count == 0) {
         return request->sample.may_be_random
                    ? fail(context->error, FAULT_INPUT, "it has no vocabulary")
                    : fail(context->error, FAULT_USAGE, "the calibration text has too few tokens");
     }
-    char *data = NULL;
-    size_t size = 0;
-    capture.data = open_memstream(&data, &size);
-    save_data(tokens, count * sizeof *tokens);
+    capture.data = open_memstream(&capture.saved, &capture.saved_size);
+    save_data(chunks.tokens, chunks.count * chunks.chunk_tokens * sizeof *chunks.tokens);
 
     int64_t pooling = 0;
     struct model keys = {.metadata = plan->metadata};
     value_integer(model_architecture_value(&keys, "pooling_type"), 0, &pooling);
     capture.complaint[0] = '\0';
-    if (!describe(model, pooling > 0, tokens, (int32_t)count)) {
+    struct llama_context *state = open_state(model, pooling > 0, chunks.chunk_tokens);
+    if (state == NULL) {
         return fail_as_libllama_says(context->error);
     }
+    uint64_t places = describe_chunks(context, state, chunks);
+    if (places == 0) {
+        return false;
+    }
     fclose(capture.data);
-    fwrite(&(struct capture_header){capture.count, count}, sizeof(struct capture_header), 1, out);
-    fwrite(capture.tensors, sizeof *capture.tensors, capture.count, out);
-    fwrite(data, 1, size, out);
+    struct capture_header header = {capture.first_count, chunks.chunk_tokens, chunks.count, places};
+    fwrite(&header, sizeof header, 1, out);
+    fwrite(capture.first, sizeof *capture.first, capture.first_count, out);
+    fwrite(capture.saved, 1, capture.saved_size, out);
     return true;
 }

@@ -21,13 +21,17 @@ static struct ggml_tensor *tensor_at(const struct graph *graph, const void *numb
 }
 
 // Turns the numbers of capture.h back into pointers, in place.
-static void unpack(struct text packed, struct graph *graph) {
+static void unpack(struct arena *arena, struct text packed, struct graph *graph) {
     const struct capture_header *header = (const void *)packed.data;
     graph->tensors = (void *)(header + 1);
     graph->count = header->tensor_count;
     graph->token_count = (int64_t)header->token_count;
     char *data = (char *)(graph->tensors + graph->count);
     graph->tokens = (const void *)data;
+    graph->chunk_count = (int64_t)header->chunk_count;
+    graph->places = (const void *)(data + header->places);
+    graph->input_numbers = arena_new(arena, size_t, graph->count);
+    graph->input_count = 0;
     for (struct ggml_tensor *tensor = graph->tensors; tensor < graph->tensors + graph->count;
          tensor++) {
         tensor->view_src = tensor_at(graph, tensor->view_src);
@@ -35,7 +39,19 @@ static void unpack(struct text packed, struct graph *graph) {
             tensor->src[index] = tensor_at(graph, tensor->src[index]);
         }
         tensor->data = tensor->data == NULL ? NULL : data + (uintptr_t)tensor->data;
+        graph->input_numbers[tensor - graph->tensors] = graph->input_count;
+        graph->input_count += is_graph_input(tensor);
     }
+}
+
+const void *graph_leaf_data(const struct graph *graph, const struct ggml_tensor *leaf,
+                            int64_t chunk) {
+    if (!is_graph_input(leaf)) {
+        return leaf->data;
+    }
+    uint64_t place =
+        graph->places[chunk * graph->input_count + graph->input_numbers[leaf - graph->tensors]];
+    return place == 0 ? NULL : (const char *)graph->tokens + place;
 }
 
 bool graph_describe(struct context *context, const struct layout *layout,
@@ -52,7 +68,7 @@ bool graph_describe(struct context *context, const struct layout *layout,
         ok = run_isolated(context, &isolated, &packed, &has_crashed);
     }
     if (ok) {
-        unpack(packed, graph);
+        unpack(context->arena, packed, graph);
     }
     return ok;
 }

@@ -15,9 +15,33 @@
 struct graph {
     struct ggml_tensor *tensors;
     size_t count;
-    const int32_t *tokens;
-    int64_t token_count;
+    const int32_t *tokens; // of all chunks
+    int64_t token_count;   // of one
+    int64_t chunk_count;
+
+    // The tensors' data is the first chunk's. Only the leaves with GGML_TENSOR_FLAG_INPUT differ.
+    const uint64_t *places;
+    size_t *input_numbers; // by the tensors
+    size_t input_count;
 };
+
+static inline bool is_graph_input(const struct ggml_tensor *tensor) {
+    return (tensor->flags & GGML_TENSOR_FLAG_INPUT) != 0;
+}
+
+// The tensor whose memory a view shares.
+static inline struct ggml_tensor *base_of(struct ggml_tensor *tensor) {
+    return tensor->view_src != NULL ? tensor->view_src : tensor;
+}
+
+// Which expert each of a token's slots goes to, or NULL if the product has no experts.
+static inline struct ggml_tensor *routes_of(const struct ggml_tensor *product) {
+    return product->op == GGML_OP_MUL_MAT_ID ? product->src[2] : NULL;
+}
+
+// The data of a leaf that is no weight, in one chunk; NULL for zeros.
+const void *graph_leaf_data(const struct graph *graph, const struct ggml_tensor *leaf,
+                            int64_t chunk);
 
 // Lays the model out as the graph sees it.
 bool graph_lay_out(struct context *context, const struct model *model, struct layout *layout);
