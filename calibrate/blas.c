@@ -1,10 +1,10 @@
 #include "calibrate/blas.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 
 #include "core/backends/cpu/cpu.h"
 #include "core/support/text.h"
+#include "core/system/system.h"
 
 // Fortran's interface, which every implementation has. The length of each string comes last.
 struct blas {
@@ -28,7 +28,7 @@ static const float zero = 0;
 
 // OpenBLAS takes a processor that is newer than itself for the oldest that it knows.
 static void advise_on_kernels(void *library, const struct listener *listener) {
-    const char *(*core_name)(void) = dlsym(library, "openblas_get_corename");
+    const char *(*core_name)(void) = system_find_function(library, "openblas_get_corename");
     const char *set = instruction_set_best()->name;
     if (core_name != NULL && equals(core_name(), "Prescott") && starts_with(set, "avx")) {
         note(listener, NOTE_NOTICE,
@@ -40,16 +40,17 @@ static void advise_on_kernels(void *library, const struct listener *listener) {
 
 const struct blas *blas_open(struct context *context, int threads) {
     const char *chosen = getenv("INGOT_LAPACK");
-    void *library = dlopen(chosen != NULL && *chosen != '\0' ? chosen : "liblapack.so.3",
-                           RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    void *library =
+        system_open_library(chosen != NULL && *chosen != '\0' ? chosen : LAPACK_LIBRARY);
     if (library == NULL) {
         error_set(context->error, FAULT_SYSTEM, "%s; calibrating on a text needs it: " WAY_OUT,
-                  dlerror());
+                  system_library_failure());
         return NULL;
     }
     struct blas *blas = arena_new(context->arena, struct blas, 1);
-    *blas = (struct blas){dlsym(library, "ssyrk_"), dlsym(library, "sgemm_"),
-                          dlsym(library, "spotrf_")};
+    *blas = (struct blas){system_find_function(library, "ssyrk_"),
+                          system_find_function(library, "sgemm_"),
+                          system_find_function(library, "spotrf_")};
     if (blas->ssyrk == NULL || blas->sgemm == NULL || blas->spotrf == NULL) {
         error_set(context->error, FAULT_SYSTEM,
                   "the library that was found is not LAPACK; " WAY_OUT);
@@ -57,7 +58,7 @@ const struct blas *blas_open(struct context *context, int threads) {
     }
     static const char *const setters[] = {"openblas_set_num_threads", "MKL_Set_Num_Threads"};
     for (size_t index = 0; index < COUNT_OF(setters); index++) {
-        void (*set_threads)(int) = dlsym(library, setters[index]);
+        void (*set_threads)(int) = system_find_function(library, setters[index]);
         if (set_threads != NULL) {
             set_threads(threads);
         }

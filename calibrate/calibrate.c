@@ -10,6 +10,7 @@
 #include "calibrate/record.h"
 #include "calibrate/sensitivity.h"
 #include "core/support/numbers.h"
+#include "core/support/path.h"
 
 // The probes' tokens are kept from the Hessians if the text is this many times as long.
 #define TEXT_PER_PROBE 8
@@ -186,8 +187,8 @@ static bool begin_records(struct calibration *run) {
         run->records[index] = (struct record){
             .file = &run->files[index],
             .is_plain = index > 0,
-            .dataset =
-                text_printable(run->context->arena, text_of(basename(run->request->text_name))),
+            .dataset = text_printable(run->context->arena,
+                                      text_of(path_file_name(run->request->text_name))),
             .chunk_count = run->chunk_count,
             .chunk_tokens = run->chunk_tokens,
             .has_costs = run->is_probed,
@@ -210,7 +211,7 @@ static bool factor_turn(struct calibration *run, struct turn turn) {
     if (!factor_hessian(context->arena, run->inputs.blas, moments, columns, order)) {
         return fail_overflow(run, turn.input);
     }
-    turn.input->factors[turn.matrix] = (struct factor){order, run->written, 0};
+    turn.input->factors[turn.matrix] = (struct factor){order, run->written, 0, NULL};
     run->outcome->factor_count++;
     return record_factor(context, &run->records[0], turn.input, turn.matrix,
                          (const uint16_t *)moments->hessian) &&

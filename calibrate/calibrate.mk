@@ -43,7 +43,7 @@ $(TEMPLATE_OBJECT): calibrate/runtime/jinja.cpp calibrate/runtime/jinja.h $(LLAM
 	@mkdir -p $(@D)
 	$(CXX) $(JINJA_FLAGS) $(NOT_UNIQUE) -fPIC -c -o $@ $<
 
-LLAMA_USERS := $(foreach source,$(call sources_in,calibrate,*.c), \
+LLAMA_USERS := $(foreach source,$(call sources_in,calibrate,*.c) tests/tools/layer_logits.c, \
     $(call objects_of,$(source)) $(BUILD)/lint/$(source).ok)
 $(LLAMA_USERS): | $(LLAMA_HEADER)
 $(LLAMA_USERS): private INCLUDES += $(LLAMA_INCLUDES)

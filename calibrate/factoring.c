@@ -10,6 +10,7 @@
 
 #include "core/backends/device.h"
 #include "core/backends/sweep.h"
+#include "core/system/system.h"
 
 #define LEAST_SHRINKAGE 0.1
 // Of the mean diagonal: added to it, for the columns that the text left silent.
@@ -87,7 +88,7 @@ bool factor_hessian(struct arena *like, const struct blas *blas, const struct mo
     for (int32_t column = 0; column < columns; column++) {
         order[column] = column;
     }
-    qsort_r(order, columns, sizeof *order, compare_columns, moments->squares);
+    system_sort(order, columns, sizeof *order, compare_columns, moments->squares);
     struct arena *scratch = arena_create_scratch(like);
     double *sizes = arena_new(scratch, double, columns);
     float *lower = arena_new(scratch, float, (size_t)columns *columns);

@@ -10,6 +10,7 @@
 #include "calibrate/quick/quick.h"
 #include "core/support/clock.h"
 #include "core/support/json.h"
+#include "core/system/system.h"
 #include "remote/check/check.h"
 #include "remote/remote.h"
 #include "run/claims.h"
@@ -173,9 +174,7 @@ static bool calibrate_on_text(struct context *context, const struct calibrator_o
         .probe_tokens = options->no_sensitivity     ? 0
                         : options->probe_tokens > 0 ? options->probe_tokens
                                                     : DEFAULT_TOKENS,
-        .memory = options->memory > 0
-                      ? options->memory
-                      : (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 3,
+        .memory = options->memory > 0 ? options->memory : system_memory_bytes() / 3,
         .path = options->output,
         .importance_path = options->save_imatrix,
         .threads = options->threads,

@@ -27,7 +27,7 @@ static void start_lives(struct cuts *cuts) {
 }
 
 // From the result back to the inputs. A write to a cache that nothing reads afterwards is not run.
-static void find_lives(struct cuts *cuts) {
+static void find_lives(struct cuts *cuts, const size_t *supplied_at) {
     struct ggml_tensor *tensors = cuts->graph->tensors;
     life_of(cuts, &tensors[cuts->result])->last_read = cuts->graph->count;
     for (size_t index = cuts->graph->count; index-- > 0;) {
@@ -36,13 +36,14 @@ static void find_lives(struct cuts *cuts) {
         if (!is_computed(node) || written->last_read <= index) {
             continue;
         }
-        cuts->lives[index].is_run = true;
-        written->first_write = index;
-        written->last_write = MAX(written->last_write, index);
+        cuts->lives[index].is_run = supplied_at == NULL || supplied_at[index] == 0;
+        size_t position = cuts->lives[index].is_run ? index : supplied_at[index];
+        written->first_write = position;
+        written->last_write = MAX(written->last_write, position);
         for (int source = 0; source < GGML_MAX_SRC; source++) {
             if (node->src[source] != NULL) {
                 struct life *read = life_of(cuts, node->src[source]);
-                read->last_read = MAX(read->last_read, index);
+                read->last_read = MAX(read->last_read, position);
             }
         }
     }
@@ -127,7 +128,8 @@ static void measure_cuts(struct arena *arena, struct cuts *cuts) {
     }
 }
 
-struct cuts *cuts_find(struct arena *arena, const struct model *model, const struct graph *graph) {
+struct cuts *cuts_find(struct arena *arena, const struct model *model, const struct graph *graph,
+                       const size_t *supplied_at) {
     struct cuts *cuts = arena_new(arena, struct cuts, 1);
     *cuts = (struct cuts){
         .model = model,
@@ -138,7 +140,7 @@ struct cuts *cuts_find(struct arena *arena, const struct model *model, const str
         .is_clean = arena_new(arena, bool, graph->count + 1),
     };
     start_lives(cuts);
-    find_lives(cuts);
+    find_lives(cuts, supplied_at);
     for (size_t index = 0; index < graph->count; index++) {
         struct life *life = &cuts->lives[index];
         if (!life->is_run) {

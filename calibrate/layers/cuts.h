@@ -49,8 +49,11 @@ struct cuts {
     size_t result;         // the position of the logits, or of the embeddings
 };
 
-// `graph` must be of this model, or of one with the same names and shapes.
-struct cuts *cuts_find(struct arena *arena, const struct model *model, const struct graph *graph);
+// `graph` must be of this model, or of one with the same names and shapes. `supplied_at` is NULL,
+// or has a position for each node that the caller computes and stores itself, at that position, and
+// 0 for any other.
+struct cuts *cuts_find(struct arena *arena, const struct model *model, const struct graph *graph,
+                       const size_t *supplied_at);
 
 static inline size_t position_of(const struct cuts *cuts, const struct ggml_tensor *tensor) {
     return (size_t)(tensor - cuts->graph->tensors);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "calibrate/runtime/chat_template.h"
+#include "core/support/path.h"
 
 // Far more than MOST_QUICK_TOKENS can spell.
 #define MOST_TEXT_BYTES (64 << 10)
@@ -26,7 +27,7 @@ static void sample_of_file(struct arena *arena, const struct quick_options *opti
         size++;
     }
     sample->body = arena_copy(arena, text.data, size);
-    *name = text_printable(arena, text_of(basename(options->text_name)));
+    *name = text_printable(arena, text_of(path_file_name(options->text_name)));
 }
 
 bool choose_sample(struct context *context, const struct model *model,

@@ -9,6 +9,7 @@
 #include <setjmp.h>
 
 #include "core/backends/cpu/cpu.h"
+#include "core/support/path.h"
 
 __typeof__(ggml_backend_cpu_reg) fast_ggml_backend_cpu_reg, portable_ggml_backend_cpu_reg;
 __typeof__(ggml_graph_plan) portable_ggml_graph_plan;
@@ -45,7 +46,7 @@ static void escape_abort(const char *message) {
         fprintf(stderr, "ggml: %s\n", message);
         return;
     }
-    error_set(escape->error, FAULT_INPUT, "ggml cannot compute it (%s)", basename(message));
+    error_set(escape->error, FAULT_INPUT, "ggml cannot compute it (%s)", path_file_name(message));
     longjmp(escape->place, 1);
 }
 

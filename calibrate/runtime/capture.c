@@ -7,10 +7,10 @@
 #include <ggml-backend-impl.h>
 #include <ggml-impl.h>
 #include <llama.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "core/support/numbers.h"
+#include "core/system/system.h"
 
 // libllama copies an encoder's result into an input of the decoder. This finds it there.
 static const char encoder_mark[16] = "encoder's result";
@@ -157,9 +157,8 @@ static void get_start(ggml_backend_buffer_t buffer, const struct ggml_tensor *te
 }
 
 static ggml_backend_buffer_t reserve_buffer(ggml_backend_buffer_type_t type, size_t size) {
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (pages == MAP_FAILED) {
+    void *pages = system_reserve_pages(size);
+    if (pages == NULL) {
         return NULL;
     }
     ggml_backend_buffer_t buffer = ggml_backend_cpu_buffer_from_ptr(pages, size);
@@ -188,7 +187,7 @@ static bool fail_as_libllama_says(struct error *error) {
 }
 
 static struct llama_model *load_header(const struct file_layout *file, struct error *error) {
-    int descriptor = memfd_create("header", 0);
+    int descriptor = system_anonymous_file();
     FILE *sparse = descriptor < 0 ? NULL : fdopen(descriptor, "w+");
     if (sparse == NULL || fwrite(file->header.data, file->header.size, 1, sparse) != 1 ||
         fseek(sparse, 0, SEEK_SET) != 0 || ftruncate(descriptor, (off_t)file->size) != 0) {

@@ -12,7 +12,6 @@
 // that cannot open.
 #include "core/stream/stream.h"
 
-#include <malloc.h>
 #include <omp.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -20,6 +19,7 @@
 #include "core/stream/flow.h"
 #include "core/stream/gather.h"
 #include "core/support/numbers.h"
+#include "core/system/system.h"
 
 #define REMOTE_READERS 16
 // Source bytes in memory at once, which is also what a killed run must read again.
@@ -257,9 +257,7 @@ bool stream_run(struct context *context, const struct stream *stream) {
         .arena = arena_create_scratch(context->arena),
     };
     plan_flow(&flow);
-#ifdef __GLIBC__
-    malloc_trim(0); // planning a large model leaves many freed headers on the heap
-#endif
+    system_trim_heap(); // planning a large model leaves many freed headers on the heap
     if (flow.list.count > 0 || stream->stages != NULL) {
         run_threads(&flow);
     }

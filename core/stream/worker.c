@@ -1,11 +1,11 @@
 // What a stream's threads are given: their chunks, their memory and their number.
 #include <inttypes.h>
 #include <omp.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "core/stream/stream.h"
 #include "core/support/numbers.h"
+#include "core/system/system.h"
 
 bool chunk_fail_not_finite(const struct chunk *chunk, struct error *error) {
     return fail(error, FAULT_INPUT,
@@ -32,25 +32,8 @@ void *worker_scratch(struct worker *worker, int slot, size_t size) {
     return scratch_reserve(&worker->scratch[slot], size, worker->error);
 }
 
-// A container may see every processor and yet be allowed the time of only a few. 0 if unlimited.
-static int container_processors(void) {
-    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
-    if (file == NULL) {
-        return 0;
-    }
-    char line[64];
-    long quota = 0;
-    long period = 0;
-    if (fgets(line, sizeof line, file) != NULL) {
-        char *end = NULL;
-        quota = strtol(line, &end, 10);
-        period = strtol(end, NULL, 10);
-    }
-    fclose(file);
-    return quota > 0 && period > 0 ? (int)((quota + period - 1) / period) : 0;
-}
-
+// A container may see every processor and yet be allowed the time of only a few.
 int stream_default_threads(void) {
-    int allowed = container_processors();
+    int allowed = system_processor_quota();
     return allowed > 0 ? MIN(allowed, omp_get_max_threads()) : omp_get_max_threads();
 }
