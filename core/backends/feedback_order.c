@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/backends/device.h"
+#include "core/system/system.h"
 
 enum feedback_order_kind feedback_order_kind(const struct type *type) {
     switch (type->id) {
@@ -44,8 +45,8 @@ void feedback_order(const struct type *type, const float *importance, int64_t co
     for (int32_t run = 0; run < columns / length; run++) {
         order[run] = run * length;
     }
-    qsort_r(order, columns / length, sizeof *order, compare_runs,
-            &(struct runs){importance, length});
+    system_sort(order, columns / length, sizeof *order, compare_runs,
+                &(struct runs){importance, length});
     for (int64_t k = columns - 1; k >= 0; k--) {
         order[k] = order[k / length] + (int32_t)(k % length);
     }

@@ -6,7 +6,9 @@
 #include "core/kernels/feedback.h"
 
 // Each column's errors, for the later columns of the panel.
+#ifndef passed_errors // OpenCL declares them in its entry point
 SHARED quad passed_errors[SWEEP_QUADS][SWEEP_PANEL];
+#endif
 
 // `first_word` holds the share of error 0; two columns share a word.
 OPERATION float share_at(workspace memory, int first_word, int column, int j) {
