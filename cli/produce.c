@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/support/numbers.h"
 #include "run/report.h"
 
 static const char *error_text(struct arena *arena, const struct tally *tally) {
@@ -18,7 +19,7 @@ static void print_tensors(struct arena *arena, const struct output *output) {
     for (size_t index = layout_first_tensor(&output->layout);
          index < layout_tensor_end(&output->layout); index++) {
         int length = (int)strlen(plan->tensors[index].name);
-        width = length > width ? length : width;
+        width = MAX(width, length);
     }
     printf("%-*s %19s  %-7s %-7s %10s %7s  %s\n", width, "tensor", "shape", "from", "to", "size",
            output->errors == NULL ? "" : "error", "reason");
@@ -60,14 +61,40 @@ static void print_output(struct arena *arena, const struct output *output) {
     print_tally(arena, "all", &all);
 }
 
+// A split set goes by its first file.
+static const char *output_title(struct arena *arena, const struct layout *layout) {
+    const char *path = text_printable(arena, text_of(layout->files[0].path));
+    return layout->file_count == 1
+               ? path
+               : arena_format(arena, "%s and %zu more", path, layout->file_count - 1);
+}
+
+static void print_summary(struct arena *arena, const struct outcome *outcome) {
+    printf("  %-8s %11s %12s %8s  %s\n", "type", "size", "bits/weight", "error", "file");
+    for (size_t index = 0; index < outcome->output_count; index++) {
+        const struct layout *layout = &outcome->outputs[index].layout;
+        struct tally all = tally_of_type(&outcome->outputs[index], NULL);
+        printf("  %-8s %11s %12.2f %8s  %s\n", layout->plan->name, size_text(layout->size).text,
+               tally_bits_per_weight(&all), error_text(arena, &all), output_title(arena, layout));
+    }
+    putchar('\n');
+}
+
+// The output ends in one short table: of a single model's types, or else of the models.
 static void print_tables(struct program *program, const struct outcome *outcome) {
     struct arena *arena = program->context->arena;
+    bool lists_tensors = outcome->is_dry_run || program->common.verbose;
     for (size_t index = 0; index < outcome->output_count; index++) {
-        if (outcome->is_dry_run || program->common.verbose) {
+        if (lists_tensors) {
             print_tensors(arena, &outcome->outputs[index]);
         }
-        print_output(arena, &outcome->outputs[index]);
-        putchar('\n');
+        if (lists_tensors || outcome->output_count == 1) {
+            print_output(arena, &outcome->outputs[index]);
+            putchar('\n');
+        }
+    }
+    if (outcome->output_count > 1) {
+        print_summary(arena, outcome);
     }
     if (outcome->is_dry_run) {
         puts("A dry run: no model was written.");

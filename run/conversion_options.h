@@ -15,6 +15,9 @@ struct conversion_options {
     bool merges;
     bool is_remote;
     bool ignored;
+    // Set by `publish`, for any kind of source: see provenance.h.
+    bool records_provenance;
+    const char *source_repo;
 };
 
 extern const struct option conversion_option_table[];

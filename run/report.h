@@ -19,7 +19,7 @@ struct tally tally_of_tensor(const struct output *output, size_t index);
 struct tally tally_of_type(const struct output *output, const struct type *type);
 
 double tally_bits_per_weight(const struct tally *tally);
-// The root mean square error, as a share of the weights' own; NaN if nothing was measured.
+// The root mean square error, as a fraction of the weights' own; NaN if nothing was measured.
 double tally_error(const struct tally *tally);
 
 cJSON *outcome_json(struct arena *arena, const struct outcome *outcome);

@@ -12,6 +12,7 @@
 #include "remote/names.h"
 #include "remote/remote.h"
 #include "run/open.h"
+#include "run/provenance.h"
 
 static bool check_usage(const struct convert_options *options, struct error *error) {
     if (options->prediction_only && options->no_prediction) {
@@ -139,9 +140,8 @@ static bool read_checkpoint(struct context *context, const struct run_options *r
     return convert_model(context, folder, options, model);
 }
 
-bool source_open(struct context *context, const struct run_options *options,
-                 struct source *source) {
-    *source = (struct source){0};
+static bool open_model(struct context *context, const struct run_options *options,
+                       struct source *source) {
     if (!options->is_conversion) {
         return open_gguf(context, options->source, &source->model);
     }
@@ -151,4 +151,16 @@ bool source_open(struct context *context, const struct run_options *options,
     source->folder = open_folder(context, options->source, options->conversion.is_remote);
     return source->folder != NULL &&
            read_checkpoint(context, options, source->folder, &source->model);
+}
+
+bool source_open(struct context *context, const struct run_options *options,
+                 struct source *source) {
+    *source = (struct source){0};
+    if (!open_model(context, options, source)) {
+        return false;
+    }
+    if (options->conversion.records_provenance) {
+        provenance_record(context->arena, source, options->conversion.source_repo);
+    }
+    return true;
 }

@@ -7,7 +7,6 @@
 
 #include "convert/convert.h"
 #include "gguf/format.h"
-#include "quantize/calibration.h"
 #include "remote/check/receipt.h"
 #include "remote/remote.h"
 #include "run/claims.h"
@@ -16,20 +15,29 @@
 #include "validate/formats/formats.h"
 #include "validate/formats/local_paths.h"
 
-#define DEFAULT_SAMPLE_SHARE 0.01
+#define DEFAULT_SAMPLE_FRACTION 0.01
 #define DEFAULT_KLD_CONTEXT 512
 #define DEFAULT_KLD_CHUNKS 16
+
+// The checkpoint as one kind of file, such as a projector, is converted from it.
+struct conversion {
+    struct convert_options options;
+    const struct model *model;
+};
 
 struct validation {
     struct context *context;
     struct validation_options options;
     struct device *device;
-    struct model source;         // if it is a GGUF file
-    struct folder *checkpoint;   // if it is not
-    struct folder *lora;         // merged into the checkpoint, or NULL
-    struct folder *tokenizer;    // in place of the checkpoint's, or NULL
-    struct reference *reference; // for --kld
-    struct bytes **inputs;       // every file that has been opened
+    struct model source;       // if it is a GGUF file
+    struct folder *checkpoint; // if it is not
+    struct folder *lora;       // merged into the checkpoint, or NULL
+    struct folder *tokenizer;  // in place of the checkpoint's, or NULL
+    struct conversion *conversions;
+    size_t conversion_count;
+    const struct model **sources; // for each file; NULL where there is none
+    struct reference *reference;  // for --kld
+    struct bytes **inputs;        // every file that has been opened
     size_t input_count;
 };
 
@@ -111,7 +119,7 @@ static bool run_file(struct validation *validation, const char *path, struct rep
 static bool validation_start(struct validation *validation) {
     struct context *context = validation->context;
     struct validation_options *options = &validation->options;
-    if (options->sample_share > 1) {
+    if (options->sample_fraction > 1) {
         return fail(context->error, FAULT_USAGE, "--sample-share is at most 1; 0.05 means 5%%");
     }
     if (options->against == NULL && (options->limits.ratio > 0 || options->limits.absolute > 0)) {
@@ -122,8 +130,8 @@ static bool validation_start(struct validation *validation) {
         return fail(context->error, FAULT_USAGE,
                     "--lora and --tokenizer need --against a checkpoint");
     }
-    if (options->sample_share == 0) {
-        options->sample_share = options->sample ? DEFAULT_SAMPLE_SHARE : 1;
+    if (options->sample_fraction == 0) {
+        options->sample_fraction = options->sample ? DEFAULT_SAMPLE_FRACTION : 1;
     }
     if (!prepare_kld(validation)) {
         return false;
@@ -168,49 +176,86 @@ static struct convert_options options_like(const struct validation *validation,
     };
 }
 
-static bool check_contents(struct validation *validation, struct report *report) {
-    struct context *context = validation->context;
+static bool are_alike(const struct convert_options *a, const struct convert_options *b) {
+    return a->vocabulary_only == b->vocabulary_only && a->projector == b->projector &&
+           a->prediction_only == b->prediction_only && a->fuse_experts == b->fuse_experts &&
+           a->dense_modules == b->dense_modules;
+}
+
+// Files of one kind get the same model, so that it is read once for all of them.
+static const struct model *source_for(struct validation *validation, const struct model *file) {
+    struct arena *arena = validation->context->arena;
+    if (validation->checkpoint == NULL) {
+        return &validation->source;
+    }
+    struct convert_options options = options_like(validation, file);
+    for (size_t index = 0; index < validation->conversion_count; index++) {
+        if (are_alike(&validation->conversions[index].options, &options)) {
+            return validation->conversions[index].model;
+        }
+    }
+    struct model *model = arena_new(arena, struct model, 1);
+    if (!convert_model(validation->context, validation->checkpoint, &options, model)) {
+        return NULL;
+    }
+    *arena_push(arena, validation->conversions, validation->conversion_count) =
+        (struct conversion){options, model};
+    return model;
+}
+
+static bool check_header(struct validation *validation, struct report *report,
+                         const struct model **source) {
     check_structure(report);
-    check_model(context, report);
+    check_model(validation->context, report);
     check_tokenizer(report);
-    if (!check_template_syntax(context, report)) {
+    if (!check_template_syntax(validation->context, report)) {
         return false;
     }
-
-    struct numbers_options numbers = {
-        .limits = validation->options.limits,
-        .share = validation->options.sample_share,
-        .device = validation->device,
-        .threads = validation->options.threads,
-    };
-    numbers.limits.has_feedback = metadata_integer(&report->model->metadata, FEEDBACK_KEY, 0) != 0;
-    struct model source = validation->source;
-    struct convert_options conversion = options_like(validation, report->model);
+    if (validation->options.against == NULL) {
+        return true;
+    }
     const char *adapter = metadata_string(&report->model->metadata, MERGED_ADAPTER_KEY, NULL);
     if (adapter != NULL && validation->checkpoint != NULL && validation->lora == NULL) {
         report_add(report, CHECK_SOURCE, SEVERITY_NOTICE, "merged-adapter", MERGED_ADAPTER_KEY,
                    "the adapter %s was merged into this file; name it with --lora", adapter);
     }
-    if (validation->checkpoint != NULL &&
-        !convert_model(context, validation->checkpoint, &conversion, &source)) {
+    if ((*source = source_for(validation, report->model)) == NULL) {
         return false;
     }
-    if (validation->options.against != NULL) {
-        remember_inputs(validation, &source);
-        check_source(report, &source, validation->checkpoint != NULL);
-        numbers.source = &source;
+    remember_inputs(validation, *source);
+    check_source(report, *source, validation->checkpoint != NULL);
+    return true;
+}
+
+// Reads the weights of the file `first`, and of every later one that has the same source.
+static bool check_weights(struct validation *validation, struct report *reports, size_t first) {
+    struct context *context = validation->context;
+    const struct model *source = validation->sources[first];
+    struct report **group = NULL;
+    size_t count = 0;
+    for (size_t index = first; index < validation->options.files.count; index++) {
+        if (index == first || (source != NULL && validation->sources[index] == source)) {
+            *arena_push(context->arena, group, count) = &reports[index];
+        }
     }
     struct meter meter = task_begin(context->listener, "Checking");
-    numbers.progress = meter.update;
-    numbers.progress_user = meter.user;
-    bool ok = check_numbers(context, report, &numbers);
+    struct numbers_options numbers = {
+        .source = source,
+        .limits = validation->options.limits,
+        .fraction = validation->options.sample_fraction,
+        .device = validation->device,
+        .threads = validation->options.threads,
+        .progress = meter.update,
+        .progress_user = meter.user,
+    };
+    bool ok = check_numbers(context, group, count, &numbers);
     task_end(context->listener);
     return ok;
 }
 
 // A file that is damaged gives a report. False means that the check itself could not be made.
-static bool validation_check(struct validation *validation, const char *name,
-                             struct report *report) {
+static bool open_file(struct validation *validation, const char *name, struct report *report,
+                      const struct model **source) {
     struct context *context = validation->context;
     const struct validation_options *options = &validation->options;
     *report = (struct report){
@@ -236,8 +281,37 @@ static bool validation_check(struct validation *validation, const char *name,
     for (size_t index = 0; index < model->source_count; index++) {
         report->bytes += model->sources[index]->size;
     }
-    return receipts_check(context, model) && check_contents(validation, report) &&
-           (validation->reference == NULL || run_file(validation, name, report));
+    return receipts_check(context, model) && check_header(validation, report, source);
+}
+
+static bool check_files(struct validation *validation, struct report *reports) {
+    const struct validation_options *options = &validation->options;
+    const struct string_list *files = &options->files;
+    validation->sources = arena_new(validation->context->arena, const struct model *, files->count);
+    for (size_t index = 0; index < files->count; index++) {
+        if (!open_file(validation, files->items[index], &reports[index],
+                       &validation->sources[index])) {
+            return false;
+        }
+    }
+    for (size_t index = 0; index < files->count; index++) {
+        struct report *report = &reports[index];
+        if (report->model != NULL &&
+            ((!report->has_run[CHECK_NUMBERS] && !check_weights(validation, reports, index)) ||
+             (validation->reference != NULL &&
+              !run_file(validation, files->items[index], report)))) {
+            return false;
+        }
+        if (options->on_report != NULL) {
+            options->on_report(options->user, report);
+        }
+    }
+    return true;
+}
+
+static void write_html(FILE *out, const struct report *reports, size_t count) {
+    struct ranking ranking = ranking_of_reports(reports, count);
+    ranking_write_html(out, reports->arena, &ranking);
 }
 
 static bool save_report(const struct validation *validation, const char *path,
@@ -308,25 +382,18 @@ bool run_validation(struct context *context, const struct validation_options *op
     if (count == 0) {
         return fail(context->error, FAULT_USAGE, "name a GGUF file");
     }
-    if (!validation_start(&validation)) {
+    struct report *reports = arena_new(context->arena, struct report, count);
+    if (!validation_start(&validation) || !check_files(&validation, reports)) {
         return false;
     }
-    struct report *reports = arena_new(context->arena, struct report, count);
     size_t failed_count = 0;
     for (size_t index = 0; index < count; index++) {
-        if (!validation_check(&validation, validation.options.files.items[index],
-                              &reports[index])) {
-            return false;
-        }
         failed_count += !report_passed(&reports[index]);
-        if (options->on_report != NULL) {
-            options->on_report(options->user, &reports[index]);
-        }
     }
     reports_hide_folders(reports, count);
     *outcome = (struct validation_outcome){reports, count};
     return save_report(&validation, options->junit, reports_write_junit, reports) &&
-           save_report(&validation, options->html, reports_write_html, reports) &&
+           save_report(&validation, options->html, write_html, reports) &&
            (failed_count == 0 ||
             fail(context->error, FAULT_INPUT, "%zu of %zu files failed", failed_count, count));
 }

@@ -18,7 +18,7 @@ struct validation_options {
     const char *lora;
     const char *tokenizer;
     bool sample;
-    double sample_share;
+    double sample_fraction;
     struct error_limits limits;
     const char *kld; // a text
     struct behaviour_options behaviour;
@@ -33,8 +33,8 @@ extern const struct option limit_option_table[];
 extern const struct option report_option_table[];
 
 struct validation_outcome {
-    const struct report *reports; // without local folders; NULL unless every file could be checked
-    size_t count;                 // a split set has one, however many of its files were named
+    struct report *reports; // without local folders; NULL unless every file could be checked
+    size_t count;           // a split set has one, however many of its files were named
 };
 
 // Checks each file, and saves the reports that are asked for. Fails if a file does. Earlier reports

@@ -78,8 +78,8 @@ static int compare_divergences(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-static double percentile(const struct token_score *sorted, int64_t count, double share) {
-    double place = share * (double)(count - 1);
+static double percentile(const struct token_score *sorted, int64_t count, double fraction) {
+    double place = fraction * (double)(count - 1);
     const struct token_score *below = &sorted[(int64_t)place];
     return below[0].divergence +
            (place - floor(place)) * (below[1].divergence - below[0].divergence);

@@ -26,15 +26,15 @@ struct error_limits {
 struct numbers_options {
     const struct model *source; // or NULL
     struct error_limits limits;
-    double share; // of each tensor's rows to read, above 0 and up to 1
+    double fraction; // of each tensor's rows to read, above 0 and up to 1
     struct device *device;
     int threads;
     void (*progress)(void *progress_user, uint64_t done, uint64_t total);
     void *progress_user;
 };
 
-// Returns false only if the data could not be read.
-bool check_numbers(struct context *context, struct report *report,
+// Reads the source once for all the files. Returns false only if the data could not be read.
+bool check_numbers(struct context *context, struct report *const *reports, size_t count,
                    const struct numbers_options *options);
 
 // The largest difference_ratio_above_floor for a whole tensor, and for a few rows of it.

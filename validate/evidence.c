@@ -192,7 +192,7 @@ static const struct tensor *find_true_source(const struct model *model,
     return found;
 }
 
-// Fits head = scale * source + shift. Returns what is left, as a share of the source's spread.
+// Fits head = scale * source + shift. Returns what is left, as a fraction of the source's spread.
 static double fit_line(const struct evidence *evidence, int64_t count, double *scale,
                        double *shift) {
     double mean_x = 0;

@@ -1,10 +1,12 @@
 // Reads the tensors and gathers evidence. A source may be arranged in any way, so it is what
-// streams; the file's own rows lie in order and are read beside it.
+// streams, once for all the files; each file's own rows lie in order and are read beside it. Then
+// each file streams for those of its tensors that the source lacks.
 #include <math.h>
 #include <pthread.h>
 #include <string.h>
 
 #include "core/support/numbers.h"
+#include "quantize/calibration.h"
 #include "validate/evidence.h"
 
 // The error is also judged over stretches of about this many values, to find local damage.
@@ -21,14 +23,22 @@ enum {
     SLOT_SOURCE
 };
 
+// The reading of one file.
 struct survey {
     const struct model *model;
     const struct numbers_options *options;
-    bool streams_source;
+    struct error_limits limits;
     struct arena *arena;
     int64_t *sampled_rows;
     pthread_mutex_t lock; // guards the arena and the evidence
     struct evidence *evidence;
+};
+
+// One stream, of the source or of a single file.
+struct pass {
+    struct survey *surveys;
+    size_t count;
+    bool streams_source;
 };
 
 // One chunk of one of the file's tensors.
@@ -40,19 +50,29 @@ struct visit {
     struct evidence found;
 };
 
-static bool wants_rows(void *user, const struct tensor *streamed, int64_t first_row, int64_t rows) {
-    struct survey *survey = user;
+// Which of the file's tensors the pass reads beside `streamed`; NULL if none.
+static const struct tensor *tensor_beside(const struct pass *pass, const struct survey *survey,
+                                          const struct tensor *streamed) {
     const struct tensor *tensor = model_tensor(survey->model, streamed->name);
-    if (tensor == NULL) {
-        return false;
+    bool has_source =
+        tensor != NULL && survey->evidence[tensor - survey->model->tensors].source != NULL;
+    return has_source == pass->streams_source ? tensor : NULL;
+}
+
+// Every file that has the tensor samples the same rows of it.
+static bool wants_rows(void *user, const struct tensor *streamed, int64_t first_row, int64_t rows) {
+    const struct pass *pass = user;
+    bool is_wanted = false;
+    for (struct survey *survey = pass->surveys; survey < pass->surveys + pass->count; survey++) {
+        const struct tensor *tensor = tensor_beside(pass, survey, streamed);
+        int64_t *sampled =
+            tensor == NULL ? NULL : &survey->sampled_rows[tensor - survey->model->tensors];
+        if (sampled != NULL && (double)*sampled <= survey->options->fraction * (double)first_row) {
+            *sampled += rows;
+            is_wanted = true;
+        }
     }
-    size_t index = (size_t)(tensor - survey->model->tensors);
-    if ((survey->evidence[index].source != NULL) != survey->streams_source ||
-        (double)survey->sampled_rows[index] > survey->options->share * (double)first_row) {
-        return false;
-    }
-    survey->sampled_rows[index] += rows;
-    return true;
+    return is_wanted;
 }
 
 static void keep_zero_run(void *user, struct zero_run run) {
@@ -118,7 +138,7 @@ static void compare_values(struct visit *visit, const float *values, const struc
     const struct type *type = visit->chunk.type;
     struct evidence *found = &visit->found;
     int64_t columns = source->tensor->shape[0];
-    double limit = stretch_error_limit(type, visit->survey->options->limits);
+    double limit = stretch_error_limit(type, visit->survey->limits);
     for (int64_t row = 0; row < source->rows; row += stretch_rows(source->tensor)) {
         struct chunk stretch = rows_of(source, row, stretch_rows(source->tensor));
         struct difference sums = {0};
@@ -190,18 +210,17 @@ static bool read_own_rows(struct worker *worker, struct chunk *chunk) {
                                       chunk->rows * row_bytes, data, worker->error);
 }
 
-static bool visit_chunk(void *user, struct worker *worker, const struct chunk *streamed) {
-    struct survey *survey = user;
-    const struct tensor *tensor = model_tensor(survey->model, streamed->tensor->name);
+static bool visit_file(struct survey *survey, const struct tensor *tensor, struct worker *worker,
+                       const struct chunk *streamed) {
     struct evidence *total = &survey->evidence[tensor - survey->model->tensors];
     struct visit visit = {.survey = survey, .worker = worker, .chunk = *streamed, .total = total};
     visit.chunk.tensor = tensor;
     visit.chunk.type = tensor->type;
-    if (survey->streams_source && !read_own_rows(worker, &visit.chunk)) {
+    if (total->source != NULL && !read_own_rows(worker, &visit.chunk)) {
         return false;
     }
     inspect(&visit);
-    if (survey->streams_source && !compare(&visit, streamed)) {
+    if (total->source != NULL && !compare(&visit, streamed)) {
         return false;
     }
     pthread_mutex_lock(&survey->lock);
@@ -217,24 +236,36 @@ static bool visit_chunk(void *user, struct worker *worker, const struct chunk *s
     return true;
 }
 
-static bool run_survey(struct context *context, struct survey *survey, bool streams_source) {
-    const struct numbers_options *options = survey->options;
-    survey->streams_source = streams_source;
+static bool visit_chunk(void *user, struct worker *worker, const struct chunk *streamed) {
+    const struct pass *pass = user;
+    for (struct survey *survey = pass->surveys; survey < pass->surveys + pass->count; survey++) {
+        const struct tensor *tensor = tensor_beside(pass, survey, streamed->tensor);
+        if (tensor != NULL && !visit_file(survey, tensor, worker, streamed)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool run_pass(struct context *context, struct pass pass) {
+    const struct numbers_options *options = pass.surveys->options;
     struct stream stream = {
-        .model = streams_source ? options->source : survey->model,
+        .model = pass.streams_source ? options->source : pass.surveys->model,
         .device = options->device,
         .threads = options->threads,
-        .user = survey,
+        .user = &pass,
         .wants = wants_rows,
         .consume = visit_chunk,
-        .progress = streams_source || options->source == NULL ? options->progress : NULL,
+        .progress = pass.streams_source || options->source == NULL ? options->progress : NULL,
         .progress_user = options->progress_user,
     };
-    if (streams_source && survey->model->sources[0]->is_remote) {
-        stream.threads = MAX(stream.threads, REMOTE_THREADS);
-        stream.chunk_values = REMOTE_CHUNK_VALUES;
+    for (size_t index = 0; pass.streams_source && index < pass.count; index++) {
+        if (pass.surveys[index].model->sources[0]->is_remote) {
+            stream.threads = MAX(stream.threads, REMOTE_THREADS);
+            stream.chunk_values = REMOTE_CHUNK_VALUES;
+        }
     }
-    if (options->share < 1) {
+    if (options->fraction < 1) {
         stream.chunk_values = SAMPLE_CHUNK_VALUES;
     }
     return stream_run(context, &stream);
@@ -250,25 +281,45 @@ static const struct tensor *comparable_source(const struct model *source_model,
     return types_are_comparable(tensor->type, tensor_exact_type(source)) ? source : NULL;
 }
 
-bool check_numbers(struct context *context, struct report *report,
-                   const struct numbers_options *options) {
-    const struct model *model = report->model;
-    struct survey survey = {.model = model, .options = options, .lock = PTHREAD_MUTEX_INITIALIZER};
-    survey.arena = arena_create_scratch(context->arena);
-    survey.evidence = arena_new(survey.arena, struct evidence, model->tensor_count);
-    survey.sampled_rows = arena_new(survey.arena, int64_t, model->tensor_count);
+static void survey_start(struct survey *survey, struct arena *arena, const struct model *model,
+                         const struct numbers_options *options) {
+    *survey = (struct survey){
+        .model = model,
+        .options = options,
+        .limits = options->limits,
+        .arena = arena,
+        .sampled_rows = arena_new(arena, int64_t, model->tensor_count),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .evidence = arena_new(arena, struct evidence, model->tensor_count),
+    };
+    survey->limits.has_feedback = metadata_integer(&model->metadata, FEEDBACK_KEY, 0) != 0;
     for (size_t index = 0; index < model->tensor_count; index++) {
-        survey.evidence[index].source = comparable_source(options->source, &model->tensors[index]);
+        survey->evidence[index].source = comparable_source(options->source, &model->tensors[index]);
     }
-    bool ok = (options->source == NULL || run_survey(context, &survey, true)) &&
-              run_survey(context, &survey, false);
-    if (ok) {
-        report->has_run[CHECK_NUMBERS] = true;
-        report->tensors = arena_new(report->arena, struct tensor_figures, model->tensor_count);
-        for (size_t index = 0; index < model->tensor_count; index++) {
-            judge_tensor(report, survey.evidence, index, options->limits);
+}
+
+static void survey_judge(const struct survey *survey, struct report *report) {
+    report->has_run[CHECK_NUMBERS] = true;
+    report->tensors = arena_new(report->arena, struct tensor_figures, survey->model->tensor_count);
+    for (size_t index = 0; index < survey->model->tensor_count; index++) {
+        judge_tensor(report, survey->evidence, index, survey->limits);
+    }
+}
+
+bool check_numbers(struct context *context, struct report *const *reports, size_t count,
+                   const struct numbers_options *options) {
+    struct survey *surveys = arena_new(context->arena, struct survey, count);
+    for (size_t index = 0; index < count; index++) {
+        survey_start(&surveys[index], arena_create_scratch(context->arena), reports[index]->model,
+                     options);
+    }
+    bool ok = options->source == NULL || run_pass(context, (struct pass){surveys, count, true});
+    for (size_t index = 0; index < count; index++) {
+        ok = ok && run_pass(context, (struct pass){&surveys[index], 1, false});
+        if (ok) {
+            survey_judge(&surveys[index], reports[index]);
         }
+        arena_destroy(surveys[index].arena);
     }
-    arena_destroy(survey.arena);
     return ok;
 }

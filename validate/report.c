@@ -54,14 +54,6 @@ bool report_passed(const struct report *report) {
     return report_count(report, SEVERITY_ERROR) == 0;
 }
 
-bool reports_passed(const struct report *reports, size_t count) {
-    bool passed = true;
-    for (size_t index = 0; index < count; index++) {
-        passed = passed && report_passed(&reports[index]);
-    }
-    return passed;
-}
-
 static double weight_count(const struct model *model) {
     double count = 0;
     for (size_t index = 0; index < model->tensor_count; index++) {
@@ -79,7 +71,7 @@ double report_bits_per_weight(const struct report *report) {
     return bits / fmax(weight_count(report->model), 1);
 }
 
-double report_checked_share(const struct report *report) {
+double report_checked_fraction(const struct report *report) {
     double checked = 0;
     for (size_t index = 0; report->tensors != NULL && index < report->model->tensor_count;
          index++) {

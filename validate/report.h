@@ -52,7 +52,7 @@ struct behaviour {
     double divergence_p99;
     double divergence_p999;
     double largest_divergence;
-    struct estimate top_agreement; // a share, from 0 to 1
+    struct estimate top_agreement; // a fraction, from 0 to 1
     struct estimate perplexity;
     struct estimate source_perplexity;
 };
@@ -88,11 +88,10 @@ void report_add_about(struct report *report, struct finding finding);
 
 size_t report_count(const struct report *report, enum severity severity);
 bool report_passed(const struct report *report);
-bool reports_passed(const struct report *reports, size_t count);
 
 // These need `report->model`.
 double report_bits_per_weight(const struct report *report);
-// The share of the tensors' values that were read.
-double report_checked_share(const struct report *report);
+// The fraction of the tensors' values that were read.
+double report_checked_fraction(const struct report *report);
 // The root mean square of the tensors' errors, each counted by its size; negative if none is known.
 double report_overall_error(const struct report *report);

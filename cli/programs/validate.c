@@ -39,7 +39,7 @@ static bool run_kernels(struct program *program, const struct request *request) 
 static void print_report(void *user, const struct report *report) {
     const struct program *program = user;
     if (!program->common.json) {
-        reports_write_text(stdout, report, 1, program->common.verbose);
+        report_write_text(stdout, report, program->common.verbose);
     }
 }
 
@@ -58,6 +58,10 @@ static bool run(struct program *program, void *user) {
     bool ok = run_validation(program->context, options, &outcome);
     if (program->common.json) {
         program->result = reports_json(program->context->arena, outcome.reports, outcome.count, ok);
+    } else if (outcome.count > 1) {
+        struct ranking ranking = ranking_of_reports(outcome.reports, outcome.count);
+        putchar('\n');
+        ranking_write_text(stdout, program->context->arena, &ranking);
     }
     return ok;
 }

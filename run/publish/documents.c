@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "run/publish/modelfile.h"
-#include "run/publish/pages.h"
-#include "run/publish/shelf.h"
+#include "run/publish/readme.h"
+#include "run/publish/staging.h"
 #include "run/save.h"
 #include "validate/formats/formats.h"
 
@@ -12,7 +12,6 @@ struct material {
     struct arena *arena;
     const struct publication *publication;
     const struct prompt_format *format;
-    const struct report *reports;
 };
 
 static void write_card(FILE *out, const struct material *material) {
@@ -20,27 +19,31 @@ static void write_card(FILE *out, const struct material *material) {
 }
 
 static void write_plot(FILE *out, const struct material *material) {
-    plot_write(out, material->publication);
+    ranking_write_svg(out, material->arena, &material->publication->ranking);
 }
 
 static void write_modelfile(FILE *out, const struct material *material) {
     const struct publication *publication = material->publication;
-    if (publication->recommended->file_count > 1) {
+    if (publication->ranking.recommended->file_count > 1) {
         fputs("# Ollama loads no split set: join it with `gguf merge`, and name the result.\n",
               out);
     }
-    struct modelfile modelfile = {publication->recommended->file, publication->projector,
+    struct modelfile modelfile = {publication->ranking.recommended->path, publication->projector,
                                   publication->metadata, material->format};
     modelfile_write(out, material->arena, &modelfile);
 }
 
 static void write_html(FILE *out, const struct material *material) {
-    reports_write_html(out, material->reports, material->publication->edition_count);
+    ranking_write_html(out, material->arena, &material->publication->ranking);
+}
+
+static void write_junit(FILE *out, const struct material *material) {
+    reports_write_junit(out, material->publication->reports, material->publication->ranking.count);
 }
 
 static void write_json(FILE *out, const struct material *material) {
-    size_t count = material->publication->edition_count;
-    cJSON *report = reports_json(material->arena, material->reports, count, true);
+    size_t count = material->publication->ranking.count;
+    cJSON *report = reports_json(material->arena, material->publication->reports, count, true);
     fprintf(out, "%s\n", json_print(material->arena, report));
 }
 
@@ -51,25 +54,25 @@ static const struct document {
 } documents[] = {
     {"README.md", write_card, false},      {PLOT_NAME, write_plot, true},
     {"Modelfile", write_modelfile, false}, {"report.html", write_html, false},
-    {"report.json", write_json, false},
+    {"report.json", write_json, false},    {"report.xml", write_junit, false},
 };
 
-void documents_list(struct arena *arena, struct publication *publication, bool is_measured) {
+void documents_list(struct arena *arena, struct publication *publication) {
     struct string_list *files = &publication->files;
     for (size_t index = 0; index < COUNT_OF(documents); index++) {
-        if (is_measured || !documents[index].needs_divergence) {
+        if (publication->is_measured || !documents[index].needs_divergence) {
             *arena_push(arena, files->items, files->count) = documents[index].name;
         }
     }
     // The publisher's own text may be private.
-    if (is_measured && publication->has_own_text) {
+    if (publication->is_measured && publication->has_own_text) {
         *arena_push(arena, files->items, files->count) = TEXT_NAME;
     }
 }
 
 static bool save_document(struct context *context, const char *folder,
                           const struct document *document, const struct material *material) {
-    const char *path = shelf_work_path(context->arena, folder, document->name);
+    const char *path = staging_path(context->arena, folder, document->name);
     char *content = NULL;
     size_t size = 0;
     FILE *stream = open_memstream(&content, &size);
@@ -84,11 +87,11 @@ static bool save_document(struct context *context, const char *folder,
 }
 
 bool documents_save(struct context *context, const char *folder,
-                    const struct publication *publication, const struct report *reports) {
-    struct material material = {context->arena, publication, NULL, reports};
+                    const struct publication *publication) {
+    struct material material = {context->arena, publication, NULL};
     bool ok = prompt_format_find(context, publication->metadata, &material.format);
     for (size_t index = 0; ok && index < COUNT_OF(documents); index++) {
-        if (publication->recommended->behaviour != NULL || !documents[index].needs_divergence) {
+        if (publication->is_measured || !documents[index].needs_divergence) {
             ok = save_document(context, folder, &documents[index], &material);
         }
     }

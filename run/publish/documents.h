@@ -4,8 +4,8 @@
 #include "run/publish/publish.h"
 
 // Adds their names to the publication's files.
-void documents_list(struct arena *arena, struct publication *publication, bool is_measured);
+void documents_list(struct arena *arena, struct publication *publication);
 
-// Writes them in the folder's work place. There is a report for each edition.
+// Writes them in the folder's staging folder.
 bool documents_save(struct context *context, const char *folder,
-                    const struct publication *publication, const struct report *reports);
+                    const struct publication *publication);

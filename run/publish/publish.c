@@ -1,6 +1,7 @@
 #include "run/publish/publish.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
@@ -9,10 +10,10 @@
 #include "quantize/recipes.h"
 #include "remote/remote.h"
 #include "run/open.h"
-#include "run/publish/advice.h"
+#include "run/provenance.h"
 #include "run/publish/documents.h"
-#include "run/publish/pages.h"
-#include "run/publish/shelf.h"
+#include "run/publish/readme.h"
+#include "run/publish/staging.h"
 #include "run/publish/text.h"
 #include "run/publish/upload.h"
 #include "run/run.h"
@@ -27,31 +28,14 @@ struct job {
     const struct publish_options *options;
     struct publication *publication;
     struct run_options run;
-    const char *reference;           // the file that the editions are compared with
+    const char *reference; // the file that the quants are compared with
+    const char *reference_type;
     bool adds_reference;             // it is the last of `run.types`, and was not asked for
-    bool is_measured;                // the editions are run
     struct string_list passing_work; // paths of files that are made, and not published
 };
 
-const struct option *publish_run_options(struct arena *arena, const struct option *table) {
-    // The others would change the reference too, or make something that is no whole model.
-    static const char taken[] =
-        " --remote --model-name --metadata --lora --merge --base --tokenizer --calibrate "
-        "--calibration-text --calibration-tokens --imatrix --target-size --target-bpw --effort "
-        "--allow-requantize --dry-run --ignore --split-max-size --split-max-tensors --no-mmproj ";
-    struct option *rows = NULL;
-    size_t count = 0;
-    for (; table->name != NULL; table++) {
-        if (strstr(taken, arena_format(arena, " %s ", table->name)) != NULL) {
-            *arena_push(arena, rows, count) = *table;
-        }
-    }
-    *arena_push(arena, rows, count) = (struct option){0};
-    return rows;
-}
-
 static const char *work_path(const struct job *job, const char *name) {
-    return shelf_work_path(job->context->arena, job->options->run.output, name);
+    return staging_path(job->context->arena, job->options->run.output, name);
 }
 
 static void add(const struct job *job, struct string_list *list, const char *item) {
@@ -79,15 +63,12 @@ static void describe_source(struct job *job, const struct source *source) {
     const char *name = flags->convert.model_name != NULL ? flags->convert.model_name
                        : folder != NULL                  ? folder->base_name
                                         : metadata_string(keys, "general.name", "");
-    const char *repo = job->options->base_model != NULL ? job->options->base_model
-                       : folder != NULL                 ? folder->repo_id
-                                                        : NULL;
+    const char *repo = metadata_string(keys, SOURCE_REPO_KEY, NULL);
     *job->publication = (struct publication){
         .name = plain_name(job->context->arena, name),
         .base_model = repo != NULL && is_repo_name(repo) ? repo : NULL,
         .is_finetune = flags->lora != NULL,
         .metadata = keys,
-        .reference_type = "original",
         .has_own_text = job->options->kld == NULL,
     };
     // An encoder predicts no tokens.
@@ -95,7 +76,7 @@ static void describe_source(struct job *job, const struct source *source) {
     int64_t pooling = 0;
     value_integer(model_architecture_value(&source->model, "attention.causal"), 0, &is_causal);
     value_integer(model_architecture_value(&source->model, "pooling_type"), 0, &pooling);
-    job->is_measured = !job->options->no_kld && is_causal && pooling == 0;
+    job->publication->is_measured = !job->options->no_kld && is_causal && pooling == 0;
 }
 
 static const char *lossless_type(const struct model *model) {
@@ -115,7 +96,7 @@ static void choose_reference(struct job *job, const struct model *model) {
         return;
     }
     const char *type = run->is_conversion ? lossless_type(model) : "COPY";
-    job->publication->reference_type = run->is_conversion ? type : "original";
+    job->reference_type = type;
     job->adds_reference = !has_size_target(run);
     char *rest = arena_string(job->context->arena, run->types);
     for (const char *word; (word = strsep(&rest, ",")) != NULL;) {
@@ -129,7 +110,21 @@ static void choose_reference(struct job *job, const struct model *model) {
     }
 }
 
-// Sorts a run's outputs into editions, the projector and the reference.
+// Its label is what stands for {FTYPE} in its name.
+static void add_quant(const struct job *job, const struct layout *layout) {
+    struct arena *arena = job->context->arena;
+    struct ranking *ranking = &job->publication->ranking;
+    const char *name = basename(layout->files[0].path);
+    *arena_push(arena, ranking->quants, ranking->count) = (struct quant){
+        .path = name,
+        .label = quant_stem(arena, name) + strlen(job->publication->name) + strlen("-"),
+        .file_count = layout->file_count,
+        .bytes = layout->size,
+        .metadata = &layout->plan->metadata,
+    };
+}
+
+// Sorts a run's outputs into quants, the projector and the reference.
 static void take_outputs(struct job *job, const struct outcome *outcome) {
     struct publication *publication = job->publication;
     for (size_t index = 0; index < outcome->output_count; index++) {
@@ -138,8 +133,8 @@ static void take_outputs(struct job *job, const struct outcome *outcome) {
         const char *first = layout->files[0].path;
         bool is_projector =
             equals(metadata_string(&layout->plan->metadata, "general.architecture", ""), "clip");
-        bool is_reference = !is_projector && job->reference == NULL &&
-                            (equals(type, publication->reference_type) || equals(type, "COPY"));
+        bool is_reference =
+            !is_projector && job->reference == NULL && (equals(type, job->reference_type));
         bool is_passing = is_reference && job->adds_reference;
         job->reference = is_reference ? first : job->reference;
         for (size_t file = 0; file < layout->file_count; file++) {
@@ -150,11 +145,7 @@ static void take_outputs(struct job *job, const struct outcome *outcome) {
         if (is_projector) {
             publication->projector = basename(first);
         } else if (!is_passing) {
-            *arena_push(job->context->arena, publication->editions, publication->edition_count) =
-                (struct edition){.type = type,
-                                 .file = basename(first),
-                                 .file_count = layout->file_count,
-                                 .bytes = layout->size};
+            add_quant(job, layout);
         }
     }
 }
@@ -193,7 +184,7 @@ static bool plan(struct job *job) {
         job->run.save_imatrix = work_path(job, publication->importance);
         add(job, &publication->files, publication->importance);
     }
-    documents_list(arena, publication, job->is_measured);
+    documents_list(arena, publication);
     return true;
 }
 
@@ -209,7 +200,7 @@ static bool write_models(struct job *job) {
     struct run_options plain = {
         .source = job->run.source,
         .is_conversion = job->run.is_conversion,
-        .types = job->run.is_conversion ? job->publication->reference_type : "COPY",
+        .types = job->reference_type,
         .output = work_path(job, "reference.gguf"),
         .device = job->run.device,
         .threads = job->run.threads,
@@ -233,7 +224,7 @@ static void warn_of_findings(void *user, const struct report *report) {
     }
 }
 
-static bool check_models(struct job *job, const struct report **reports) {
+static bool check_models(struct job *job) {
     struct publication *publication = job->publication;
     struct validation_options checks = {
         .device = job->run.device,
@@ -243,10 +234,10 @@ static bool check_models(struct job *job, const struct report **reports) {
         .against = job->reference,
         .ignored = job->run.ignored,
     };
-    for (size_t index = 0; index < publication->edition_count; index++) {
-        add(job, &checks.files, work_path(job, publication->editions[index].file));
+    for (size_t index = 0; index < publication->ranking.count; index++) {
+        add(job, &checks.files, work_path(job, publication->ranking.quants[index].path));
     }
-    if (job->is_measured) {
+    if (job->publication->is_measured) {
         checks.kld = publication->has_own_text ? work_path(job, TEXT_NAME) : job->options->kld;
         checks.behaviour.most_chunks = job->options->kld_chunks;
         if (publication->has_own_text &&
@@ -257,32 +248,21 @@ static bool check_models(struct job *job, const struct report **reports) {
 
     struct validation_outcome outcome = {0};
     if (!run_validation(job->context, &checks, &outcome)) {
-        if (job->is_measured && job->context->error->fault != FAULT_INTERRUPTED) {
+        if (job->publication->is_measured && job->context->error->fault != FAULT_INTERRUPTED) {
             error_append(job->context->error, "; if the model cannot be run here, add --no-kld");
         }
         return false;
     }
-    *reports = outcome.reports;
-    for (size_t index = 0; index < publication->edition_count; index++) {
-        publication->editions[index].behaviour = outcome.reports[index].behaviour;
+    // The reports are published, so they name no folder of this machine.
+    for (size_t index = 0; index < outcome.count; index++) {
+        struct quant *quant = &publication->ranking.quants[index];
+        quant->report = &outcome.reports[index];
+        outcome.reports[index].name = quant->path;
+        outcome.reports[index].source_name =
+            publication->base_model != NULL ? publication->base_model : publication->name;
     }
+    publication->reports = outcome.reports;
     return true;
-}
-
-static bool check_usage(struct context *context, const struct publish_options *options) {
-    if (options->run.output == NULL || *options->run.output == '\0') {
-        return fail(context->error, FAULT_USAGE, "name the folder to make, with -o FOLDER");
-    }
-    if (options->base_model != NULL && !is_repo_name(options->base_model)) {
-        return fail(context->error, FAULT_USAGE,
-                    "--base-model needs a Hub repo such as org/model, not '%s'",
-                    options->base_model);
-    }
-    if (options->no_kld && (options->kld != NULL || options->kld_chunks > 0)) {
-        return fail(context->error, FAULT_USAGE, "--no-kld excludes --kld and --kld-chunks");
-    }
-    return (options->kld == NULL || open_bytes(context, options->kld) != NULL) &&
-           upload_check(context, options);
 }
 
 bool run_publish(struct context *context, const struct publish_options *options,
@@ -290,26 +270,49 @@ bool run_publish(struct context *context, const struct publish_options *options,
     struct job job = {
         .context = context, .options = options, .publication = publication, .run = options->run};
     job.run.is_conversion = !names_gguf(job.run.source);
+    job.run.conversion.records_provenance = true;
     if (job.run.types == NULL) {
         job.run.types = has_size_target(&job.run) ? "auto" : USUAL_TYPES;
     }
-    struct shelf *shelf = NULL;
-    if (!check_usage(context, options) ||
-        (!job.run.dry_run && (shelf = shelf_open(context, job.run.output)) == NULL) ||
+    struct staging *staging = NULL;
+    if (!publish_options_check(context, options) ||
+        (!job.run.dry_run && (staging = staging_open(context, job.run.output)) == NULL) ||
         !plan(&job)) {
         return false;
     }
-    const struct report *reports = NULL;
-    bool ok = job.run.dry_run || (shelf_check(context, shelf, &publication->files) &&
-                                  write_models(&job) && check_models(&job, &reports));
+    bool ok = job.run.dry_run || (staging_check(context, staging, &publication->files) &&
+                                  write_models(&job) && check_models(&job));
     for (size_t index = 0; !job.run.dry_run && index < job.passing_work.count; index++) {
         unlink(job.passing_work.items[index]);
     }
-    advise(context->arena, publication);
+    ranking_advise(context->arena, &publication->ranking);
     if (!ok || job.run.dry_run) {
         return ok;
     }
-    return documents_save(context, options->run.output, publication, reports) &&
-           shelf_commit(context, shelf, &publication->files) &&
+    return documents_save(context, options->run.output, publication) &&
+           staging_commit(context, staging, &publication->files) &&
            (options->upload == NULL || upload(context, options, &publication->files));
+}
+
+cJSON *publication_json(struct arena *arena, const struct publication *publication) {
+    const struct ranking *ranking = &publication->ranking;
+    cJSON *report = json_new_object(arena);
+    json_add_integer(report, "version", 1);
+    cJSON *models = cJSON_AddArrayToObject(report, "models");
+    for (size_t index = 0; index < ranking->count; index++) {
+        const struct quant *quant = &ranking->quants[index];
+        const struct behaviour *behaviour = quant_behaviour(quant);
+        cJSON *entry = json_add_object(models);
+        json_add_text(arena, entry, "type", quant->label);
+        json_add_text(arena, entry, "file", quant->path);
+        json_add_integer(entry, "bytes", (int64_t)quant->bytes);
+        // cJSON prints NaN as null.
+        cJSON_AddNumberToObject(entry, "divergence",
+                                behaviour == NULL ? NAN : behaviour->mean_divergence.value);
+        cJSON_AddBoolToObject(entry, "recommended", quant == ranking->recommended);
+    }
+    cJSON_AddItemToObject(
+        report, "files",
+        cJSON_CreateStringArray(publication->files.items, (int)publication->files.count));
+    return report;
 }

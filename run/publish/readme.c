@@ -1,10 +1,12 @@
+#include "run/publish/readme.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
 #include "core/support/numbers.h"
 #include "core/version.h"
-#include "run/publish/pages.h"
+#include "run/provenance.h"
 
 // A double-quoted YAML scalar, in ASCII, since YAML takes some other characters for line ends.
 static void write_yaml(FILE *out, const char *lead, const char *value) {
@@ -64,6 +66,10 @@ static void write_introduction(FILE *out, struct arena *arena,
     fprintf(out, "# %s, in GGUF\n\nQuantized with Ingot " INGOT_VERSION " from ", name);
     if (base != NULL) {
         fprintf(out, "[%s](https://huggingface.co/%s)", markdown_text(arena, base), base);
+        const char *commit = metadata_string(publication->metadata, SOURCE_COMMIT_KEY, NULL);
+        if (commit != NULL) {
+            fprintf(out, " at commit %s", markdown_text(arena, commit));
+        }
     } else {
         fputs(name, out);
     }
@@ -77,34 +83,37 @@ static void write_introduction(FILE *out, struct arena *arena,
     }
 }
 
-static void write_files(FILE *out, const struct publication *publication) {
+static void write_table(FILE *out, const struct ranking *ranking) {
     fputs("\n## Files\n\n| File | Size | KL divergence | Same top token | Advice |\n"
           "|-|-:|-:|-:|-|\n",
           out);
-    for (size_t index = 0; index < publication->edition_count; index++) {
-        const struct edition *edition = &publication->editions[index];
-        const struct behaviour *found = edition->behaviour;
-        fprintf(out, "| [%s](%s)", edition->type, edition->file);
-        if (edition->file_count > 1) {
-            fprintf(out, ", in %zu parts", edition->file_count);
+    for (size_t index = 0; index < ranking->count; index++) {
+        const struct quant *quant = &ranking->quants[index];
+        const struct behaviour *found = quant_behaviour(quant);
+        fprintf(out, "| [%s](%s)", quant->label, quant->path);
+        if (quant->file_count > 1) {
+            fprintf(out, ", in %zu parts", quant->file_count);
         }
-        fprintf(out, " | %s | ", size_text(edition->bytes).text);
+        fprintf(out, " | %s | ", size_text(quant->bytes).text);
         if (found != NULL) {
             fprintf(out, "%.4f ± %.4f | %.1f%%", found->mean_divergence.value,
                     found->mean_divergence.error, 100 * found->top_agreement.value);
         } else {
-            fputs("- | -", out);
+            fputs("not measured | -", out);
         }
-        fprintf(out, " | %s%s |\n", edition == publication->recommended ? "**Recommended.** " : "",
-                edition->advice);
+        fprintf(out, " | %s%s |\n", quant == ranking->recommended ? "**Recommended.** " : "",
+                quant->advice);
     }
-    const struct behaviour *found = publication->recommended->behaviour;
-    if (found != NULL) {
+}
+
+static void write_files(FILE *out, const struct publication *publication) {
+    write_table(out, &publication->ranking);
+    if (publication->is_measured) {
         fprintf(out,
                 "\n![KL divergence against file size](" PLOT_NAME ")\n\n"
-                "KL divergence says how far a file's predictions are from those of the %s model; 0 "
+                "KL divergence says how far a file's predictions are from those of the source; 0 "
                 "is no difference. It was measured on %" PRId64 " tokens of %s.\n",
-                publication->reference_type, found->tokens,
+                publication->reports->behaviour->tokens,
                 publication->has_own_text ? "[a model-written text](" TEXT_NAME
                                             ") of prose, code and several languages"
                                           : "a text that the publisher chose");
@@ -122,11 +131,12 @@ static void write_files(FILE *out, const struct publication *publication) {
 }
 
 static void write_usage(FILE *out, const struct publication *publication) {
-    fprintf(out, "\n## Running it\n\n```sh\nllama-server -m ./%s", publication->recommended->file);
+    fprintf(out, "\n## Running it\n\n```sh\nllama-server -m ./%s",
+            publication->ranking.recommended->path);
     if (publication->projector != NULL) {
         fprintf(out, " --mmproj ./%s", publication->projector);
     }
-    if (publication->recommended->file_count == 1) {
+    if (publication->ranking.recommended->file_count == 1) {
         fputs("\n# or\nollama create my-model -f Modelfile", out);
     }
     fputs("\n```\n", out);

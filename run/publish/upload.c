@@ -4,7 +4,7 @@
 
 #include "core/support/json.h"
 #include "run/publish/command.h"
-#include "run/publish/shelf.h"
+#include "run/publish/staging.h"
 
 bool is_repo_name(const char *name) {
     return fnmatch("[A-Za-z0-9_]*([A-Za-z0-9_.-])?(/[A-Za-z0-9_]*([A-Za-z0-9_.-]))", name,

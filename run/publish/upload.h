@@ -1,7 +1,7 @@
 // Sends a publication to the Hub, through Hugging Face's own program `hf`.
 #pragma once
 
-#include "run/publish/publish.h"
+#include "run/publish/options.h"
 
 // "org/model", or an old name with no organisation.
 bool is_repo_name(const char *name);

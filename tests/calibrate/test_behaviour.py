@@ -4,7 +4,6 @@ import json
 import re
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from tests.calibrate.conftest import CHUNK, ONE_LAYER
@@ -99,13 +98,3 @@ def test_what_cannot_be_measured_is_explained(dense, quantized, flags, env, code
     paths = {"MODEL": dense.model, "TEXT": dense.text, "FOLDER": dense.model.parent}
     arguments = [paths.get(word, word) for word in flags.split()]
     assert words in ingot("validate", quantized, *arguments, env=env, expect=code).stderr
-
-
-def test_the_page_ranks_files_by_their_divergence(dense, quantized, tmp_path):
-    ingot("quantize", dense.model, tmp_path / "fine.gguf", "Q8_0")
-    validate(dense, quantized, tmp_path / "fine.gguf", "--html", tmp_path / "r.html")
-    chart = (tmp_path / "r.html").read_text().partition('id="size-and-quality"')[2]
-    chart = chart.partition("</svg>")[0]
-    assert "Mean KL divergence" in chart
-    coarse, fine = np.array(re.findall(r'<circle cx="(\S+)" cy="(\S+)"', chart), float)
-    assert (coarse < fine).all(), "the larger file lies further right, and lower"

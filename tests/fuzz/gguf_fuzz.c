@@ -15,10 +15,11 @@ static void write_reports(const struct report *report) {
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
     assert(out != NULL);
-    reports_write_text(out, report, 1, true);
+    report_write_text(out, report, true);
     fputs(json_print(report->arena, reports_json(report->arena, report, 1, true)), out);
     reports_write_junit(out, report, 1);
-    reports_write_html(out, report, 1);
+    struct ranking ranking = ranking_of_reports(report, 1);
+    ranking_write_html(out, report->arena, &ranking);
     fclose(out);
     for (size_t at = 0; at < size; at++) {
         assert((uint8_t)text[at] >= ' ' || text[at] == '\n' || text[at] == '\t');
@@ -34,9 +35,9 @@ static void validate(struct context *context, const struct model *model) {
     check_tokenizer(&report);
     check_source(&report, model, false);
     const struct numbers_options numbers = {
-        .source = model, .share = 1, .device = device_open(context, "cpu", NULL), .threads = 1};
+        .source = model, .fraction = 1, .device = device_open(context, "cpu", NULL), .threads = 1};
     // Whatever opens must lie inside its file.
-    const bool is_read = check_numbers(context, &report, &numbers);
+    const bool is_read = check_numbers(context, (struct report *[]){&report}, 1, &numbers);
     assert(is_read);
     write_reports(&report);
 }

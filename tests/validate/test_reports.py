@@ -1,12 +1,11 @@
 """Each report, read by what will read it: an XML parser, a JSON parser and a browser."""
 
 import json
-import shutil
 from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import sync_playwright
 
+from tests.support.browser import browser_page
 from tests.support.gguf_edits import read_contents, write_contents
 from tests.support.loopback_hub import LoopbackHub, Reply
 from tests.support.programs import file_hash, ingot
@@ -32,7 +31,7 @@ def reports(source, sound, tmp_path_factory):
 
 def test_text_gives_each_verdict_and_no_control_character(reports):
     text = (reports / "report.txt").read_text()
-    verdicts = [line.rpartition(" ")[2] for line in text.splitlines() if line[0] != " "]
+    verdicts = [line.rpartition(" ")[2] for line in text.splitlines() if line[:1].strip()]
     assert verdicts == ["passed", "FAILED", "passed", "FAILED"]
     assert "\x1b" not in text
 
@@ -57,11 +56,7 @@ def test_junit_has_a_case_for_each_check(reports):
 
 
 def test_the_page_stands_alone_and_draws_its_charts_in_a_browser(reports):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium-headless-shell")
-        )
-        page = browser.new_page(viewport={"width": 1200, "height": 900})
+    with browser_page() as page:
         requests, complaints = [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("console", lambda message: complaints.append(message.text))
@@ -69,18 +64,18 @@ def test_the_page_stands_alone_and_draws_its_charts_in_a_browser(reports):
         assert (len(requests), complaints) == (1, [])
         assert page.locator("h1").inner_text() == "Validation failed"
         assert page.locator("img, script").count() == 0
-        assert "<img src=x onerror" in page.locator("#file-1 li").first.inner_text()
+        assert "<img src=x onerror" in page.locator("section", has_text="é & co").inner_text()
         assert page.locator("#error-by-layer circle").count() == 3 * 2
         assert page.locator("#bits-by-layer circle").count() == 3 * 2
 
         # Without --kld, nothing that was measured predicts quality.
         assert page.locator("#size-and-quality").count() == 0
 
-        page.locator("#file-0 summary").click()
-        assert page.locator("#file-0 td", has_text="blk.1.ffn_up.weight").is_visible()
+        section = page.locator("section", has_text="q2_k.gguf")
+        section.locator("summary").click()
+        assert section.locator("td", has_text="blk.1.ffn_up.weight").is_visible()
         page.set_viewport_size({"width": 380, "height": 700})
         assert page.evaluate("document.documentElement.scrollWidth") <= 380
-        browser.close()
 
 
 def test_no_report_holds_the_secrets_of_a_url_that_does_not_open(tmp_path):

@@ -1,6 +1,7 @@
 #include "validate/formats/chart.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "validate/formats/formats.h"
 
@@ -11,6 +12,10 @@
 #define TOP 12
 #define BOTTOM 256
 #define ABOUT_TICKS 6
+#define FONT_SIZE 12
+#define LETTER_WIDTH 9 // more than most letters have, even bold capitals
+#define POINT_RADIUS 5
+#define LABEL_GAP 9 // from the centre of its point
 
 // Okabe and Ito's palette, which colour-blind readers can tell apart.
 static const char *const colours[] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7",
@@ -27,40 +32,45 @@ struct axis {
 };
 
 static struct axis make_axis(double low, double high, bool is_log, double least_step) {
-    if (is_log && low > 0 && high > 10 * low) {
+    if (is_log) {
         double span = ceil(log10(high)) - floor(log10(low));
         return (struct axis){.low = floor(log10(low)),
                              .high = ceil(log10(high)),
                              .step = ceil(span / ABOUT_TICKS),
                              .is_log = true};
     }
-    low = fmin(low, 0);
+    low = low < high ? low : 0;
     double rough = (high > low ? high - low : 1) / ABOUT_TICKS;
     double power = pow(10, floor(log10(rough)));
     double step = fmax(power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : 2), least_step);
-    return (struct axis){.low = low, .high = fmax(ceil(high / step), 1) * step, .step = step};
+    return (struct axis){
+        .low = floor(low / step) * step, .high = fmax(ceil(high / step), 1) * step, .step = step};
 }
 
 static double place(const struct axis *axis, double value) {
     double along = axis->is_log ? log10(fmax(value, 1e-300)) : value;
-    double share = fmin(fmax((along - axis->low) / (axis->high - axis->low), 0), 1);
-    return axis->start + share * (axis->end - axis->start);
+    double fraction = fmin(fmax((along - axis->low) / (axis->high - axis->low), 0), 1);
+    return axis->start + fraction * (axis->end - axis->start);
 }
 
 static bool find_axes(const struct chart *chart, struct axis *x, struct axis *y) {
+    double least_x = INFINITY;
     double most_x = -1;
-    double least_y = INFINITY;
+    double least_y = INFINITY; // above zero
     double most_y = 0;
     for (size_t index = 0; index < chart->series_count; index++) {
         const struct series *series = &chart->series[index];
         for (size_t item = 0; item < series->point_count; item++) {
-            most_x = fmax(most_x, series->points[item].x);
-            least_y = fmin(least_y, series->points[item].y);
-            most_y = fmax(most_y, series->points[item].y + series->points[item].y_error);
+            const struct point *point = &series->points[item];
+            least_x = fmin(least_x, point->x);
+            most_x = fmax(most_x, point->x);
+            least_y = point->y > 0 ? fmin(least_y, point->y) : least_y;
+            most_y = fmax(most_y, point->y + point->y_error);
         }
     }
-    *x = make_axis(0, most_x, false, chart->has_whole_x ? 1 : 0);
-    *y = make_axis(least_y, most_y, chart->has_log_y, 0);
+    bool is_log = chart->has_log_y && most_y > 10 * least_y;
+    *x = make_axis(chart->is_scatter ? least_x : 0, most_x, false, chart->has_whole_x ? 1 : 0);
+    *y = make_axis(is_log ? least_y : 0, most_y, is_log, 0);
     x->start = LEFT;
     x->end = RIGHT;
     y->start = BOTTOM;
@@ -78,7 +88,8 @@ static void write_ticks(FILE *out, const struct axis *axis, bool is_x) {
             fprintf(out, "<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\">%g</text>\n", at,
                     BOTTOM + 18, value);
         } else {
-            fprintf(out, "<path class=\"grid\" d=\"M%d %.1fH%d\"/>", LEFT, at, RIGHT);
+            fprintf(out, "<path stroke=\"#888\" opacity=\".3\" d=\"M%d %.1fH%d\"/>", LEFT, at,
+                    RIGHT);
             fprintf(out, "<text x=\"%d\" y=\"%.1f\" text-anchor=\"end\">%g</text>\n", LEFT - 8,
                     at + 4, value);
         }
@@ -102,13 +113,116 @@ static void write_series(FILE *out, const struct series *series, const char *nam
         }
         fprintf(out,
                 "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%d\"><title>%s: %.4g, %.4g</title></circle>\n",
-                place(x, point->x), place(y, point->y), series->point_count == 1 ? 5 : 2, name,
-                point->x, point->y);
+                place(x, point->x), place(y, point->y), series->point_count == 1 ? POINT_RADIUS : 2,
+                name, point->x, point->y);
     }
     fputs("</g>\n", out);
 }
 
-void chart_write(FILE *out, struct arena *arena, const struct chart *chart) {
+struct box {
+    double left;
+    double top;
+    double right;
+    double bottom;
+};
+
+static bool is_free(struct box box, const struct box *taken, size_t count) {
+    for (const struct box *other = taken; other < taken + count; other++) {
+        if (box.left < other->right && other->left < box.right && box.top < other->bottom &&
+            other->top < box.bottom) {
+            return false;
+        }
+    }
+    return box.left >= LEFT && box.right <= WIDTH && box.top >= 0 && box.bottom <= BOTTOM;
+}
+
+// Tries the point's right and left, level with it and then ever further above and below.
+static struct box place_label(double x, double y, double width, const struct box *taken,
+                              size_t count) {
+    const int height = FONT_SIZE + 3;
+    for (int attempt = 0; attempt < 8 * (BOTTOM / height); attempt++) {
+        double left = attempt % 2 == 0 ? x + LABEL_GAP : x - LABEL_GAP - width;
+        int half_lines = (attempt + 2) / 4 * (attempt / 2 % 2 == 1 ? -1 : 1);
+        double top = y + (half_lines - 1) * height / 2.0;
+        struct box box = {left, top, left + width, top + height};
+        if (is_free(box, taken, count)) {
+            return box;
+        }
+    }
+    return (struct box){LEFT, y - height, LEFT + width, y};
+}
+
+// No label covers a point or another label, while there is room.
+static void write_labels(FILE *out, struct arena *arena, const struct chart *chart,
+                         const struct axis *x_axis, const struct axis *y_axis) {
+    struct box *taken = NULL;
+    size_t count = 0;
+    const struct series *end = chart->series + chart->series_count;
+    for (const struct series *series = chart->series; series < end; series++) {
+        if (series->point_count > 0) {
+            double x = place(x_axis, series->points->x);
+            double y = place(y_axis, series->points->y);
+            *arena_push(arena, taken, count) = (struct box){x - POINT_RADIUS, y - POINT_RADIUS,
+                                                            x + POINT_RADIUS, y + POINT_RADIUS};
+        }
+    }
+    for (const struct series *series = chart->series; series < end; series++) {
+        if (series->point_count == 0) {
+            continue;
+        }
+        double x = place(x_axis, series->points->x);
+        double y = place(y_axis, series->points->y);
+        const char *name =
+            arena_format(arena, "%s%s", series->name, series->points->y == 0 ? " (exact)" : "");
+        struct box box = place_label(x, y, LETTER_WIDTH * (double)strlen(name), taken, count);
+        *arena_push(arena, taken, count) = box;
+        bool is_right = box.left > x;
+        double edge = is_right ? box.left : box.right;
+        fprintf(out, "<path stroke=\"#888\" d=\"M%.1f %.1fL%.1f %.1f\"/>", x, y, edge,
+                (box.top + box.bottom) / 2);
+        fprintf(out, "<text class=\"label\" x=\"%.1f\" y=\"%.1f\"%s%s>%s</text>\n", edge,
+                box.top + FONT_SIZE, is_right ? "" : " text-anchor=\"end\"",
+                series->stands_out ? " font-weight=\"bold\"" : "", markup_escape(arena, name));
+    }
+}
+
+// What lies inside the <svg>.
+static void write_drawing(FILE *out, struct arena *arena, const struct chart *chart,
+                          const struct axis *x, const struct axis *y) {
+    fprintf(out, "<g fill=\"currentColor\" font-size=\"%d\">\n", FONT_SIZE);
+    write_ticks(out, x, true);
+    write_ticks(out, y, false);
+    fprintf(out, "<text x=\"%d\" y=\"%d\" text-anchor=\"middle\">%s</text>\n", (LEFT + RIGHT) / 2,
+            HEIGHT - 4, chart->x_label);
+    fprintf(out,
+            "<text transform=\"translate(12 %d) rotate(-90)\" text-anchor=\"middle\">%s</text>\n",
+            (TOP + BOTTOM) / 2, chart->y_label);
+    if (chart->is_scatter) {
+        write_labels(out, arena, chart, x, y);
+    }
+    for (size_t index = 0; index < chart->series_count; index++) {
+        const struct series *series = &chart->series[index];
+        if (series->point_count > 0) {
+            write_series(out, series, markup_escape(arena, series->name), index, x, y);
+        }
+    }
+    fputs("</g>\n", out);
+}
+
+static void write_legend(FILE *out, struct arena *arena, const struct chart *chart) {
+    fputs("<ul class=\"legend\">", out);
+    for (size_t index = 0; index < chart->series_count; index++) {
+        if (chart->series[index].point_count > 0) {
+            fprintf(out, "<li><b style=\"color:%s\">%s</b> %s</li>",
+                    colours[index % COUNT_OF(colours)],
+                    index >= COUNT_OF(colours) ? "&#9675;" : "&#9679;",
+                    markup_escape(arena, chart->series[index].name));
+        }
+    }
+    fputs("</ul>", out);
+}
+
+void chart_write_figure(FILE *out, struct arena *arena, const struct chart *chart) {
     struct axis x;
     struct axis y;
     if (!find_axes(chart, &x, &y)) {
@@ -117,23 +231,23 @@ void chart_write(FILE *out, struct arena *arena, const struct chart *chart) {
     fprintf(out, "<figure id=\"%s\"><figcaption>%s</figcaption>\n", chart->id, chart->title);
     fprintf(out, "<svg viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"%s\">\n", WIDTH, HEIGHT,
             chart->title);
-    write_ticks(out, &x, true);
-    write_ticks(out, &y, false);
-    fprintf(out, "<text x=\"%d\" y=\"%d\" text-anchor=\"middle\">%s</text>\n", (LEFT + RIGHT) / 2,
-            HEIGHT - 4, chart->x_label);
-    fprintf(out,
-            "<text transform=\"translate(12 %d) rotate(-90)\" text-anchor=\"middle\">%s</text>\n",
-            (TOP + BOTTOM) / 2, chart->y_label);
-    const char *legend = "";
-    for (size_t index = 0; index < chart->series_count; index++) {
-        const struct series *series = &chart->series[index];
-        if (series->point_count > 0) {
-            const char *name = markup_escape(arena, series->name);
-            write_series(out, series, name, index, &x, &y);
-            legend = arena_format(arena, "%s<li><b style=\"color:%s\">%s</b> %s</li>", legend,
-                                  colours[index % COUNT_OF(colours)],
-                                  index >= COUNT_OF(colours) ? "&#9675;" : "&#9679;", name);
-        }
+    write_drawing(out, arena, chart, &x, &y);
+    fputs("</svg>\n", out);
+    if (!chart->is_scatter) {
+        write_legend(out, arena, chart);
     }
-    fprintf(out, "</svg>\n<ul class=\"legend\">%s</ul></figure>\n", legend);
+    fputs("</figure>\n", out);
+}
+
+void chart_write_file(FILE *out, struct arena *arena, const struct chart *chart) {
+    struct axis x;
+    struct axis y;
+    find_axes(chart, &x, &y);
+    fprintf(out,
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" viewBox=\"0 0 %d %d\" "
+            "font-family=\"sans-serif\" color=\"black\">\n"
+            "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
+            WIDTH * 5 / 4, WIDTH, HEIGHT);
+    write_drawing(out, arena, chart, &x, &y);
+    fputs("</svg>\n", out);
 }

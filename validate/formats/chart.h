@@ -15,6 +15,7 @@ struct series {
     const char *name; // any text
     struct point *points;
     size_t point_count;
+    bool stands_out;
 };
 
 struct chart {
@@ -23,10 +24,14 @@ struct chart {
     const char *x_label;
     const char *y_label;
     bool has_whole_x; // its ticks are integers
-    bool has_log_y;   // unless a value is zero
+    bool has_log_y;   // if the values span a factor of ten; a zero then lies on the lower edge
+    bool is_scatter;  // each series is one point, which is labelled with its name
     struct series *series;
     size_t series_count;
 };
 
-// Writes a <figure>, or nothing if there is no point. Its classes are styled by the page.
-void chart_write(FILE *out, struct arena *arena, const struct chart *chart);
+// Writes a <figure>, or nothing if there is no point. The page styles its legend.
+void chart_write_figure(FILE *out, struct arena *arena, const struct chart *chart);
+
+// Writes an SVG file, black on white. The chart has a point.
+void chart_write_file(FILE *out, struct arena *arena, const struct chart *chart);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/support/numbers.h"
 #include "validate/formats/chart.h"
 #include "validate/formats/formats.h"
 
@@ -15,16 +16,18 @@ static const char head[] =
     "<title>Ingot validation report</title>\n<style>\n"
     ":root{color-scheme:light dark;--good:#1a7f37;--bad:#cf222e;--warn:#9a6700}\n"
     "@media(prefers-color-scheme:dark){:root{--good:#3fb950;--bad:#ff7b72;--warn:#d29922}}\n"
-    "body{font:15px/1.5 system-ui,sans-serif;max-width:1160px;margin:auto;padding:1em 1.5em}\n"
+    "body{font:15px/1.5 system-ui,sans-serif;max-width:1160px;margin:auto;padding:.6em 1.5em}\n"
+    "h1{font-size:1.4em;margin:0}p{margin:.3em 0;overflow-wrap:anywhere}\n"
     "h2,li{overflow-wrap:anywhere}h2{font-size:1.15em;margin-top:1.8em}\n"
     ".scroll{overflow-x:auto}table{border-collapse:collapse;font-variant-numeric:tabular-nums}\n"
-    "th,td{padding:.3em .8em;text-align:right;border-bottom:1px solid #8884;white-space:nowrap}\n"
-    "th:first-child,td:first-child{text-align:left;padding-left:0}\n"
+    "th,td{padding:.15em .6em;text-align:right;border-bottom:1px solid #8884;white-space:nowrap}\n"
+    "th:first-child,td:first-child{text-align:left;padding-left:.3em}\n"
+    "#overview{width:100%;font-size:14px}#overview .advice{text-align:left}\n"
+    ".recommended{background:#8882;font-weight:600}\n"
     ".passed{color:var(--good)}.failed,.error{color:var(--bad)}.warning{color:var(--warn)}\n"
     ".charts{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(100%,460px),1fr));"
-    "gap:1.5em;margin-top:2em}\n"
+    "gap:1.5em;margin:.8em 0}\n"
     "figure{margin:0}figcaption{font-weight:600}summary{cursor:pointer}\n"
-    "svg text{fill:currentColor;font-size:12px}.grid{stroke:#8884}\n"
     ".legend{display:flex;flex-wrap:wrap;gap:0 1.2em;list-style:none;padding:0;margin:0;"
     "font-size:.85em}\n</style></head><body>\n";
 
@@ -32,53 +35,47 @@ static const char *verdict(bool passed) {
     return passed ? "<b class=\"passed\">passed</b>" : "<b class=\"failed\">failed</b>";
 }
 
-// The file's own name, unless another file has it too.
-static const char *short_name(const struct report *reports, size_t count, size_t own) {
-    const char *name = basename(reports[own].name);
-    for (size_t index = 0; index < count; index++) {
-        if (index != own && equals(basename(reports[index].name), name)) {
-            return reports[own].name;
-        }
-    }
-    return name;
-}
-
-static void write_overview_row(FILE *out, const struct report *report) {
-    fprintf(out, "<td>%s</td>", verdict(report_passed(report)));
-    if (report->model == NULL) {
+static void write_behaviour_cells(FILE *out, const struct behaviour *behaviour) {
+    if (behaviour == NULL) {
+        fputs("<td colspan=\"4\"></td>", out);
         return;
     }
-    fprintf(out, "<td>%s</td><td>%.2f</td><td>%.3g%%</td><td>", size_text(report->bytes).text,
-            report_bits_per_weight(report), 100 * report_checked_share(report));
-    if (report_overall_error(report) >= 0) {
-        fprintf(out, "%.3g", report_overall_error(report));
-    }
-    fputs("</td>", out);
-    const struct behaviour *behaviour = report->behaviour;
-    if (behaviour != NULL) {
-        fprintf(out, "<td>%.4f &plusmn; %.4f</td><td>%.3f</td><td>%.1f%% &plusmn; %.1f</td>",
-                behaviour->mean_divergence.value, behaviour->mean_divergence.error,
-                behaviour->divergence_p99, 100 * behaviour->top_agreement.value,
-                100 * behaviour->top_agreement.error);
-        fprintf(out, "<td>%.2f &plusmn; %.2f</td>", behaviour->perplexity.value,
-                behaviour->perplexity.error);
-    }
+    fprintf(out, "<td>%.4f &plusmn; %.4f</td><td>%.3f</td><td>%.1f%%</td><td>%.2f</td>",
+            behaviour->mean_divergence.value, behaviour->mean_divergence.error,
+            behaviour->divergence_p99, 100 * behaviour->top_agreement.value,
+            behaviour->perplexity.value);
 }
 
-static void write_overview(FILE *out, const struct report *reports, size_t count,
-                           bool has_behaviour) {
-    fprintf(
-        out,
-        "<div class=\"scroll\"><table id=\"overview\"><tr><th>File</th><th>Result</th>"
-        "<th>Size</th><th>Bits a weight</th><th>Weights read</th><th>Relative error</th>%s</tr>\n",
-        has_behaviour ? "<th>Mean KL divergence</th><th>99% KL</th><th>Same top token</th>"
-                        "<th>Perplexity</th>"
-                      : "");
-    for (size_t index = 0; index < count; index++) {
-        fprintf(out, "<tr><td><a href=\"#file-%zu\">%s</a></td>", index,
-                markup_escape(reports->arena, short_name(reports, count, index)));
-        write_overview_row(out, &reports[index]);
-        fputs("</tr>\n", out);
+static void write_overview_row(FILE *out, struct arena *arena, const struct ranking *ranking,
+                               size_t index) {
+    const struct quant *quant = &ranking->quants[index];
+    const struct report *report = quant->report;
+    fprintf(out, "<tr%s><td><a href=\"#file-%zu\">%s</a></td><td>%s</td>",
+            quant == ranking->recommended ? " class=\"recommended\"" : "", index,
+            markup_escape(arena, quant->label), verdict(report_passed(report)));
+    if (report->model != NULL) {
+        double error = report_overall_error(report);
+        fprintf(out, "<td>%s</td><td>%.2f</td><td>%s</td>", size_text(report->bytes).text,
+                report_bits_per_weight(report),
+                error >= 0 ? arena_format(arena, "%.3g", error) : "");
+    }
+    if (report->model != NULL && ranking_has_behaviour(ranking)) {
+        write_behaviour_cells(out, report->behaviour);
+        fprintf(out, "<td class=\"advice\">%s</td>", markup_escape(arena, quant->advice));
+    }
+    fputs("</tr>\n", out);
+}
+
+static void write_overview(FILE *out, struct arena *arena, const struct ranking *ranking) {
+    fprintf(out,
+            "<div class=\"scroll\"><table id=\"overview\"><tr><th>File</th><th>Result</th>"
+            "<th>Size</th><th>Bits</th><th>Error</th>%s</tr>\n",
+            ranking_has_behaviour(ranking)
+                ? "<th>KL divergence</th><th>99% KL</th><th>Top token</th><th>Perplexity</th>"
+                  "<th class=\"advice\">Advice</th>"
+                : "");
+    for (size_t index = 0; index < ranking->count; index++) {
+        write_overview_row(out, arena, ranking, index);
     }
     fputs("</table></div>\n", out);
 }
@@ -111,49 +108,76 @@ static void add_layers(struct series *series, const struct report *report, bool 
     }
 }
 
-// Only the divergence ranks files. Calibration raises the weights' error to make a model better.
-static void add_quality(struct series *series, const struct report *report) {
-    const struct estimate *divergence = &report->behaviour->mean_divergence;
-    *arena_push(report->arena, series->points, series->point_count) =
-        (struct point){(double)report->bytes / (1 << 20), divergence->value, divergence->error};
+// A series for each quant, so that it has one colour in every chart.
+static struct chart with_series(struct arena *arena, const struct ranking *ranking,
+                                struct chart chart) {
+    chart.series = arena_new(arena, struct series, ranking->count);
+    chart.series_count = ranking->count;
+    for (size_t index = 0; index < ranking->count; index++) {
+        chart.series[index].name = ranking->quants[index].label;
+        chart.series[index].stands_out = &ranking->quants[index] == ranking->recommended;
+    }
+    return chart;
 }
 
-static void write_charts(FILE *out, const struct report *reports, size_t count) {
-    struct chart charts[] = {
-        {"error-by-layer", "Error by layer", "Layer", "Relative error", .has_whole_x = true,
-         .has_log_y = true},
-        {"bits-by-layer", "Bits by layer", "Layer", "Bits a weight", .has_whole_x = true},
-        {"size-and-quality", "Size against quality (lower is better)", "File size (MiB)",
-         "Mean KL divergence", .has_log_y = true},
-    };
-    struct series *series = arena_new(reports->arena, struct series, COUNT_OF(charts) * count);
-    for (size_t index = 0; index < COUNT_OF(charts) * count; index++) {
-        series[index].name = short_name(reports, count, index % count);
-    }
-    for (size_t index = 0; index < count; index++) {
-        if (reports[index].tensors != NULL) {
-            add_layers(&series[index], &reports[index], true);
-            add_layers(&series[count + index], &reports[index], false);
+// Only the divergence ranks files. Calibration raises the weights' error to make a model better.
+static struct chart quality_chart(struct arena *arena, const struct ranking *ranking) {
+    bool is_large = ranking->quants[ranking->count - 1].bytes >= 2048 * (uint64_t)MEBIBYTE;
+    double unit = is_large ? 1024.0 * MEBIBYTE : MEBIBYTE;
+    struct chart chart =
+        with_series(arena, ranking,
+                    (struct chart){"size-and-quality", "Size against quality",
+                                   is_large ? "File size (GiB)" : "File size (MiB)",
+                                   "Mean KL divergence (lower is better)", .has_log_y = true,
+                                   .is_scatter = true});
+    for (size_t index = 0; index < ranking->count; index++) {
+        const struct quant *quant = &ranking->quants[index];
+        struct series *series = &chart.series[index];
+        if (quant_behaviour(quant) != NULL) {
+            struct estimate divergence = quant_behaviour(quant)->mean_divergence;
+            *arena_push(arena, series->points, series->point_count) =
+                (struct point){(double)quant->bytes / unit, divergence.value, divergence.error};
         }
-        if (reports[index].behaviour != NULL && count > 1) {
-            add_quality(&series[2 * count + index], &reports[index]);
+    }
+    return chart;
+}
+
+void ranking_write_svg(FILE *out, struct arena *arena, const struct ranking *ranking) {
+    struct chart chart = quality_chart(arena, ranking);
+    chart_write_file(out, arena, &chart);
+}
+
+static void write_charts(FILE *out, struct arena *arena, const struct ranking *ranking) {
+    struct chart quality = quality_chart(arena, ranking);
+    struct chart errors =
+        with_series(arena, ranking,
+                    (struct chart){"error-by-layer", "Error by layer", "Layer", "Relative error",
+                                   .has_whole_x = true, .has_log_y = true});
+    struct chart bits = with_series(arena, ranking,
+                                    (struct chart){"bits-by-layer", "Bits by layer", "Layer",
+                                                   "Bits a weight", .has_whole_x = true});
+    for (size_t index = 0; index < ranking->count; index++) {
+        const struct report *report = ranking->quants[index].report;
+        if (report->tensors != NULL) {
+            add_layers(&errors.series[index], report, true);
+            add_layers(&bits.series[index], report, false);
         }
     }
     fputs("<div class=\"charts\">\n", out);
-    for (size_t index = 0; index < COUNT_OF(charts); index++) {
-        charts[index].series = &series[index * count];
-        charts[index].series_count = count;
-        chart_write(out, reports->arena, &charts[index]);
+    if (ranking->count > 1) {
+        chart_write_figure(out, arena, &quality);
     }
+    chart_write_figure(out, arena, &errors);
+    chart_write_figure(out, arena, &bits);
     fputs("</div>\n", out);
 }
 
 static void write_tensors(FILE *out, const struct report *report) {
-    fprintf(
-        out,
-        "<details><summary>%zu tensors</summary><div class=\"scroll\"><table><tr><th>Tensor</th>"
-        "<th>Shape</th><th>Type</th><th>Error</th><th>Limit</th></tr>\n",
-        report->model->tensor_count);
+    fprintf(out,
+            "<details><summary>%zu tensors; %.3g%% of their weights were read</summary>"
+            "<div class=\"scroll\"><table><tr><th>Tensor</th>"
+            "<th>Shape</th><th>Type</th><th>Error</th><th>Limit</th></tr>\n",
+            report->model->tensor_count, 100 * report_checked_fraction(report));
     for (size_t index = 0; index < report->model->tensor_count; index++) {
         const struct tensor *tensor = &report->model->tensors[index];
         fprintf(out, "<tr><td>%s</td><td>%s</td><td>%s</td>",
@@ -184,26 +208,32 @@ static void write_file(FILE *out, const struct report *report, size_t number) {
     fputs("</section>\n", out);
 }
 
-void reports_write_html(FILE *out, const struct report *reports, size_t count) {
-    bool has_behaviour = false;
-    for (size_t index = 0; index < count; index++) {
-        has_behaviour = has_behaviour || reports[index].behaviour != NULL;
+void ranking_write_html(FILE *out, struct arena *arena, const struct ranking *ranking) {
+    const char *source = ranking->quants->report->source_name;
+    bool passed = true;
+    for (size_t index = 0; index < ranking->count; index++) {
+        passed = passed && report_passed(ranking->quants[index].report);
     }
-    fprintf(out, "%s<h1>Validation %s</h1>\n", head, verdict(reports_passed(reports, count)));
-    if (reports->source_name != NULL) {
-        fprintf(out, "<p>Against %s</p>\n", markup_escape(reports->arena, reports->source_name));
+    fprintf(out, "%s<h1>Validation %s</h1>\n<p>", head, verdict(passed));
+    if (source != NULL) {
+        fprintf(out, "Against %s. ", markup_escape(arena, source));
     }
-    write_overview(out, reports, count, has_behaviour);
-    if (count > 1 && reports->source_name != NULL) {
-        fputs(
-            "<p>The relative error finds damage, and does not rank files: calibration raises it to "
-            "make a model better. The KL divergence, which <code>--kld</code> measures, "
-            "does.</p>\n",
-            out);
+    if (ranking->recommended != NULL && ranking->count > 1) {
+        fprintf(out, "Recommended: <b id=\"recommended\">%s</b>, %s.",
+                markup_escape(arena, ranking->recommended->path), ranking_reason(arena, ranking));
     }
-    write_charts(out, reports, count);
-    for (size_t index = 0; index < count; index++) {
-        write_file(out, &reports[index], index);
+    fputs("</p>\n", out);
+    write_overview(out, arena, ranking);
+    write_charts(out, arena, ranking);
+    if (ranking->count > 1 && source != NULL) {
+        fputs("<p>The weights' relative error finds damage, and does not rank files: calibration "
+              "raises it to make a model better. The KL divergence, which <code>--kld</code> "
+              "measures, does. &ldquo;Top token&rdquo; is how often the likeliest token is the "
+              "source's.</p>\n",
+              out);
+    }
+    for (size_t index = 0; index < ranking->count; index++) {
+        write_file(out, ranking->quants[index].report, index);
     }
     fputs("</body></html>\n", out);
 }

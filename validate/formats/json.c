@@ -27,7 +27,7 @@ static void add_model(cJSON *file, const struct report *report) {
                   metadata_string(&model->metadata, "general.architecture", NULL));
     json_add_integer(file, "bytes", (int64_t)report->bytes);
     cJSON_AddNumberToObject(file, "bits_per_weight", report_bits_per_weight(report));
-    cJSON_AddNumberToObject(file, "checked_share", report_checked_share(report));
+    cJSON_AddNumberToObject(file, "checked_share", report_checked_fraction(report));
     if (report_overall_error(report) >= 0) {
         cJSON_AddNumberToObject(file, "error", report_overall_error(report));
     }

@@ -1,5 +1,7 @@
 #include <inttypes.h>
+#include <string.h>
 
+#include "core/support/numbers.h"
 #include "validate/formats/formats.h"
 
 // A wrong model can differ in every tensor; the other formats list them all.
@@ -7,6 +9,10 @@
 
 static const char *printable(const struct report *report, const char *text) {
     return text_printable(report->arena, text_of(text));
+}
+
+static const char *verdict(const struct report *report) {
+    return report_passed(report) ? "passed" : "FAILED";
 }
 
 static void write_findings(FILE *out, const struct report *report, bool lists_all) {
@@ -63,8 +69,8 @@ static void write_summary(FILE *out, const struct report *report) {
             fprintf(out, "%s %s", check == 0 ? "" : ",", check_name(check));
         }
     }
-    if (report_checked_share(report) < 1) {
-        fprintf(out, " (%.2g%% of the weights)", 100 * report_checked_share(report));
+    if (report_checked_fraction(report) < 1) {
+        fprintf(out, " (%.2g%% of the weights)", 100 * report_checked_fraction(report));
     }
     fputc('\n', out);
     if (report_overall_error(report) >= 0) {
@@ -73,20 +79,55 @@ static void write_summary(FILE *out, const struct report *report) {
     }
 }
 
-void reports_write_text(FILE *out, const struct report *reports, size_t count, bool lists_tensors) {
-    for (const struct report *report = reports; report < reports + count; report++) {
-        fprintf(out, "%s: %s\n", printable(report, report->name),
-                report_passed(report) ? "passed" : "FAILED");
-        if (report->model != NULL) {
-            write_summary(out, report);
-        }
-        if (report->model != NULL && report->tensors != NULL && lists_tensors) {
-            write_tensors(out, report);
-        }
-        if (report->behaviour != NULL) {
-            write_behaviour(out, report->behaviour);
-        }
-        write_findings(out, report, lists_tensors);
+void report_write_text(FILE *out, const struct report *report, bool lists_tensors) {
+    fprintf(out, "%s: %s\n", printable(report, report->name), verdict(report));
+    if (report->model != NULL) {
+        write_summary(out, report);
+    }
+    if (report->model != NULL && report->tensors != NULL && lists_tensors) {
+        write_tensors(out, report);
+    }
+    if (report->behaviour != NULL) {
+        write_behaviour(out, report->behaviour);
+    }
+    write_findings(out, report, lists_tensors);
+}
+
+static void write_quant(FILE *out, struct arena *arena, const struct ranking *ranking,
+                        const struct quant *quant) {
+    const struct behaviour *behaviour = quant_behaviour(quant);
+    fprintf(out, " %10s", quant->bytes == 0 ? "-" : size_text(quant->bytes).text);
+    if (quant->report != NULL) {
+        fprintf(out, "  %s", verdict(quant->report));
+    }
+    if (ranking_has_behaviour(ranking)) {
+        fprintf(out, " %8s",
+                behaviour == NULL ? "-"
+                                  : arena_format(arena, "%.4f", behaviour->mean_divergence.value));
+    }
+    if (*quant->advice != '\0') {
+        fprintf(out, "  %s", text_printable(arena, text_of(quant->advice)));
+    }
+    fputc('\n', out);
+}
+
+void ranking_write_text(FILE *out, struct arena *arena, const struct ranking *ranking) {
+    const char **labels = arena_new(arena, const char *, ranking->count);
+    int width = (int)strlen("file");
+    for (size_t index = 0; index < ranking->count; index++) {
+        labels[index] = text_printable(arena, text_of(ranking->quants[index].label));
+        width = MAX(width, (int)strlen(labels[index]));
+    }
+    fprintf(out, "  %-*s %10s%s%s\n", width, "file", "size",
+            ranking->quants->report != NULL ? "  result" : "",
+            ranking_has_behaviour(ranking) ? "  KL div." : "");
+    for (size_t index = 0; index < ranking->count; index++) {
+        fprintf(out, "  %-*s", width, labels[index]);
+        write_quant(out, arena, ranking, &ranking->quants[index]);
+    }
+    if (ranking->recommended != NULL && ranking->count > 1) {
+        fprintf(out, "  Recommended: %s, %s.\n", labels[ranking->recommended - ranking->quants],
+                ranking_reason(arena, ranking));
     }
 }
 

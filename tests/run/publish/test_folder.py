@@ -2,14 +2,17 @@
 
 import json
 import re
+import shutil
 from xml.etree import ElementTree
 
 import pytest
+from gguf import GGUFReader
 from huggingface_hub import ModelCard
 from markdown_it import MarkdownIt
 
 from tests.convert.families.projector_cases import GEMMA3
 from tests.support import tiny_models
+from tests.support.loopback_hub import LoopbackHub
 from tests.support.programs import file_hash, ingot, llama, run
 
 QUICK = ("--outtype", "q8_0", "--no-kld")
@@ -30,7 +33,7 @@ def test_the_folder_is_whole_and_its_divergences_are_llama_perplexitys(model, tm
     flags = ("--outtype", "q8_0,q4_0", "--base-model", "org/tiny", "--kld-chunks", 2, "--json")
     report = json.loads(publish(model, out, *flags).stdout)
     names = {"tiny-Q4_0.gguf", "tiny-Q8_0.gguf", "tiny.imatrix.gguf", "README.md", "Modelfile"}
-    names |= {"divergence.svg", "divergence.txt", "report.html", "report.json"}
+    names |= {"divergence.svg", "divergence.txt", "report.html", "report.json", "report.xml"}
     assert listed(out) == set(report["files"]) == names
     assert {path.name for path in out.rglob("*")} == names | {"SHA256SUMS", ".publish", "ledger"}
 
@@ -55,6 +58,36 @@ def test_the_folder_is_whole_and_its_divergences_are_llama_perplexitys(model, tm
     found = (re.search(r"Mean +KLD: +(\S+) ±", llama(*command).stdout) for _ in range(10))
     mean = next(filter(None, found))[1]
     assert small["divergence"] == pytest.approx(float(mean), rel=0.05)
+
+
+def provenance(path):
+    fields = GGUFReader(path).fields
+    keys = ("source.huggingface.repository", "source.huggingface.commit", "tool")
+    return [fields[f"general.{key}"].contents() for key in keys if f"general.{key}" in fields]
+
+
+def test_a_file_records_its_repo_commit_and_tool_and_no_local_path(model, tmp_path):
+    tool = ingot("publish", "--version").stdout.splitlines()[0]
+    with LoopbackHub() as hub:
+        commit = hub.publish("org/tiny", model)
+        publish("hf://org/tiny", tmp_path / "remote", *QUICK, env=hub.env)
+    remote = tmp_path / "remote/tiny-Q8_0.gguf"
+    assert provenance(remote) == ["org/tiny", commit, tool]
+    assert commit in ModelCard.load(tmp_path / "remote/README.md").text
+
+    snapshot = shutil.copytree(model, tmp_path / f"secret/models--org--tiny/snapshots/{commit}")
+    publish(snapshot.relative_to(tmp_path), "secret/out", *QUICK, cwd=tmp_path)
+    assert file_hash(tmp_path / "secret/out/tiny-Q8_0.gguf") == file_hash(remote)
+    for name in listed(tmp_path / "secret/out"):
+        assert b"secret" not in (tmp_path / "secret/out" / name).read_bytes(), name
+
+    for source, flags, expected in [
+        (model, (), [tool]),
+        (remote, (), ["org/tiny", commit, tool]),
+        (remote, ("--base-model", "me/other"), ["me/other", tool]),
+    ]:
+        publish(source, tmp_path / "out", *QUICK, "--model-name", "m", *flags)
+        assert provenance(tmp_path / "out/m-Q8_0.gguf") == expected
 
 
 def test_the_usual_types_are_planned_and_a_dry_run_writes_nothing(model, tmp_path):
@@ -148,7 +181,8 @@ def test_a_tower_gets_its_projector(tmp_path):
     tiny_models.save_model(GEMMA3.case, tmp_path / "seeing")
     GEMMA3.write_processor(tmp_path / "seeing")
     out = tmp_path / "out"
-    publish(tmp_path / "seeing", out, *QUICK)
+    publish(tmp_path / "seeing", out, *QUICK, "--base-model", "org/seeing")
+    assert provenance(out / "mmproj-seeing-F16.gguf")[0] == "org/seeing"
     assert "mmproj-seeing-F16.gguf" in listed(out)
     assert "FROM ./mmproj-seeing-F16.gguf\n" in (out / "Modelfile").read_text()
     assert "--mmproj ./mmproj-seeing-F16.gguf" in (out / "README.md").read_text()

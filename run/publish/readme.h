@@ -1,4 +1,4 @@
-// The model card and its plot. Text from a model stays text in both.
+// The model card. Text from a model stays text in it.
 #pragma once
 
 #include <stdio.h>
@@ -12,6 +12,3 @@
 // `format` may be NULL.
 void readme_write(FILE *out, struct arena *arena, const struct publication *publication,
                   const struct prompt_format *format);
-
-// Divergence against size. Every edition has been run.
-void plot_write(FILE *out, const struct publication *publication);

@@ -1,4 +1,4 @@
-#include "run/publish/shelf.h"
+#include "run/publish/staging.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,19 +18,20 @@
 #define LEDGER_NAME "ledger"
 #define READ_BYTES MEBIBYTE
 
-struct shelf {
+struct staging {
     const char *folder;
     const char *ledger; // lines as in SHA256SUMS
     struct map own;     // the identities of files that were found in the ledger
     int lock;
 };
 
-const char *shelf_work_path(struct arena *arena, const char *folder, const char *name) {
+const char *staging_path(struct arena *arena, const char *folder, const char *name) {
     return arena_format(arena, "%s/.publish/%s", folder, name);
 }
 
-static const char *final_path(struct arena *arena, const struct shelf *shelf, const char *name) {
-    return arena_format(arena, "%s/%s", shelf->folder, name);
+static const char *final_path(struct arena *arena, const struct staging *staging,
+                              const char *name) {
+    return arena_format(arena, "%s/%s", staging->folder, name);
 }
 
 // The file's line in SHA256SUMS, or NULL.
@@ -64,28 +65,28 @@ static const char *sum_line(struct context *context, struct bytes *file) {
                : NULL;
 }
 
-static bool check_name(struct context *context, struct shelf *shelf, const char *name) {
-    const char *path = final_path(context->arena, shelf, name);
+static bool check_name(struct context *context, struct staging *staging, const char *name) {
+    const char *path = final_path(context->arena, staging, name);
     struct stat status;
     if (lstat(path, &status) != 0) {
         return errno == ENOENT || fail_errno(context->error, "%s", path);
     }
     if (S_ISREG(status.st_mode) &&
-        strstr(shelf->ledger, arena_format(context->arena, "  %s\n", name)) != NULL) {
+        strstr(staging->ledger, arena_format(context->arena, "  %s\n", name)) != NULL) {
         struct bytes *file = bytes_open_file(context, path);
         if (file == NULL) {
             return false;
         }
         struct text identity = text_of(arena_format(context->arena, "%s %s", name, file->identity));
-        if (map_get(&shelf->own, identity) != MAP_ABSENT) {
+        if (map_get(&staging->own, identity) != MAP_ABSENT) {
             return true;
         }
         const char *line = sum_line(context, file);
         if (line == NULL) {
             return false;
         }
-        if (strstr(shelf->ledger, line) != NULL) {
-            map_put(context->arena, &shelf->own, identity, 0);
+        if (strstr(staging->ledger, line) != NULL) {
+            map_put(context->arena, &staging->own, identity, 0);
             return true;
         }
     }
@@ -95,68 +96,70 @@ static bool check_name(struct context *context, struct shelf *shelf, const char 
                 path);
 }
 
-bool shelf_check(struct context *context, struct shelf *shelf, const struct string_list *names) {
+bool staging_check(struct context *context, struct staging *staging,
+                   const struct string_list *names) {
     for (size_t index = 0; index < names->count; index++) {
-        if (!check_name(context, shelf, names->items[index])) {
+        if (!check_name(context, staging, names->items[index])) {
             return false;
         }
     }
-    return check_name(context, shelf, SUMS_NAME);
+    return check_name(context, staging, SUMS_NAME);
 }
 
-static void unlock(void *shelf) {
-    close(((struct shelf *)shelf)->lock);
+static void unlock(void *staging) {
+    close(((struct staging *)staging)->lock);
 }
 
-struct shelf *shelf_open(struct context *context, const char *folder) {
+struct staging *staging_open(struct context *context, const char *folder) {
     struct arena *arena = context->arena;
-    const char *work = shelf_work_path(arena, folder, "");
+    const char *work = staging_path(arena, folder, "");
     make_folders_above(arena, work);
-    struct shelf *shelf = arena_new(arena, struct shelf, 1);
-    *shelf = (struct shelf){folder, "", .lock = open(work, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-    if (shelf->lock < 0) {
+    struct staging *staging = arena_new(arena, struct staging, 1);
+    *staging = (struct staging){folder, "", .lock = open(work, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    if (staging->lock < 0) {
         error_set_errno(context->error, "%s: cannot make a folder there", folder);
         return NULL;
     }
-    arena_defer(arena, unlock, shelf);
-    if (flock(shelf->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    arena_defer(arena, unlock, staging);
+    if (flock(staging->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         error_set(context->error, FAULT_USAGE, "%s: another run is publishing there", folder);
         return NULL;
     }
-    const char *ledger_path = shelf_work_path(arena, folder, LEDGER_NAME);
+    const char *ledger_path = staging_path(arena, folder, LEDGER_NAME);
     if (access(ledger_path, F_OK) == 0) {
         struct bytes *file = bytes_open_file(context, ledger_path);
         struct text ledger;
         if (file == NULL || !bytes_read_text(context, file, &ledger)) {
             return NULL;
         }
-        shelf->ledger = ledger.data;
+        staging->ledger = ledger.data;
     }
-    const char *sums = final_path(arena, shelf, SUMS_NAME);
-    bool ok = check_name(context, shelf, SUMS_NAME) &&
+    const char *sums = final_path(arena, staging, SUMS_NAME);
+    bool ok = check_name(context, staging, SUMS_NAME) &&
               (unlink(sums) == 0 || errno == ENOENT ||
                fail_errno(context->error, "%s: cannot remove", sums));
-    return ok ? shelf : NULL;
+    return ok ? staging : NULL;
 }
 
-static bool save(struct context *context, const struct shelf *shelf, const char *name,
+static bool save(struct context *context, const struct staging *staging, const char *name,
                  const char *content) {
-    return save_text(context, shelf_work_path(context->arena, shelf->folder, name),
-                     text_of(content), NULL, 0);
+    return save_text(context, staging_path(context->arena, staging->folder, name), text_of(content),
+                     NULL, 0);
 }
 
-static bool move_out(struct context *context, const struct shelf *shelf, const char *name) {
-    const char *path = final_path(context->arena, shelf, name);
-    return rename(shelf_work_path(context->arena, shelf->folder, name), path) == 0 ||
+static bool move_out(struct context *context, const struct staging *staging, const char *name) {
+    const char *path = final_path(context->arena, staging, name);
+    return rename(staging_path(context->arena, staging->folder, name), path) == 0 ||
            fail_errno(context->error, "%s: cannot create", path);
 }
 
-bool shelf_commit(struct context *context, struct shelf *shelf, const struct string_list *names) {
+bool staging_commit(struct context *context, struct staging *staging,
+                    const struct string_list *names) {
     struct arena *arena = context->arena;
     const char *sums = "";
     for (size_t index = 0; index < names->count; index++) {
         struct bytes *file =
-            bytes_open_file(context, shelf_work_path(arena, shelf->folder, names->items[index]));
+            bytes_open_file(context, staging_path(arena, staging->folder, names->items[index]));
         const char *line = file == NULL ? NULL : sum_line(context, file);
         if (line == NULL) {
             return false;
@@ -164,12 +167,12 @@ bool shelf_commit(struct context *context, struct shelf *shelf, const struct str
         sums = arena_format(arena, "%s%s", sums, line);
     }
     // The ledger knows both the old files and the new, wherever the moves are cut short.
-    const char *ledger = arena_format(arena, "%s%s%s  " SUMS_NAME "\n", shelf->ledger, sums,
+    const char *ledger = arena_format(arena, "%s%s%s  " SUMS_NAME "\n", staging->ledger, sums,
                                       digest_sha256(sums, strlen(sums)).hex);
-    bool ok = shelf_check(context, shelf, names) && save(context, shelf, SUMS_NAME, sums) &&
-              save(context, shelf, LEDGER_NAME, ledger);
+    bool ok = staging_check(context, staging, names) && save(context, staging, SUMS_NAME, sums) &&
+              save(context, staging, LEDGER_NAME, ledger);
     for (size_t index = 0; ok && index < names->count; index++) {
-        ok = move_out(context, shelf, names->items[index]);
+        ok = move_out(context, staging, names->items[index]);
     }
-    return ok && move_out(context, shelf, SUMS_NAME);
+    return ok && move_out(context, staging, SUMS_NAME);
 }
