@@ -1,8 +1,9 @@
 #include "quantize/prune_keys.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
+
+#include "core/support/pattern.h"
 
 // Rows leave out the fields that they do not need.
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
@@ -91,7 +92,7 @@ static bool keep_period(const struct pruning *pruning, const struct period *peri
     const struct value *list = value_named(pruning, period->list);
     int64_t length = period->usual;
     value_integer(value_named(pruning, period->key), 0, &length);
-    if (fnmatch(period->architectures, pruning->architecture, FNM_EXTMATCH) != 0 ||
+    if (!wildcard_matches(period->architectures, pruning->architecture) ||
         (list != NULL && list->is_array) || length < 2 ||
         (period->needs != NULL && value_named(pruning, period->needs) == NULL) ||
         !shifts_period(pruning, period, length)) {
@@ -158,7 +159,7 @@ static void prune_arrays(const struct pruning *pruning) {
         if ((count == pruning->layers || count == pruning->main_layers) &&
             (starts_with(entry->key, "xielu.") ||
              (starts_with(entry->key, prefix) &&
-              fnmatch(OTHER_ARRAYS, entry->key + strlen(prefix), FNM_EXTMATCH) != 0))) {
+              !wildcard_matches(OTHER_ARRAYS, entry->key + strlen(prefix))))) {
             prune_array(pruning->context->arena, pruning->set, &entry->value);
         }
     }
