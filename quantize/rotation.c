@@ -1,12 +1,12 @@
 #include "quantize/rotation.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
 
 #include "core/support/numbers.h"
+#include "core/support/pattern.h"
 #include "quantize/roles.h"
 
 #define MATRICES_KEY ROTATION_PREFIX "weight_names"
@@ -19,11 +19,11 @@
 // The runtime keeps a whole block of H in memory, which is 4 MiB at this size.
 #define MOST_BLOCK 1024
 
-// What llama.cpp 1.0 accepts, as patterns for fnmatch.
+// What llama.cpp 1.0 accepts, as wildcards.
 #define ARCHITECTURES "llama|qwen3|qwen3moe|qwen35|qwen35moe|qwen3next"
 #define MATRICES                                                                                   \
-    "@(output|blk.+([0-9]).@(attn_@(q|k|v|qkv|gate|output)|ssm_out|ffn_gate_up_exps|"              \
-    "ffn_@(gate|up|down)?(_exps|_shexp))).weight"
+    "@(output|blk.*[0-9].@(attn_@(q|k|v|qkv|gate|output)|ssm_out|ffn_gate_up_exps|"                \
+    "ffn_@(gate|up|down)@(|_exps|_shexp))).weight"
 
 // Builds that know nothing of rotation would run the file and give nonsense. They also refuse this
 // tensor, the scale of a layer's FP8 key cache, which at 1 changes nothing.
@@ -70,7 +70,7 @@ static bool can_rotate(const struct model *model, const struct tensor *tensor,
                        int64_t main_layers) {
     bool is_allowed = equals(tensor->name, EMBEDDING_NAME)
                           ? rotates_embedding(model)
-                          : fnmatch(MATRICES, tensor->name, FNM_EXTMATCH) == 0;
+                          : wildcard_matches(MATRICES, tensor->name);
     return is_allowed && layer_of(tensor->name) < main_layers &&
            reason_never_quantized(tensor) == NULL && tensor->shape[0] % LEAST_BLOCK == 0;
 }
@@ -192,7 +192,7 @@ static bool add_guard(struct context *context, struct model *model, const char *
         .keeps_type = true,
         .pieces = arena_copy(context->arena, &piece, sizeof piece),
         .piece_count = 1,
-        .split = model->tensors[model->tensor_count - 1].split,
+        .split = MAX(model->split_count - 1, 0),
     };
     return model_tensor(model, name) != NULL || model_add_tensor(context, model, guard);
 }
@@ -221,7 +221,7 @@ bool rotate_model(struct context *context, struct model *model) {
         note(context->listener, NOTE_NOTICE, "%s is rotated already", model->name);
         return true;
     }
-    if (fnmatch("@(" ARCHITECTURES ")", architecture_of(model), FNM_EXTMATCH) != 0) {
+    if (!wildcard_matches("@(" ARCHITECTURES ")", architecture_of(model))) {
         return fail(context->error, FAULT_INPUT,
                     "%s: llama.cpp cannot run this architecture rotated, only %s; leave out "
                     "--rotate",
@@ -249,7 +249,7 @@ bool rotate_model(struct context *context, struct model *model) {
 }
 
 bool rotate_like(struct context *context, const struct model *file, struct model *source) {
-    if (!model_is_rotated(file) || model_is_rotated(source) || source->tensor_count == 0) {
+    if (!model_is_rotated(file) || model_is_rotated(source)) {
         return true;
     }
     bool ok = mark_tensors(context, file, source);

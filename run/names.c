@@ -5,8 +5,10 @@
 
 #include "convert/card/card.h"
 #include "convert/convert.h"
+#include "core/support/path.h"
 #include "gguf/format.h"
 #include "quantize/recipes.h"
+#include "quantize/rotation.h"
 #include "remote/remote.h"
 #include "run/open.h"
 
@@ -31,6 +33,11 @@ static const char *alterations(struct arena *arena, const struct run_options *op
     }
     return arena_format(arena, "%s%s", text,
                         card_name_suffix(arena, text_replace(arena, layers, ",", "-")));
+}
+
+// Older builds of llama.cpp cannot run rotated weights, so the name says so, once.
+static const char *rotation_mark(const struct model *model, const char *stem) {
+    return model_is_rotated(model) && strstr(stem, "-rotated") == NULL ? "-rotated" : "";
 }
 
 // Beside a local model, and here for a remote one.
@@ -60,9 +67,10 @@ static struct output_pattern converted_name(struct arena *arena, const struct ru
     const char *place = repo == NULL ? "" : within_repo(arena, options->source, repo);
     bool is_adapter = equals(metadata_string(&model->metadata, "general.type", ""), "adapter");
     const char *text =
-        arena_format(arena, "%s%s%.*s%s%s%s%s", converted_folder(arena, options, is_remote), prefix,
-                     (int)(type - usual), usual, card_name_suffix(arena, place),
-                     alterations(arena, options, model), is_adapter ? "-LoRA" : "", type);
+        arena_format(arena, "%s%s%.*s%s%s%s%s%s", converted_folder(arena, options, is_remote),
+                     prefix, (int)(type - usual), usual, card_name_suffix(arena, place),
+                     alterations(arena, options, model), rotation_mark(model, usual),
+                     is_adapter ? "-LoRA" : "", type);
     // A model's own folder, or its repo's name, is not shared with others. An adapter's name may
     // be.
     bool is_own = options->output == NULL && options->conversion.lora == NULL;
@@ -76,7 +84,7 @@ static struct output_pattern quantized_name(struct arena *arena, const struct ru
     const char *input = is_remote ? remote_shown_name(arena, options->source) : options->source;
     const char *whole = NULL;
     size_t unused[2];
-    gguf_split_name_parse(arena, basename(input), &whole, &unused[0], &unused[1]);
+    gguf_split_name_parse(arena, path_file_name(input), &whole, &unused[0], &unused[1]);
     char *stem = arena_copy(arena, whole, strlen(whole) - (ends_with(whole, ".gguf") ? 5 : 0));
     for (char *mark = stem; (mark = strpbrk(mark, "-.")) != NULL; mark++) {
         if (isalpha((unsigned char)mark[1]) && recipe_find(mark + 1) != NULL) {
@@ -84,9 +92,10 @@ static struct output_pattern quantized_name(struct arena *arena, const struct ru
             break;
         }
     }
-    const char *text = arena_format(
-        arena, "%.*s%s%s-{FTYPE}.gguf", is_remote ? 0 : (int)(basename(input) - input), input,
-        is_remote ? card_plain_name(arena, stem) : stem, alterations(arena, options, model));
+    const char *text = arena_format(arena, "%.*s%s%s%s-{FTYPE}.gguf",
+                                    is_remote ? 0 : (int)(path_file_name(input) - input), input,
+                                    is_remote ? card_plain_name(arena, stem) : stem,
+                                    alterations(arena, options, model), rotation_mark(model, stem));
     return (struct output_pattern){text, is_remote ? NAME_DEFAULT : NAME_POSITIONAL};
 }
 

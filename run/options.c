@@ -17,6 +17,8 @@ const struct option recipe_option_table[] = {
      "In place of that: an importance file (GGUF or .dat) or calibration file."},
     {"--no-feedback", 0, OPTION_FLAG, FIELD(no_feedback), NULL,
      "Use a calibration file's importance, but no error feedback."},
+    {"--rotate", 0, OPTION_FLAG, FIELD(rotate), NULL,
+     "Write Hadamard-rotated weights, for llama.cpp 1.0; implies --calibrate full."},
     {"--target-size", 0, OPTION_SIZE, FIELD(target_size), "SIZE",
      "In place of a type: the best types for a file of this size, such as 4.5G."},
     {"--target-bpw", 0, OPTION_NUMBER, FIELD(target_bpw), "BITS",

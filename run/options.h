@@ -39,6 +39,7 @@ struct run_options {
     struct string_list override_kv;
     const char *effort;
     bool no_feedback;
+    bool rotate;
     uint64_t target_size;
     double target_bpw;
     const char *max_buffer_size; // ignored

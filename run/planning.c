@@ -2,6 +2,7 @@
 
 #include "calibrate/runtime/chat_template.h"
 #include "gguf/fingerprint.h"
+#include "quantize/rotation.h"
 #include "run/names.h"
 
 static bool check_name_is_new(const struct output *outputs, size_t last, struct error *error) {
@@ -77,8 +78,26 @@ static bool check_header(struct context *context, const struct drafts *drafts,
     return audit_plan(context, layout->plan, path, &settings->audit, &source);
 }
 
+// Rotated weights lose to plain ones unless they get error feedback, so that is their default.
+static void adapt_to_rotation(struct context *context, struct drafts *drafts) {
+    struct settings *settings = arena_copy(context->arena, drafts->settings, sizeof *settings);
+    const struct importance_file *file = settings->request.importance.file;
+    settings->is_full |= settings->calibrates && settings->has_default_depth;
+    drafts->settings = settings;
+    bool feeds_back = (settings->is_full && settings->layout.only_part == 0) ||
+                      (file != NULL && file->calibration != NULL);
+    if (!feeds_back || settings->request.importance.no_feedback) {
+        note(context->listener, NOTE_WARNING,
+             "without error feedback, rotated weights quantize worse than plain ones; --calibrate "
+             "full gives it");
+    }
+}
+
 bool plan_outputs(struct context *context, struct drafts *drafts, const char *pattern,
                   struct output *outputs) {
+    if (model_is_rotated(drafts->model)) {
+        adapt_to_rotation(context, drafts);
+    }
     const struct settings *settings = drafts->settings;
     if (settings->recipe_count > 1 && !settings->request.is_dry_run &&
         equals(output_name(context->arena, pattern, ""), pattern)) {

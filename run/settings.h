@@ -15,6 +15,7 @@ struct settings {
     const char *types_path;           // for --save-tensor-types; or NULL
     bool calibrates;                  // in the stream, where an output gains by it
     bool is_full;                     // --calibrate full; `calibrates` is set too
+    bool has_default_depth;           // --calibrate was not given
     uint64_t memory;                  // the bytes that full calibration may take; or 0
     struct quick_options quick;
     const char *importance_path; // for --save-imatrix; or NULL

@@ -9,6 +9,7 @@
 #include "convert/lora/adapter.h"
 #include "convert/lora/origin.h"
 #include "convert/lora/settings.h"
+#include "quantize/rotation.h"
 #include "remote/names.h"
 #include "remote/remote.h"
 #include "run/open.h"
@@ -162,5 +163,5 @@ bool source_open(struct context *context, const struct run_options *options,
     if (options->conversion.records_provenance) {
         provenance_record(context->arena, source, options->conversion.source_repo);
     }
-    return true;
+    return !options->rotate || rotate_model(context, &source->model);
 }
