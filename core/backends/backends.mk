@@ -44,7 +44,7 @@ $(KERNEL_LIST): always
 .PHONY: always
 
 # The CPU. Following variables through unrolled vector code would double the time that -g takes.
-SET_SOURCES := $(patsubst %,core/backends/cpu/%.c,batch floats kernel product sweeper)
+SET_SOURCES := $(patsubst %,core/backends/cpu/%.c,batch floats kernel product rounder sweeper)
 KERNEL_CFLAGS = $(patsubst -g,-g1,$(COMPILE_FLAGS))
 define instruction_set_rules
 $(KERNEL_BUILD)/$(1)/%.o: core/backends/cpu/%.c
@@ -54,12 +54,18 @@ $(KERNEL_BUILD)/$(1)/%.o: core/kernels/types/%.h
 	@mkdir -p $$(@D)
 	$$(CC) $$(KERNEL_CFLAGS) $(call set_flags,$(1)) $$(call kernel_flags,$$*) -MMD -MP -c -o $$@ \
 	    core/backends/cpu/kernel.c
+$(KERNEL_BUILD)/$(1)/%.rounder.o: core/kernels/types/%.h
+	@mkdir -p $$(@D)
+	$$(CC) $$(KERNEL_CFLAGS) $(call set_flags,$(1)) $$(call kernel_flags,$$*) -MMD -MP -c -o $$@ \
+	    core/backends/cpu/rounder.c
 endef
 $(foreach set,$(INSTRUCTION_SETS),$(eval $(call instruction_set_rules,$(set))))
 objects_in_sets = $(foreach set,$(INSTRUCTION_SETS),$(patsubst %,$(KERNEL_BUILD)/$(set)/%.o,$(1)))
-TYPE_OBJECTS := $(call objects_in_sets,$(KERNELS))
+TYPE_OBJECTS := $(call objects_in_sets,$(KERNELS) $(KERNELS:%=%.rounder))
 SET_OBJECTS := $(call objects_in_sets,batch floats product sweeper) $(TYPE_OBJECTS)
 $(KERNEL_BUILD)/avx2/product.o $(KERNEL_BUILD)/avx2/sweeper.o: KERNEL_CFLAGS += -mfma
+$(call objects_in_sets,sweeper): INCLUDES += -I$(KERNEL_BUILD)
+$(call objects_in_sets,sweeper): | $(KERNEL_LIST)
 
 # CUDA: PTX, which the driver compiles for the card at hand. The kernels use nothing newer than
 # Maxwell, so the PTX is relabelled for the cards and drivers that nvcc no longer names, provided
