@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
+
+#include "core/system/system.h"
 
 #if defined(__has_feature)
 #if __has_feature(address_sanitizer)
@@ -121,10 +121,10 @@ void *arena_array(struct arena *arena, size_t count, size_t size) {
 }
 
 void arena_forget(void *memory, size_t size) {
-    size_t page = (size_t)getpagesize();
+    size_t page = system_page_bytes();
     size_t skipped = -(uintptr_t)memory % page;
     if (size >= skipped + page) {
-        madvise((char *)memory + skipped, (size - skipped) / page * page, MADV_DONTNEED);
+        system_forget_pages((char *)memory + skipped, (size - skipped) / page * page);
     }
 }
 
