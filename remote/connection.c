@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "core/support/clock.h"
+#include "core/support/guard.h"
 
 // A transfer that brings less than this within the timeout has stalled.
 #define PROGRESS_BYTES 1024
@@ -63,8 +64,9 @@ struct connection *connection_create(const struct network_settings *settings) {
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
-    // Otherwise ending a transfer waits for a name look-up that hangs.
-    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
+    // Otherwise ending a transfer waits for a name look-up that hangs. But it leaves a thread
+    // behind in libcurl, which only a program that is about to end can afford.
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, guard_has_host() ? 0L : 1L);
 #endif
     if (settings->ca_file) {
         curl_easy_setopt(easy, CURLOPT_CAINFO, settings->ca_file);

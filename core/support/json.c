@@ -1,12 +1,15 @@
 #include "core/support/json.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "core/support/guard.h"
 
 #define STORED_NUL "\xC0\x80"
 #define LARGEST_EXACT_INTEGER 9007199254740992.0
@@ -18,8 +21,9 @@ static void delete_tree(void *tree) {
     cJSON_Delete(tree);
 }
 
-// A large tokenizer has millions of values, and malloc would double their cost in time. So cJSON
-// takes them from the arena while this thread parses; all other use of it goes to malloc as before.
+// A large tokenizer has millions of values, and malloc would double their cost in time. So in our
+// own programs, cJSON takes them from the arena while this thread parses. Its hooks are the whole
+// process's, so under a host they are left alone.
 static _Thread_local struct arena *parsing_arena;
 
 static void *allocate(size_t size) {
@@ -34,6 +38,20 @@ static void release(void *memory) {
 
 static void install_allocator(void) {
     cJSON_InitHooks(&(cJSON_Hooks){allocate, release});
+}
+
+static cJSON *parse_into(struct arena *arena, struct text text, const char **end) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!guard_has_host()) {
+        pthread_once(&once, install_allocator);
+        parsing_arena = arena;
+    }
+    cJSON *tree = cJSON_ParseWithLengthOpts(text.data, text.size + 1, end, true);
+    if (parsing_arena == NULL && tree != NULL) {
+        arena_defer(arena, delete_tree, tree);
+    }
+    parsing_arena = NULL;
+    return tree;
 }
 
 // What Python writes and cJSON cannot read, and what stands in for it.
@@ -172,12 +190,11 @@ static cJSON *parse(struct context *context, struct arena *scratch, const char *
         text = (struct text){rewritten, measured.size};
     }
     const char *end = text.data;
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, install_allocator);
-    parsing_arena = context->arena;
-    cJSON *tree = cJSON_ParseWithLengthOpts(text.data, text.size + 1, &end, true);
-    parsing_arena = NULL;
-    if (tree == NULL) {
+    errno = 0;
+    cJSON *tree = parse_into(context->arena, text, &end);
+    if (tree == NULL && errno == ENOMEM) {
+        error_set(context->error, FAULT_SYSTEM, "%s: out of memory", name);
+    } else if (tree == NULL) {
         set_syntax_error(context->error, name, text.data, (size_t)(end - text.data));
     }
     return tree;
