@@ -7,7 +7,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "core/support/numbers.h"
@@ -34,18 +33,6 @@ struct reference {
     uint16_t *other_depths;    // the same, of the model that is compared
     struct summary *other_summaries;
 };
-
-bool sample_text_read(struct context *context, struct bytes *bytes, struct text *text) {
-    if (!bytes_read_text(context, bytes, text)) {
-        return false;
-    }
-    if (text->size == 0 || bytes_stand_in(bytes) != NULL || strlen(text->data) != text->size ||
-        !utf8_is_valid(*text)) {
-        return bytes_fail_not_a(bytes, "plain text in UTF-8 or UTF-16", context->error);
-    }
-    text->size -= text->data[text->size - 1] == '\n';
-    return true;
-}
 
 // The total is NaN if a logit is NaN or the largest is infinite.
 static struct summary summarise(const struct reference *reference, const float *logits,

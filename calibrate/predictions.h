@@ -2,11 +2,7 @@
 #pragma once
 
 #include "calibrate/runtime/runtime.h"
-#include "core/sources/bytes.h"
-
-// Reads a text as people save it, up to WHOLE_FILE_LIMIT, and refuses what is not UTF-8. As in
-// llama.cpp's tools, a last newline is dropped.
-bool sample_text_read(struct context *context, struct bytes *bytes, struct text *text);
+#include "calibrate/sample_text.h"
 
 // The text is cut into chunks of the runtime's size. In each, the predictions made at
 // `first_scored` and later are compared, but for the last, whose answer is unknown.

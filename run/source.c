@@ -1,6 +1,5 @@
 #include "run/source.h"
 
-#include <fnmatch.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include "convert/lora/adapter.h"
 #include "convert/lora/origin.h"
 #include "convert/lora/settings.h"
+#include "core/support/pattern.h"
 #include "quantize/rotation.h"
 #include "remote/names.h"
 #include "remote/remote.h"
@@ -72,7 +72,7 @@ static struct folder *open_base(struct context *context, const struct conversion
 static bool are_adapter_types(struct arena *arena, const char *types) {
     char *rest = arena_string(arena, types);
     for (const char *type = strsep(&rest, ","); type != NULL; type = strsep(&rest, ",")) {
-        if (fnmatch("*( )@(auto|f32|f16|bf16|q8_0)*( )", type, FNM_EXTMATCH | FNM_CASEFOLD) != 0) {
+        if (!regex_matches("^ *([Aa][Uu][Tt][Oo]|[Ff]32|[Bb]?[Ff]16|[Qq]8_0) *$", type)) {
             return false;
         }
     }

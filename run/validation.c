@@ -1,43 +1,28 @@
 #include "run/validation.h"
 
-#include <omp.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "convert/convert.h"
 #include "gguf/format.h"
 #include "remote/check/receipt.h"
 #include "remote/remote.h"
 #include "run/claims.h"
 #include "run/open.h"
 #include "run/save.h"
+#include "run/validation_source.h"
 #include "validate/formats/formats.h"
 #include "validate/formats/local_paths.h"
 
 #define DEFAULT_SAMPLE_FRACTION 0.01
-#define DEFAULT_KLD_CONTEXT 512
-#define DEFAULT_KLD_CHUNKS 16
-
-// The checkpoint as one kind of file, such as a projector, is converted from it.
-struct conversion {
-    struct convert_options options;
-    const struct model *model;
-};
 
 struct validation {
     struct context *context;
     struct validation_options options;
     struct device *device;
-    struct model source;       // if it is a GGUF file
-    struct folder *checkpoint; // if it is not
-    struct folder *lora;       // merged into the checkpoint, or NULL
-    struct folder *tokenizer;  // in place of the checkpoint's, or NULL
-    struct conversion *conversions;
-    size_t conversion_count;
-    const struct model **sources; // for each file; NULL where there is none
-    struct reference *reference;  // for --kld
-    struct bytes **inputs;        // every file that has been opened
+    struct validation_source source; // without a name if there is none
+    const struct model **sources;    // for each file; NULL where there is none
+    struct reference *reference;     // for --kld
+    struct bytes **inputs;           // every file that has been opened
     size_t input_count;
 };
 
@@ -48,159 +33,91 @@ static void remember_inputs(struct validation *validation, const struct model *m
     }
 }
 
-static bool prepare_kld(struct validation *validation) {
-    struct error *error = validation->context->error;
-    const char *source = validation->options.against;
-    struct behaviour_options *options = &validation->options.behaviour;
-    if (validation->options.kld == NULL) {
-        return (options->chunk_tokens == 0 && options->most_chunks == 0 &&
-                options->most_divergence == 0 && options->least_agreement == 0) ||
+static bool check_kld_usage(const struct validation_options *options, bool has_source,
+                            struct error *error) {
+    const struct behaviour_options *flags = &options->behaviour;
+    if (options->kld == NULL && options->kld_text == NULL) {
+        return (flags->chunk_tokens == 0 && flags->most_chunks == 0 &&
+                flags->most_divergence == 0 && flags->least_agreement == 0) ||
                fail(error, FAULT_USAGE,
                     "--max-kld, --min-top-agreement, --kld-chunks and --kld-context need --kld "
                     "TEXT");
     }
-    bool is_runnable = source != NULL && !is_remote_name(source) && names_gguf(source);
-    for (size_t index = 0; index < validation->options.files.count; index++) {
-        is_runnable = is_runnable && !is_remote_name(validation->options.files.items[index]);
+    if (!has_source) {
+        return fail(error, FAULT_USAGE, "--kld needs --against SOURCE");
     }
-    if (!is_runnable) {
-        return fail(
-            error, FAULT_USAGE,
-            "--kld runs local GGUF files, and needs --against one; convert or download first");
+    if (flags->chunk_tokens != 0 &&
+        (flags->chunk_tokens < LEAST_KLD_CONTEXT || flags->chunk_tokens > MOST_KLD_CONTEXT)) {
+        return fail(error, FAULT_USAGE, "--kld-context is from %d to %d", LEAST_KLD_CONTEXT,
+                    MOST_KLD_CONTEXT);
     }
-    options->chunk_tokens = options->chunk_tokens > 0 ? options->chunk_tokens : DEFAULT_KLD_CONTEXT;
-    options->most_chunks = options->most_chunks > 0 ? options->most_chunks : DEFAULT_KLD_CHUNKS;
-    options->threads = validation->options.threads;
-    options->uses_gpu = !starts_with(validation->options.device, "cpu");
-    omp_set_num_threads(options->threads);
-    if (options->chunk_tokens < LEAST_CHUNK_TOKENS || options->chunk_tokens > MOST_CHUNK_TOKENS) {
-        return fail(error, FAULT_USAGE, "--kld-context is from %d to %d", LEAST_CHUNK_TOKENS,
-                    MOST_CHUNK_TOKENS);
-    }
-    if (options->least_agreement > 1) {
-        return fail(error, FAULT_USAGE, "--min-top-agreement is at most 1; 0.9 means 90%%");
-    }
-    return true;
+    return flags->least_agreement <= 1 ||
+           fail(error, FAULT_USAGE, "--min-top-agreement is at most 1; 0.9 means 90%%");
 }
 
-static bool run_source(struct validation *validation) {
+static bool check_usage(const struct validation_options *options, bool has_source,
+                        struct error *error) {
+    if (options->sample_fraction > 1) {
+        return fail(error, FAULT_USAGE, "--sample-share is at most 1; 0.05 means 5%%");
+    }
+    if (!has_source && (options->limits.ratio > 0 || options->limits.absolute > 0)) {
+        return fail(error, FAULT_USAGE, "a limit on the error needs --against SOURCE");
+    }
+    if ((options->lora != NULL || options->tokenizer != NULL) &&
+        (options->against == NULL || names_gguf(options->against))) {
+        return fail(error, FAULT_USAGE, "--lora and --tokenizer need --against a checkpoint");
+    }
+    return check_kld_usage(options, has_source, error);
+}
+
+static bool open_reference(struct validation *validation) {
     struct context *context = validation->context;
-    const struct validation_options *options = &validation->options;
-    struct bytes *text = open_bytes(context, options->kld);
-    if (text == NULL) {
+    struct validation_options *options = &validation->options;
+    struct bytes *text =
+        options->kld_text != NULL ? options->kld_text : open_bytes(context, options->kld);
+    const struct model *source =
+        text == NULL ? NULL : validation_source_for(context, &validation->source, NULL);
+    if (source == NULL) {
         return false;
     }
     *arena_push(context->arena, validation->inputs, validation->input_count) = text;
-    struct meter meter = task_begin(validation->context->listener, "Running the source");
-    validation->reference =
-        behaviour_of_source(context, options->against, text, &options->behaviour, meter);
-    task_end(validation->context->listener);
+    options->behaviour.machine = (struct forward_options){
+        .device_name = options->device, .device = validation->device, .threads = options->threads};
+    validation->reference = reference_open(context, source, text, &options->behaviour);
     return validation->reference != NULL;
-}
-
-// libllama may end the process on a file that is unsound, so such a file is not run.
-static bool run_file(struct validation *validation, const char *path, struct report *report) {
-    for (size_t index = 0; index < report->finding_count; index++) {
-        const struct finding *finding = &report->findings[index];
-        if (finding->severity == SEVERITY_ERROR && finding->check != CHECK_SOURCE) {
-            report_add(report, CHECK_BEHAVIOUR, SEVERITY_NOTICE, "not-run", "",
-                       "the model was not run, because of its errors");
-            return true;
-        }
-    }
-    struct meter meter = task_begin(validation->context->listener, "Running");
-    bool ok = check_behaviour(validation->context, report, path, validation->reference,
-                              &validation->options.behaviour, meter);
-    task_end(validation->context->listener);
-    return ok;
 }
 
 // Checks the options, and opens the device and the source.
 static bool validation_start(struct validation *validation) {
     struct context *context = validation->context;
     struct validation_options *options = &validation->options;
-    if (options->sample_fraction > 1) {
-        return fail(context->error, FAULT_USAGE, "--sample-share is at most 1; 0.05 means 5%%");
-    }
-    if (options->against == NULL && (options->limits.ratio > 0 || options->limits.absolute > 0)) {
-        return fail(context->error, FAULT_USAGE, "a limit on the error needs --against SOURCE");
-    }
-    if ((options->lora != NULL || options->tokenizer != NULL) &&
-        (options->against == NULL || names_gguf(options->against))) {
-        return fail(context->error, FAULT_USAGE,
-                    "--lora and --tokenizer need --against a checkpoint");
-    }
+    bool has_source = options->against != NULL || options->source != NULL;
     if (options->sample_fraction == 0) {
         options->sample_fraction = options->sample ? DEFAULT_SAMPLE_FRACTION : 1;
     }
-    if (!prepare_kld(validation)) {
-        return false;
-    }
-    validation->device = device_open(context, validation->options.device, NULL);
-    if (validation->device == NULL || options->against == NULL) {
-        return validation->device != NULL;
-    }
-    if (names_gguf(options->against)) {
-        return open_gguf(context, options->against, &validation->source) &&
-               (options->kld == NULL || run_source(validation));
-    }
-    validation->checkpoint = open_folder(context, options->against, false);
-    return validation->checkpoint != NULL &&
-           (options->lora == NULL ||
-            (validation->lora = open_folder(context, options->lora, false)) != NULL) &&
-           (options->tokenizer == NULL ||
-            (validation->tokenizer = open_folder(context, options->tokenizer, false)) != NULL);
+    return check_usage(options, has_source, context->error) &&
+           (validation->device = device_open(context, options->device, NULL)) != NULL &&
+           (!has_source || validation_source_open(context, options, &validation->source)) &&
+           ((options->kld == NULL && options->kld_text == NULL) || open_reference(validation));
 }
 
-static bool has_tensor_like(const struct model *model, const char *part) {
-    for (size_t index = 0; index < model->tensor_count; index++) {
-        if (strstr(model->tensors[index].name, part) != NULL) {
-            return true;
+// ggml may end the process on a file that is unsound, so such a file is not run.
+static bool run_file(struct validation *validation, struct report *report) {
+    const char *architecture =
+        metadata_string(&report->model->metadata, "general.architecture", "");
+    const char *obstacle = equals(architecture, "clip") ? "it is a projector" : NULL;
+    for (size_t index = 0; index < report->finding_count; index++) {
+        const struct finding *finding = &report->findings[index];
+        if (finding->severity == SEVERITY_ERROR && finding->check != CHECK_SOURCE) {
+            obstacle = "of its errors";
         }
     }
-    return false;
-}
-
-// The options that the file was evidently converted with.
-static struct convert_options options_like(const struct validation *validation,
-                                           const struct model *model) {
-    return (struct convert_options){
-        .checkpoint.lora = validation->lora,
-        .tokenizer = validation->tokenizer,
-        .accepts_differences = true,
-        .vocabulary_only = model->tensor_count == 0,
-        .projector = equals(metadata_string(&model->metadata, "general.architecture", ""), "clip"),
-        .prediction_only = has_tensor_like(model, ".nextn.") && !has_tensor_like(model, "blk.0."),
-        .fuse_experts = has_tensor_like(model, ".ffn_gate_up_exps."),
-        .dense_modules = model_tensor(model, "dense_2.weight") != NULL,
-    };
-}
-
-static bool are_alike(const struct convert_options *a, const struct convert_options *b) {
-    return a->vocabulary_only == b->vocabulary_only && a->projector == b->projector &&
-           a->prediction_only == b->prediction_only && a->fuse_experts == b->fuse_experts &&
-           a->dense_modules == b->dense_modules;
-}
-
-// Files of one kind get the same model, so that it is read once for all of them.
-static const struct model *source_for(struct validation *validation, const struct model *file) {
-    struct arena *arena = validation->context->arena;
-    if (validation->checkpoint == NULL) {
-        return &validation->source;
+    if (obstacle == NULL) {
+        return check_behaviour(validation->context, report, validation->reference);
     }
-    struct convert_options options = options_like(validation, file);
-    for (size_t index = 0; index < validation->conversion_count; index++) {
-        if (are_alike(&validation->conversions[index].options, &options)) {
-            return validation->conversions[index].model;
-        }
-    }
-    struct model *model = arena_new(arena, struct model, 1);
-    if (!convert_model(validation->context, validation->checkpoint, &options, model)) {
-        return NULL;
-    }
-    *arena_push(arena, validation->conversions, validation->conversion_count) =
-        (struct conversion){options, model};
-    return model;
+    report_add(report, CHECK_BEHAVIOUR, SEVERITY_NOTICE, "not-run", "",
+               "the model was not run, because %s", obstacle);
+    return true;
 }
 
 static bool check_header(struct validation *validation, struct report *report,
@@ -211,19 +128,21 @@ static bool check_header(struct validation *validation, struct report *report,
     if (!check_template_syntax(validation->context, report)) {
         return false;
     }
-    if (validation->options.against == NULL) {
+    if (validation->source.name == NULL) {
         return true;
     }
     const char *adapter = metadata_string(&report->model->metadata, MERGED_ADAPTER_KEY, NULL);
-    if (adapter != NULL && validation->checkpoint != NULL && validation->lora == NULL) {
+    if (adapter != NULL && validation->source.checkpoint != NULL &&
+        validation->source.lora == NULL) {
         report_add(report, CHECK_SOURCE, SEVERITY_NOTICE, "merged-adapter", MERGED_ADAPTER_KEY,
                    "the adapter %s was merged into this file; name it with --lora", adapter);
     }
-    if ((*source = source_for(validation, report->model)) == NULL) {
+    if ((*source = validation_source_for(validation->context, &validation->source,
+                                         report->model)) == NULL) {
         return false;
     }
     remember_inputs(validation, *source);
-    check_source(report, *source, validation->checkpoint != NULL);
+    check_source(report, *source, validation->source.checkpoint != NULL);
     return true;
 }
 
@@ -238,11 +157,15 @@ static bool check_weights(struct validation *validation, struct report *reports,
             *arena_push(context->arena, group, count) = &reports[index];
         }
     }
-    struct meter meter = task_begin(context->listener, "Checking");
+    const struct stages *stages =
+        validation->reference == NULL ? NULL : reference_stages(validation->reference, source);
+    struct meter meter = task_begin(
+        context->listener, stages == NULL ? "Checking" : "Checking, and running the source");
     struct numbers_options numbers = {
         .source = source,
         .limits = validation->options.limits,
         .fraction = validation->options.sample_fraction,
+        .stages = stages,
         .device = validation->device,
         .threads = validation->options.threads,
         .progress = meter.update,
@@ -261,8 +184,7 @@ static bool open_file(struct validation *validation, const char *name, struct re
     *report = (struct report){
         .arena = context->arena,
         .name = remote_shown_name(context->arena, name),
-        .source_name =
-            validation->checkpoint != NULL ? validation->checkpoint->name : validation->source.name,
+        .source_name = validation->source.name,
         .has_run = {[CHECK_STRUCTURE] = true},
         .ignored = options->ignored.items,
         .ignored_count = options->ignored.count,
@@ -298,8 +220,7 @@ static bool check_files(struct validation *validation, struct report *reports) {
         struct report *report = &reports[index];
         if (report->model != NULL &&
             ((!report->has_run[CHECK_NUMBERS] && !check_weights(validation, reports, index)) ||
-             (validation->reference != NULL &&
-              !run_file(validation, files->items[index], report)))) {
+             (validation->reference != NULL && !run_file(validation, report)))) {
             return false;
         }
         if (options->on_report != NULL) {

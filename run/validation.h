@@ -12,6 +12,9 @@ struct validation_options {
     // Optional: called as each file's report is ready.
     void (*on_report)(void *user, const struct report *report);
     void *user;
+    // Optional, for a caller that has them open: in place of `against`, and of `kld`.
+    const struct model *source;
+    struct bytes *kld_text;
 
     // Filled by the three tables.
     const char *against;

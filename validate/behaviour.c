@@ -4,51 +4,163 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "calibrate/sample_text.h"
 #include "core/support/numbers.h"
+#include "validate/checks.h"
+#include "validate/predictions.h"
 
-// The model closes with `own`.
-static struct runtime *open_model(struct context *own, const char *path,
-                                  const struct behaviour_options *options) {
-    return runtime_open(own, path,
-                        &(struct runtime_options){options->threads, options->uses_gpu,
-                                                  options->chunk_tokens, NULL});
+#define DEFAULT_CONTEXT 512
+#define DEFAULT_CHUNKS 16
+#define TOKENIZER_PREFIX "tokenizer."
+// A space may become a mark of three bytes, each a token.
+#define MOST_TOKENS_A_BYTE 4
+
+struct reference {
+    struct context own; // its arena holds the source's run, and ends when that is over
+    const struct model *source;
+    struct bytes *text;
+    struct behaviour_options options;
+    struct forward *forward;
+    struct predictions *predictions;
+    bool has_run;
+};
+
+static int64_t own_integer(const struct model *model, const char *key, int64_t fallback) {
+    value_integer(model_architecture_value(model, key), 0, &fallback);
+    return fallback;
 }
 
-static struct reference *record_source(struct context *context, struct runtime *runtime,
-                                       struct bytes *file, struct text text, int64_t most_chunks,
-                                       struct meter meter) {
-    struct passage passage = {.chunk_tokens = runtime_chunk_tokens(runtime)};
-    if (!runtime_tokenize(context, runtime, text, false, &passage.tokens)) {
-        return NULL;
-    }
-    if (passage.tokens.count < passage.chunk_tokens || passage.chunk_tokens < LEAST_CHUNK_TOKENS) {
-        error_set(context->error, FAULT_INPUT,
-                  "%s: has %" PRId64 " tokens, and one chunk takes %" PRId64
-                  "; use a longer text, or a smaller --kld-context",
-                  file->name, passage.tokens.count, passage.chunk_tokens);
-        return NULL;
-    }
-    // The first half of each chunk is context alone.
-    passage.first_scored = passage.chunk_tokens / 2;
-    passage.chunk_work = text.size * passage.chunk_tokens / passage.tokens.count;
-    passage.tokens.count =
-        MIN(passage.tokens.count / passage.chunk_tokens, most_chunks) * passage.chunk_tokens;
-    return reference_record(context, runtime, passage, meter);
+static int64_t vocabulary_of(const struct model *model) {
+    const struct value *tokens = metadata_get(&model->metadata, "tokenizer.ggml.tokens");
+    return tokens == NULL ? 0 : (int64_t)tokens->count;
 }
 
-struct reference *behaviour_of_source(struct context *context, const char *path, struct bytes *text,
-                                      const struct behaviour_options *options, struct meter meter) {
+static bool predicts_tokens(const struct model *model) {
+    return is_text_model(model) && vocabulary_of(model) > 0 &&
+           own_integer(model, "attention.causal", 1) != 0 &&
+           own_integer(model, "pooling_type", 0) == 0 &&
+           model_tensor(model, "enc.output_norm.weight") == NULL;
+}
+
+struct forward *behaviour_describe(struct context *context, const struct model *model,
+                                   struct bytes *text, const struct behaviour_options *options) {
     struct text content;
     if (!sample_text_read(context, text, &content)) {
         return NULL;
     }
-    struct context own = {arena_create_scratch(context->arena), context->error, context->listener};
-    struct runtime *runtime = open_model(&own, path, options);
-    struct reference *reference = runtime == NULL ? NULL
-                                                  : record_source(context, runtime, text, content,
-                                                                  options->most_chunks, meter);
-    arena_destroy(own.arena);
-    return reference;
+    int64_t length = options->chunk_tokens > 0 ? options->chunk_tokens : DEFAULT_CONTEXT;
+    int64_t trained = own_integer(model, "context_length", 0);
+    length = trained > 0 ? MIN(length, trained) : length;
+    if (!predicts_tokens(model) || length < LEAST_KLD_CONTEXT) {
+        error_set(context->error, FAULT_INPUT,
+                  "%s: only a model that predicts a text's next token can be measured",
+                  model->name);
+        return NULL;
+    }
+    int64_t chunks = MIN(options->most_chunks > 0 ? options->most_chunks : DEFAULT_CHUNKS,
+                         MOST_TOKENS_A_BYTE * (int64_t)content.size / length + 1);
+    struct corpus corpus = {.documents = &content, .document_count = 1, .chunk_tokens = length};
+    struct forward *forward = forward_open(
+        context, model, &(struct sample){.corpus = &corpus, .most_tokens = chunks * length});
+    if (forward == NULL && context->error->fault == FAULT_USAGE) {
+        error_set(context->error, FAULT_INPUT,
+                  "%s: is shorter than one chunk of %" PRId64 " tokens; use a longer text",
+                  text->name, length);
+    } else if (forward == NULL) {
+        (void)fail_within(context->error, "%s: llama.cpp cannot run it", model->name);
+    }
+    return forward;
+}
+
+static void end_source_run(void *user) {
+    struct reference *reference = user;
+    arena_destroy(reference->own.arena);
+    reference->own.arena = NULL;
+}
+
+struct reference *reference_open(struct context *context, const struct model *source,
+                                 struct bytes *text, const struct behaviour_options *options) {
+    struct reference *reference = arena_new(context->arena, struct reference, 1);
+    *reference =
+        (struct reference){.own = *context, .source = source, .text = text, .options = *options};
+    if ((reference->forward = behaviour_describe(context, source, text, options)) == NULL) {
+        return NULL;
+    }
+    struct chunks chunks = forward_chunks(reference->forward);
+    struct forward_options *machine = &reference->options.machine;
+    const char *folder = getenv("TMPDIR");
+    machine->spill_path =
+        arena_format(context->arena, "%s/ingot", folder == NULL || !*folder ? "/tmp" : folder);
+    reference->options.chunk_tokens = chunks.chunk_tokens;
+    reference->predictions = predictions_open(context, chunks, vocabulary_of(source),
+                                              machine->spill_path, machine->threads);
+    reference->own.arena = arena_create_scratch(context->arena);
+    arena_defer(context->arena, end_source_run, reference);
+    return reference->predictions == NULL ? NULL : reference;
+}
+
+const struct stages *reference_stages(struct reference *reference, const struct model *model) {
+    if (model != reference->source || reference->has_run) {
+        return NULL;
+    }
+    reference->has_run = true;
+    return forward_stages(&reference->own, reference->forward, &reference->options.machine,
+                          predictions_recorder(reference->predictions));
+}
+
+static bool wants_nothing(void *user, const struct tensor *tensor, int64_t first, int64_t rows) {
+    (void)user, (void)tensor, (void)first, (void)rows;
+    return false;
+}
+
+static bool run_stages(struct context *context, const struct reference *reference,
+                       const struct model *model, const struct stages *stages) {
+    struct meter meter = task_begin(context->listener, "Running");
+    struct stream stream = {
+        .model = model,
+        .device = reference->options.machine.device,
+        .threads = reference->options.machine.threads,
+        .stages = stages,
+        .wants = wants_nothing,
+        .progress = meter.update,
+        .progress_user = meter.user,
+    };
+    bool ok = stream_run(context, &stream);
+    task_end(context->listener);
+    return ok;
+}
+
+// The file must be given the source's tokens, even if its own tokenizer would choose others.
+static const struct model *with_tokenizer_of(struct arena *arena, const struct model *file,
+                                             const struct model *source) {
+    struct model *model = arena_copy(arena, file, sizeof *file);
+    model->metadata = (struct metadata){0};
+    const struct metadata *parts[] = {&file->metadata, &source->metadata};
+    for (size_t part = 0; part < COUNT_OF(parts); part++) {
+        for (size_t index = 0; index < parts[part]->count; index++) {
+            const struct metadata_entry *entry = &parts[part]->entries[index];
+            if (starts_with(entry->key, TOKENIZER_PREFIX) == (part == 1)) {
+                metadata_set(arena, &model->metadata, entry->key, entry->value);
+            }
+        }
+    }
+    return model;
+}
+
+static bool score_file(struct context *context, const struct reference *reference,
+                       const struct model *file, struct token_score *scores) {
+    const struct model *model = with_tokenizer_of(context->arena, file, reference->source);
+    struct forward *forward =
+        behaviour_describe(context, model, reference->text, &reference->options);
+    if (forward == NULL) {
+        return false;
+    }
+    if (forward_chunks(forward).chunk_tokens != reference->options.chunk_tokens) {
+        return fail(context->error, FAULT_INPUT, "the model has a shorter context than its source");
+    }
+    return run_stages(context, reference, model,
+                      forward_stages(context, forward, &reference->options.machine,
+                                     predictions_scorer(reference->predictions, scores)));
 }
 
 struct sums {
@@ -67,8 +179,8 @@ static struct estimate mean_of(struct sums sums, int64_t count) {
     return (struct estimate){mean, sqrt(variance / (double)(count - 1))};
 }
 
-static struct estimate perplexity_of(struct sums surprises, int64_t count) {
-    struct estimate mean = mean_of(surprises, count);
+static struct estimate perplexity_of(struct sums losses, int64_t count) {
+    struct estimate mean = mean_of(losses, count);
     return (struct estimate){exp(mean.value), exp(mean.value) * mean.error};
 }
 
@@ -88,13 +200,13 @@ static double percentile(const struct token_score *sorted, int64_t count, double
 static struct behaviour summarise(struct token_score *scores, int64_t count) {
     struct sums divergences = {0};
     struct sums agreements = {0};
-    struct sums surprises = {0};
-    struct sums source_surprises = {0};
+    struct sums losses = {0};
+    struct sums source_losses = {0};
     for (const struct token_score *score = scores; score < scores + count; score++) {
         add(&divergences, score->divergence);
         add(&agreements, score->agrees);
-        add(&surprises, score->surprise);
-        add(&source_surprises, score->reference_surprise);
+        add(&losses, score->loss);
+        add(&source_losses, score->source_loss);
     }
     qsort(scores, count, sizeof *scores, compare_divergences);
     return (struct behaviour){
@@ -104,8 +216,8 @@ static struct behaviour summarise(struct token_score *scores, int64_t count) {
         .divergence_p999 = percentile(scores, count, 0.999),
         .largest_divergence = scores[count - 1].divergence,
         .top_agreement = mean_of(agreements, count),
-        .perplexity = perplexity_of(surprises, count),
-        .source_perplexity = perplexity_of(source_surprises, count),
+        .perplexity = perplexity_of(losses, count),
+        .source_perplexity = perplexity_of(source_losses, count),
     };
 }
 
@@ -124,20 +236,21 @@ static void judge(struct report *report, const struct behaviour_options *options
     }
 }
 
-bool check_behaviour(struct context *context, struct report *report, const char *path,
-                     struct reference *reference, const struct behaviour_options *options,
-                     struct meter meter) {
+bool check_behaviour(struct context *context, struct report *report, struct reference *reference) {
+    const struct stages *stages = reference_stages(reference, reference->source);
+    if (stages != NULL && !run_stages(context, reference, reference->source, stages)) {
+        return false;
+    }
+    end_source_run(reference);
     struct context own = {arena_create_scratch(context->arena), context->error, context->listener};
-    int64_t count = reference_token_count(reference);
+    int64_t count = predictions_count(reference->predictions);
     struct token_score *scores = arena_new(own.arena, struct token_score, count);
-    struct runtime *runtime = open_model(&own, path, options);
-    bool has_run =
-        runtime != NULL && reference_compare(reference, runtime, meter, scores, own.error);
+    bool has_run = score_file(&own, reference, report->model, scores);
     report->has_run[CHECK_BEHAVIOUR] = true;
     if (has_run) {
         struct behaviour found = summarise(scores, count);
         report->behaviour = arena_copy(report->arena, &found, sizeof found);
-        judge(report, options);
+        judge(report, &reference->options);
     } else {
         report_add(report, CHECK_BEHAVIOUR, SEVERITY_ERROR, "does-not-run", "", "%s",
                    own.error->message);

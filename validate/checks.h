@@ -26,7 +26,8 @@ struct error_limits {
 struct numbers_options {
     const struct model *source; // or NULL
     struct error_limits limits;
-    double fraction; // of each tensor's rows to read, above 0 and up to 1
+    double fraction;             // of each tensor's rows to read, above 0 and up to 1
+    const struct stages *stages; // optional: they observe the source as it is read
     struct device *device;
     int threads;
     void (*progress)(void *progress_user, uint64_t done, uint64_t total);

@@ -253,6 +253,7 @@ static bool run_pass(struct context *context, struct pass pass) {
         .model = pass.streams_source ? options->source : pass.surveys->model,
         .device = options->device,
         .threads = options->threads,
+        .stages = pass.streams_source ? options->stages : NULL,
         .user = &pass,
         .wants = wants_rows,
         .consume = visit_chunk,

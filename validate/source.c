@@ -26,6 +26,7 @@ static const struct key_rule {
     {"model.rope.freq_base", .gguf = {FAIL, FAIL}, .checkpoint = {FAIL, WARN}},
     {"model.context_length", .gguf = {WARN, FAIL}, .checkpoint = {WARN, PASS}},
     {"model.*", .gguf = {FAIL, FAIL}, .checkpoint = {FAIL, PASS}},
+    {"prism.hadamard.*", .gguf = {FAIL, FAIL}, .checkpoint = {FAIL, FAIL}},
     {"tokenizer.ggml.tokens", .gguf = {FAIL, FAIL}, .checkpoint = {FAIL, FAIL}},
     {"tokenizer.ggml.merges", .gguf = {FAIL, FAIL}, .checkpoint = {FAIL, WARN}},
     {"tokenizer.ggml.[be]os_token_id", .gguf = {FAIL, FAIL}, .checkpoint = {WARN, WARN}},

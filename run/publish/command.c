@@ -4,9 +4,10 @@
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "core/system/system.h"
 
 #define MOST_OUTPUT_BYTES (64 << 10)
 #define POLL_MICROSECONDS 20000
@@ -16,7 +17,8 @@ static bool run_to(struct context *context, const char *const *words, int out) {
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
     pid_t child = 0;
-    int failure = posix_spawnp(&child, words[0], &actions, NULL, (char *const *)words, environ);
+    int failure =
+        posix_spawnp(&child, words[0], &actions, NULL, (char *const *)words, system_environment());
     posix_spawn_file_actions_destroy(&actions);
     if (failure != 0) {
         return fail(context->error, failure == ENOENT ? FAULT_USAGE : FAULT_SYSTEM,
@@ -37,7 +39,7 @@ bool command_run(struct context *context, const char *const *words, struct text 
     if (output == NULL) {
         return run_to(context, words, STDERR_FILENO);
     }
-    int out = memfd_create("output", MFD_CLOEXEC);
+    int out = system_anonymous_file();
     if (out < 0) {
         return fail_errno(context->error, "cannot run %s", words[0]);
     }

@@ -5,6 +5,7 @@
 #include "run/publish/modelfile.h"
 #include "run/publish/readme.h"
 #include "run/publish/staging.h"
+#include "run/publish/text.h"
 #include "run/save.h"
 #include "validate/formats/formats.h"
 
@@ -47,26 +48,37 @@ static void write_json(FILE *out, const struct material *material) {
     fprintf(out, "%s\n", json_print(material->arena, report));
 }
 
+static void write_text(FILE *out, const struct material *material) {
+    (void)material;
+    fputs(divergence_text, out);
+}
+
 static const struct document {
     const char *name;
     void (*write)(FILE *out, const struct material *material);
     bool needs_divergence;
+    bool needs_own_text; // the publisher's text may be private
 } documents[] = {
-    {"README.md", write_card, false},      {PLOT_NAME, write_plot, true},
-    {"Modelfile", write_modelfile, false}, {"report.html", write_html, false},
-    {"report.json", write_json, false},    {"report.xml", write_junit, false},
+    {"README.md", .write = write_card},
+    {PLOT_NAME, .write = write_plot, .needs_divergence = true},
+    {TEXT_NAME, .write = write_text, .needs_divergence = true, .needs_own_text = true},
+    {"Modelfile", .write = write_modelfile},
+    {"report.html", .write = write_html},
+    {"report.json", .write = write_json},
+    {"report.xml", .write = write_junit},
 };
+
+static bool belongs(const struct document *document, const struct publication *publication) {
+    return (publication->is_measured || !document->needs_divergence) &&
+           (publication->has_own_text || !document->needs_own_text);
+}
 
 void documents_list(struct arena *arena, struct publication *publication) {
     struct string_list *files = &publication->files;
     for (size_t index = 0; index < COUNT_OF(documents); index++) {
-        if (publication->is_measured || !documents[index].needs_divergence) {
+        if (belongs(&documents[index], publication)) {
             *arena_push(arena, files->items, files->count) = documents[index].name;
         }
-    }
-    // The publisher's own text may be private.
-    if (publication->is_measured && publication->has_own_text) {
-        *arena_push(arena, files->items, files->count) = TEXT_NAME;
     }
 }
 
@@ -91,7 +103,7 @@ bool documents_save(struct context *context, const char *folder,
     struct material material = {context->arena, publication, NULL};
     bool ok = prompt_format_find(context, publication->metadata, &material.format);
     for (size_t index = 0; ok && index < COUNT_OF(documents); index++) {
-        if (publication->is_measured || !documents[index].needs_divergence) {
+        if (belongs(&documents[index], publication)) {
             ok = save_document(context, folder, &documents[index], &material);
         }
     }

@@ -29,25 +29,53 @@ static const char *go_string(struct arena *arena, const char *text) {
     return quoted;
 }
 
+// Templates are run as if on one day (calibrate/runtime/jinja.h). Where a prompt spells that day or
+// the one before, Ollama puts in the real one.
+static const char *const dates[][2] = {
+    {"2026-01-15", "currentDate"},
+    {"15 Jan 2026", "currentDate"},
+    {"January 15, 2026", "currentDate"},
+    {"2026-01-14", "yesterdayDate"},
+};
+
+// The actions of a Go template that print the text.
+static const char *go_actions(struct arena *arena, const char *text) {
+    const char *actions = arena_format(arena, "{{ %s }}", go_string(arena, text));
+    for (size_t index = 0; index < COUNT_OF(dates); index++) {
+        actions = text_replace(arena, actions, dates[index][0],
+                               arena_format(arena, "\" }}{{ %s }}{{ \"", dates[index][1]));
+    }
+    return actions;
+}
+
+static bool holds_date(const char *text) {
+    for (size_t index = 0; index < COUNT_OF(dates); index++) {
+        if (strstr(text, dates[index][0]) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void write_template(FILE *out, struct arena *arena, const struct prompt_format *format) {
     fprintf(out,
             "TEMPLATE \"\"\"\n"
-            "{{- if .System }}{{ %s }}{{ .System }}{{ %s }}\n"
-            "{{- else }}{{ %s }}\n"
+            "{{- if .System }}%s{{ .System }}%s\n"
+            "{{- else }}%s\n"
             "{{- end }}\n"
             "{{- $last := \"none\" }}\n"
             "{{- range .Messages }}\n"
-            "  {{- if eq .Role \"assistant\" }}{{ %s }}{{ .Content }}{{ $last = \"answer\" }}\n"
+            "  {{- if eq .Role \"assistant\" }}%s{{ .Content }}{{ $last = \"answer\" }}\n"
             "  {{- else if ne .Role \"system\" }}\n"
-            "    {{- if eq $last \"answer\" }}{{ %s }}\n"
+            "    {{- if eq $last \"answer\" }}%s\n"
             "    {{- else if eq $last \"question\" }}{{ \"\\n\\n\" }}\n"
             "    {{- end }}{{ .Content }}{{ $last = \"question\" }}\n"
             "  {{- end }}\n"
             "{{- end }}\n"
-            "{{- if eq $last \"question\" }}{{ %s }}{{ end }}\"\"\"\n",
-            go_string(arena, format->before_system), go_string(arena, format->after_system),
-            go_string(arena, format->opening), go_string(arena, format->before_answer),
-            go_string(arena, format->after_answer), go_string(arena, format->cue));
+            "{{- if eq $last \"question\" }}%s{{ end }}\"\"\"\n",
+            go_actions(arena, format->before_system), go_actions(arena, format->after_system),
+            go_actions(arena, format->opening), go_actions(arena, format->before_answer),
+            go_actions(arena, format->after_answer), go_actions(arena, format->cue));
 }
 
 // A Modelfile has no escapes, so other text cannot be an instruction's value.
@@ -85,9 +113,9 @@ void modelfile_write(FILE *out, struct arena *arena, const struct modelfile *mod
     }
     if (format != NULL) {
         write_template(out, arena, format);
-        // The template's opening holds it too, so one that cannot be quoted still applies.
+        // The template's opening holds it too, so one that cannot be fixed text still applies.
         const char *system = format->default_system;
-        if (system != NULL && can_be_quoted(arena, text_of(system))) {
+        if (system != NULL && can_be_quoted(arena, text_of(system)) && !holds_date(system)) {
             fprintf(out, "SYSTEM \"%s\"\n", system);
         }
     }

@@ -1,17 +1,17 @@
 #include "run/publish/ollama.h"
 
-#include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "core/support/pattern.h"
 #include "run/file_kinds.h"
 #include "run/publish/command.h"
 #include "run/publish/modelfile.h"
 
 bool ollama_check(struct context *context, const char *name, const struct outcome *outcome) {
     const struct layout *layout = &outcome->outputs->layout;
-    if (fnmatch("[A-Za-z0-9_]*([A-Za-z0-9_.:/-])", name, FNM_EXTMATCH) != 0) {
+    if (!regex_matches("^[A-Za-z0-9_][A-Za-z0-9_.:/-]*$", name)) {
         return fail(context->error, FAULT_USAGE,
                     "--ollama needs a name such as my-model or my-model:q4, not '%s'", name);
     }

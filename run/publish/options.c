@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "run/open.h"
 #include "run/publish/upload.h"
 
 #define FIELD(name) offsetof(struct publish_options, name)
@@ -24,15 +23,14 @@ static const struct option own_options[] = {
 };
 
 static const struct option *rows_that_apply(struct arena *arena, const struct option *table) {
-    // The others would change the reference too, or make something that is no whole model.
-    static const char taken[] =
-        " --remote --model-name --metadata --lora --merge --base --tokenizer --calibrate --memory "
-        "--calibration-text --calibration-tokens --imatrix --target-size --target-bpw --effort "
-        "--allow-requantize --dry-run --ignore --split-max-size --split-max-tensors --no-mmproj ";
+    // These would make something that is not the whole model, or a file of their own.
+    static const char left_out[] =
+        " --mmproj --vocab-only --mtp --prune-layers --part --bigendian --ollama --save-imatrix "
+        "--save-tensor-types ";
     struct option *rows = NULL;
     size_t count = 0;
     for (; table->name != NULL; table++) {
-        if (strstr(taken, arena_format(arena, " %s ", table->name)) != NULL) {
+        if (strstr(left_out, arena_format(arena, " %s ", table->name)) == NULL) {
             *arena_push(arena, rows, count) = *table;
         }
     }
@@ -63,6 +61,5 @@ bool publish_options_check(struct context *context, const struct publish_options
     if (options->no_kld && (options->kld != NULL || options->kld_chunks > 0)) {
         return fail(context->error, FAULT_USAGE, "--no-kld excludes --kld and --kld-chunks");
     }
-    return (options->kld == NULL || open_bytes(context, options->kld) != NULL) &&
-           upload_check(context, options);
+    return upload_check(context, options);
 }

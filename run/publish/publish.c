@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "calibrate/quick/quick.h"
+#include "core/support/path.h"
 #include "quantize/recipes.h"
 #include "remote/remote.h"
 #include "run/open.h"
@@ -17,7 +18,6 @@
 #include "run/publish/text.h"
 #include "run/publish/upload.h"
 #include "run/run.h"
-#include "run/save.h"
 #include "run/source.h"
 #include "run/validation.h"
 
@@ -28,9 +28,14 @@ struct job {
     const struct publish_options *options;
     struct publication *publication;
     struct run_options run;
-    const char *reference; // the file that the quants are compared with
-    const char *reference_type;
-    bool adds_reference;             // it is the last of `run.types`, and was not asked for
+    struct source source; // as it is, without --rotate
+    struct bytes *text;   // that the divergence is measured on, or NULL
+
+    // A remote source is fetched once. The files are compared with an unquantized copy of it, which
+    // is one more output of the run.
+    const char *copy_type;           // or NULL
+    bool publishes_copy;             // that type was asked for anyway
+    const char *copy;                // its first file
     struct string_list passing_work; // paths of files that are made, and not published
 };
 
@@ -56,27 +61,58 @@ static const char *plain_name(struct arena *arena, const char *name) {
     return size == 0 ? "model" : arena_copy(arena, plain, size - (plain[size - 1] == '-'));
 }
 
-static void describe_source(struct job *job, const struct source *source) {
+static bool open_source(struct job *job) {
+    struct context quiet = {job->context->arena, job->context->error, NULL};
+    struct run_options plain = job->run;
+    plain.rotate = false;
+    if (!source_open(&quiet, &plain, &job->source)) {
+        return false;
+    }
+    const struct metadata *keys = &job->source.model.metadata;
+    if (!equals(metadata_string(keys, "general.type", "model"), "model")) {
+        return fail(quiet.error, FAULT_USAGE, "%s is no whole model; for an adapter, add --merge",
+                    job->source.model.name);
+    }
     const struct conversion_options *flags = &job->run.conversion;
-    const struct metadata *keys = &source->model.metadata;
-    const struct folder *folder = source->folder;
+    const struct folder *folder = job->source.folder;
     const char *name = flags->convert.model_name != NULL ? flags->convert.model_name
                        : folder != NULL                  ? folder->base_name
                                         : metadata_string(keys, "general.name", "");
     const char *repo = metadata_string(keys, SOURCE_REPO_KEY, NULL);
     *job->publication = (struct publication){
-        .name = plain_name(job->context->arena, name),
+        .name = plain_name(quiet.arena, name),
         .base_model = repo != NULL && is_repo_name(repo) ? repo : NULL,
         .is_finetune = flags->lora != NULL,
         .metadata = keys,
         .has_own_text = job->options->kld == NULL,
     };
-    // An encoder predicts no tokens.
-    int64_t is_causal = 1;
-    int64_t pooling = 0;
-    value_integer(model_architecture_value(&source->model, "attention.causal"), 0, &is_causal);
-    value_integer(model_architecture_value(&source->model, "pooling_type"), 0, &pooling);
-    job->publication->is_measured = !job->options->no_kld && is_causal && pooling == 0;
+    return true;
+}
+
+// A model that cannot be run, such as an encoder, is published without divergences, unless the user
+// has named a text for them.
+static bool choose_text(struct job *job) {
+    struct context *context = job->context;
+    const struct publish_options *options = job->options;
+    if (options->no_kld) {
+        return true;
+    }
+    struct bytes *text = options->kld != NULL
+                             ? open_bytes(context, options->kld)
+                             : bytes_from_memory(context->arena, TEXT_NAME, divergence_text,
+                                                 strlen(divergence_text));
+    struct behaviour_options one_chunk = {.most_chunks = 1};
+    if (text != NULL && behaviour_describe(context, &job->source.model, text, &one_chunk) != NULL) {
+        job->text = text;
+        job->publication->is_measured = true;
+        return true;
+    }
+    if (options->kld != NULL || context->error->fault != FAULT_INPUT) {
+        return false;
+    }
+    note(context->listener, NOTE_NOTICE, "no divergence is measured: %s", context->error->message);
+    *context->error = (struct error){0};
+    return true;
 }
 
 static const char *lossless_type(const struct model *model) {
@@ -88,25 +124,32 @@ static const char *lossless_type(const struct model *model) {
     return "F16";
 }
 
-// A local GGUF file is its own reference. Any other is written beside the types, if none is it.
-static void choose_reference(struct job *job, const struct model *model) {
+// Whether an option would make even an unquantized output differ from the source.
+static bool changes_every_output(const struct run_options *run) {
+    return has_size_target(run) || run->rotate || run->tensor_types.count > 0 ||
+           run->tensor_type_files.count > 0 || run->output_tensor_type != NULL ||
+           run->token_embedding_type != NULL || run->conversion.convert.fp8_as_q8;
+}
+
+static void choose_copy(struct job *job) {
     struct run_options *run = &job->run;
-    if (!run->is_conversion && !is_remote_name(run->source)) {
-        job->reference = run->source;
+    const struct model *model = &job->source.model;
+    bool is_remote = false;
+    for (size_t index = 0; index < model->source_count; index++) {
+        is_remote = is_remote || model->sources[index]->is_remote;
+    }
+    if (!is_remote || changes_every_output(run)) {
         return;
     }
-    const char *type = run->is_conversion ? lossless_type(model) : "COPY";
-    job->reference_type = type;
-    job->adds_reference = !has_size_target(run);
+    job->copy_type = run->is_conversion ? lossless_type(model) : "COPY";
     char *rest = arena_string(job->context->arena, run->types);
     for (const char *word; (word = strsep(&rest, ",")) != NULL;) {
         const struct recipe *recipe = recipe_find(word);
-        if (recipe != NULL && (recipe->id == RECIPE_AUTO || equals(recipe->name, type))) {
-            job->adds_reference = false;
-        }
+        job->publishes_copy |=
+            recipe != NULL && (recipe->id == RECIPE_AUTO || equals(recipe->name, job->copy_type));
     }
-    if (job->adds_reference) {
-        run->types = arena_format(job->context->arena, "%s,%s", run->types, type);
+    if (!job->publishes_copy) {
+        run->types = arena_format(job->context->arena, "%s,%s", run->types, job->copy_type);
     }
 }
 
@@ -114,7 +157,7 @@ static void choose_reference(struct job *job, const struct model *model) {
 static void add_quant(const struct job *job, const struct layout *layout) {
     struct arena *arena = job->context->arena;
     struct ranking *ranking = &job->publication->ranking;
-    const char *name = basename(layout->files[0].path);
+    const char *name = path_file_name(layout->files[0].path);
     *arena_push(arena, ranking->quants, ranking->count) = (struct quant){
         .path = name,
         .label = quant_stem(arena, name) + strlen(job->publication->name) + strlen("-"),
@@ -124,26 +167,24 @@ static void add_quant(const struct job *job, const struct layout *layout) {
     };
 }
 
-// Sorts a run's outputs into quants, the projector and the reference.
+// Sorts a run's outputs into quants, the projector and the copy.
 static void take_outputs(struct job *job, const struct outcome *outcome) {
     struct publication *publication = job->publication;
     for (size_t index = 0; index < outcome->output_count; index++) {
         const struct layout *layout = &outcome->outputs[index].layout;
-        const char *type = layout->plan->name;
         const char *first = layout->files[0].path;
         bool is_projector =
             equals(metadata_string(&layout->plan->metadata, "general.architecture", ""), "clip");
-        bool is_reference =
-            !is_projector && job->reference == NULL && (equals(type, job->reference_type));
-        bool is_passing = is_reference && job->adds_reference;
-        job->reference = is_reference ? first : job->reference;
+        bool is_copy = !is_projector && equals(layout->plan->name, job->copy_type);
+        bool is_passing = is_copy && !job->publishes_copy;
+        job->copy = is_copy ? first : job->copy;
         for (size_t file = 0; file < layout->file_count; file++) {
             const char *path = layout->files[file].path;
             add(job, is_passing ? &job->passing_work : &publication->files,
-                is_passing ? path : basename(path));
+                is_passing ? path : path_file_name(path));
         }
         if (is_projector) {
-            publication->projector = basename(first);
+            publication->projector = path_file_name(first);
         } else if (!is_passing) {
             add_quant(job, layout);
         }
@@ -155,16 +196,10 @@ static bool plan(struct job *job) {
     struct arena *arena = job->context->arena;
     struct publication *publication = job->publication;
     struct context quiet = {arena, job->context->error, NULL};
-    struct source *source = arena_new(arena, struct source, 1);
-    if (!source_open(&quiet, &job->run, source)) {
+    if (!open_source(job) || !choose_text(job)) {
         return false;
     }
-    if (!equals(metadata_string(&source->model.metadata, "general.type", "model"), "model")) {
-        return fail(quiet.error, FAULT_USAGE, "%s is no whole model; for an adapter, add --merge",
-                    source->model.name);
-    }
-    describe_source(job, source);
-    choose_reference(job, &source->model);
+    choose_copy(job);
     job->run.output = work_path(job, arena_format(arena, "%s-{FTYPE}.gguf", publication->name));
     struct run_options trial = job->run;
     trial.dry_run = true;
@@ -175,7 +210,7 @@ static bool plan(struct job *job) {
                       (trial.calibrate == NULL || strcasecmp(trial.calibrate, "off") != 0);
     if (!run_write(&quiet, &trial, &outcome) ||
         (calibrates &&
-         !quick_open(&quiet, &source->model, &(struct quick_options){0}, &quick, &obstacle))) {
+         !quick_open(&quiet, &job->source.model, &(struct quick_options){0}, &quick, &obstacle))) {
         return false;
     }
     take_outputs(job, &outcome);
@@ -188,37 +223,12 @@ static bool plan(struct job *job) {
     return true;
 }
 
-// A size target is a run of its own, so its reference takes a second reading of the source.
-static bool write_models(struct job *job) {
-    struct outcome outcome;
-    if (!run_write(job->context, &job->run, &outcome)) {
-        return false;
-    }
-    if (job->reference != NULL) {
-        return true;
-    }
-    struct run_options plain = {
-        .source = job->run.source,
-        .is_conversion = job->run.is_conversion,
-        .types = job->reference_type,
-        .output = work_path(job, "reference.gguf"),
-        .device = job->run.device,
-        .threads = job->run.threads,
-        .conversion = job->run.conversion,
-        .ignored = job->run.ignored,
-        .no_projector = true,
-    };
-    job->reference = plain.output;
-    add(job, &job->passing_work, plain.output);
-    return run_write(job->context, &plain, &outcome);
-}
-
 static void warn_of_findings(void *user, const struct report *report) {
     const struct context *context = user;
     for (size_t index = 0; index < report->finding_count; index++) {
         const struct finding *finding = &report->findings[index];
         if (finding->severity != SEVERITY_NOTICE) {
-            note(context->listener, NOTE_WARNING, "%s: %s [%s]", basename(report->name),
+            note(context->listener, NOTE_WARNING, "%s: %s [%s]", path_file_name(report->name),
                  finding->message, finding->code);
         }
     }
@@ -226,37 +236,35 @@ static void warn_of_findings(void *user, const struct report *report) {
 
 static bool check_models(struct job *job) {
     struct publication *publication = job->publication;
+    struct model *copy = arena_new(job->context->arena, struct model, 1);
+    if (job->copy != NULL && !open_gguf(job->context, job->copy, copy)) {
+        return false;
+    }
     struct validation_options checks = {
         .device = job->run.device,
         .threads = job->run.threads,
         .on_report = warn_of_findings,
         .user = job->context,
-        .against = job->reference,
+        .source = job->copy != NULL ? copy : &job->source.model,
+        .kld_text = job->text,
+        .behaviour.most_chunks = job->text != NULL ? job->options->kld_chunks : 0,
         .ignored = job->run.ignored,
     };
     for (size_t index = 0; index < publication->ranking.count; index++) {
         add(job, &checks.files, work_path(job, publication->ranking.quants[index].path));
     }
-    if (job->publication->is_measured) {
-        checks.kld = publication->has_own_text ? work_path(job, TEXT_NAME) : job->options->kld;
-        checks.behaviour.most_chunks = job->options->kld_chunks;
-        if (publication->has_own_text &&
-            !save_text(job->context, checks.kld, text_of(divergence_text), NULL, 0)) {
-            return false;
-        }
-    }
-
     struct validation_outcome outcome = {0};
     if (!run_validation(job->context, &checks, &outcome)) {
-        if (job->publication->is_measured && job->context->error->fault != FAULT_INTERRUPTED) {
-            error_append(job->context->error, "; if the model cannot be run here, add --no-kld");
-        }
         return false;
     }
     // The reports are published, so they name no folder of this machine.
     for (size_t index = 0; index < outcome.count; index++) {
         struct quant *quant = &publication->ranking.quants[index];
         quant->report = &outcome.reports[index];
+        if (publication->is_measured && quant_behaviour(quant) == NULL) {
+            return fail(job->context->error, FAULT_INPUT, "%s was not run; add --no-kld",
+                        quant->path);
+        }
         outcome.reports[index].name = quant->path;
         outcome.reports[index].source_name =
             publication->base_model != NULL ? publication->base_model : publication->name;
@@ -280,8 +288,9 @@ bool run_publish(struct context *context, const struct publish_options *options,
         !plan(&job)) {
         return false;
     }
-    bool ok = job.run.dry_run || (staging_check(context, staging, &publication->files) &&
-                                  write_models(&job) && check_models(&job));
+    bool ok = job.run.dry_run ||
+              (staging_check(context, staging, &publication->files) &&
+               run_write(context, &job.run, &(struct outcome){0}) && check_models(&job));
     for (size_t index = 0; !job.run.dry_run && index < job.passing_work.count; index++) {
         unlink(job.passing_work.items[index]);
     }

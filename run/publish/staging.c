@@ -5,12 +5,13 @@
 #include <openssl/evp.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/support/map.h"
 #include "core/support/numbers.h"
+#include "core/support/path.h"
+#include "core/system/system.h"
 #include "remote/digest.h"
 #include "run/claims.h"
 #include "run/save.h"
@@ -61,7 +62,7 @@ static const char *sum_line(struct context *context, struct bytes *file) {
         error_set(context->error, FAULT_SYSTEM, "%s: OpenSSL cannot hash it", file->name);
     }
     return is_hashed && is_read
-               ? arena_format(context->arena, "%s  %s\n", digest.hex, basename(file->name))
+               ? arena_format(context->arena, "%s  %s\n", digest.hex, path_file_name(file->name))
                : NULL;
 }
 
@@ -121,7 +122,7 @@ struct staging *staging_open(struct context *context, const char *folder) {
         return NULL;
     }
     arena_defer(arena, unlock, staging);
-    if (flock(staging->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (!system_try_lock(staging->lock)) {
         error_set(context->error, FAULT_USAGE, "%s: another run is publishing there", folder);
         return NULL;
     }

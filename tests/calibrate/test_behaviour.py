@@ -8,6 +8,7 @@ import pytest
 
 from tests.calibrate.conftest import CHUNK, ONE_LAYER
 from tests.support import synthetic_gguf
+from tests.support.loopback_hub import LoopbackHub
 from tests.support.programs import ingot, llama
 
 CHUNKS = 6
@@ -86,7 +87,6 @@ def test_a_file_that_cannot_run_is_reported_and_the_rest_are_measured(dense, qua
     ("flags", "env", "code", "words"),
     [
         ("--kld TEXT", {}, 2, "needs --against"),
-        ("--kld TEXT --against FOLDER", {}, 2, "convert or download first"),
         ("--against MODEL --max-kld 0.1", {}, 2, "need --kld"),
         ("--against MODEL --kld TEXT --min-top-agreement 90", {}, 2, "0.9 means 90%"),
         ("--against MODEL --kld TEXT --kld-context 2", {}, 2, "from 16"),
@@ -95,6 +95,18 @@ def test_a_file_that_cannot_run_is_reported_and_the_rest_are_measured(dense, qua
     ],
 )
 def test_what_cannot_be_measured_is_explained(dense, quantized, flags, env, code, words):
-    paths = {"MODEL": dense.model, "TEXT": dense.text, "FOLDER": dense.model.parent}
+    paths = {"MODEL": dense.model, "TEXT": dense.text}
     arguments = [paths.get(word, word) for word in flags.split()]
     assert words in ingot("validate", quantized, *arguments, env=env, expect=code).stderr
+
+
+def test_a_remote_source_is_read_once_and_gives_the_same_figures(dense, quantized, tmp_path):
+    files = (quantized, dense.model)
+    (tmp_path / "model.gguf").write_bytes(dense.model.read_bytes())
+    with LoopbackHub() as hub:
+        hub.publish("org/model", tmp_path)
+        remote = validate(dense, *files, "--against", "hf://org/model/model.gguf", env=hub.env)
+    assert hub.bytes_sent < 1.9 * dense.model.stat().st_size
+    assert [file["behaviour"] for file in remote] == [
+        file["behaviour"] for file in validate(dense, *files)
+    ]

@@ -63,10 +63,12 @@ def test_the_example_workflow_runs_the_pipeline_on_a_real_repo(tmp_path):
         "RUNNER_TEMP": str(tmp_path / "a space & more"),
         "INGOT_PROGRAMS": f"{BIN}{os.sep}",
     }
-    run("bash", "-ec", step["run"], env=env, cwd=ROOT)
+    # Running the files would take a minute; tests/run/publish does so on a small model.
+    run("bash", "-ec", step["run"] + " --no-kld", env=env, cwd=ROOT)
     folder = tmp_path / "a space & more/quants"
-    assert run("sha256sum", "-c", "SHA256SUMS", cwd=folder).stdout.splitlines() == [
-        f"SmolLM2-135M-Instruct-{kind}.gguf: OK" for kind in ("unquantized", "Q4_K_M", "Q8_0")
+    lines = run("sha256sum", "-c", "SHA256SUMS", cwd=folder).stdout.splitlines()
+    assert lines[:3] == [
+        f"SmolLM2-135M-Instruct-{kind}.gguf: OK" for kind in ("BF16", "Q4_K_M", "Q8_0")
     ]
     suites = ElementTree.parse(folder / "report.xml").getroot()
     assert [suite.get("failures") for suite in suites] == ["0"] * 3
@@ -77,4 +79,4 @@ def test_a_failed_pipeline_leaves_no_checksums(tmp_path):
     (tmp_path / "SHA256SUMS").write_text("of an earlier run")
     env = {"INGOT_PROGRAMS": f"{BIN}{os.sep}"}
     run(ROOT / "scripts/pipeline.sh", tmp_path / "absent", tmp_path, env=env, expect=1)
-    assert list(tmp_path.iterdir()) == []
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == []

@@ -6,7 +6,9 @@
 static const char *distinct_tail(const char *path, const struct report *reports, size_t count) {
     const char *tail = path + strlen(path);
     for (bool is_shared = true; is_shared && tail > path;) {
-        tail = memrchr(path, '/', (size_t)(tail - path));
+        do {
+            tail--;
+        } while (*tail != '/');
         is_shared = tail[strspn(tail, "/.")] == '\0';
         for (size_t index = 0; index < count; index++) {
             const char *other = reports[index].name;

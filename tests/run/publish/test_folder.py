@@ -11,9 +11,9 @@ from huggingface_hub import ModelCard
 from markdown_it import MarkdownIt
 
 from tests.convert.families.projector_cases import GEMMA3
-from tests.support import tiny_models
+from tests.support import real_models, tiny_models
 from tests.support.loopback_hub import LoopbackHub
-from tests.support.programs import file_hash, ingot, llama, run
+from tests.support.programs import BIN, ROOT, file_hash, ingot, llama, run
 
 QUICK = ("--outtype", "q8_0", "--no-kld")
 
@@ -88,6 +88,38 @@ def test_a_file_records_its_repo_commit_and_tool_and_no_local_path(model, tmp_pa
     ]:
         publish(source, tmp_path / "out", *QUICK, "--model-name", "m", *flags)
         assert provenance(tmp_path / "out/m-Q8_0.gguf") == expected
+
+
+def divergences(result):
+    return {entry["type"]: entry["divergence"] for entry in json.loads(result.stdout)["models"]}
+
+
+def test_a_remote_source_is_fetched_once_and_its_copy_is_not_left(model, tmp_path):
+    flags = ("--outtype", "q4_0,q8_0", "--calibrate", "off", "--kld-chunks", 1, "--json")
+    with LoopbackHub() as hub:
+        hub.publish("org/tiny", model)
+        ingot("convert", "hf://org/tiny", "-o", tmp_path / "once.gguf", env=hub.env)
+        once = hub.bytes_sent
+        remote = publish("hf://org/tiny", tmp_path / "remote", *flags, env=hub.env)
+    assert hub.bytes_sent - once < once + (model / "model.safetensors").stat().st_size
+    assert not list((tmp_path / "remote").rglob("*F16*"))
+    assert divergences(remote) == divergences(publish(model, tmp_path / "local", *flags))
+
+
+def test_the_pipeline_passes_on_quantizes_options_and_the_source_stays_the_measure(model, tmp_path):
+    flags = ("--tensor-type", "ffn=q4_0", "--kld-chunks", 1, "-t", 1, "--json")
+    env = {"INGOT_PROGRAMS": f"{BIN}/"}
+    result = run(ROOT / "scripts/pipeline.sh", model, tmp_path / "out", "q8_0", *flags, env=env)
+    assert {"tiny-F16.gguf", "tiny-Q8_0.gguf", "report.xml"} < listed(tmp_path / "out")
+    assert min(divergences(result).values()) > 1e-4, "both files have the coarse matrices"
+
+
+def test_a_model_that_predicts_no_tokens_is_published_without_divergences(tmp_path):
+    encoder = real_models.checkpoint("sentence-transformers/all-MiniLM-L6-v2")
+    result = publish(encoder, tmp_path, "--outtype", "f16", "--calibrate", "off", "--json")
+    assert divergences(result) == {"F16": None}
+    assert "no divergence is measured" in result.stderr
+    assert "divergence.svg" not in listed(tmp_path)
 
 
 def test_the_usual_types_are_planned_and_a_dry_run_writes_nothing(model, tmp_path):

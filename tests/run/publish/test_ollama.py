@@ -6,6 +6,7 @@ import re
 import subprocess
 import threading
 from dataclasses import dataclass
+from datetime import date
 from http.client import HTTPConnection
 
 import pytest
@@ -120,6 +121,15 @@ def test_ollama_prompts_as_the_jinja_template_does(ollama, model, tmp_path, name
         for earlier in ([], ["user", "assistant"] * 2):
             messages = conversation(*system, *earlier, "user")
             assert ollama.prompt("tiny", messages) == jinja_prompt(template, messages)
+
+
+def test_a_prompts_date_is_the_day_on_which_it_is_asked(ollama, model, tmp_path):
+    dated = CHATML.replace("Be brief.", "It is {{ strftime_now('%d %b %Y') }}.")
+    (model / "chat_template.jinja").write_text(dated)
+    ingot("convert", model, "-o", tmp_path / "m.gguf", "--ollama", "dated", env=ollama.env)
+    before = date.today()
+    prompt = ollama.prompt("dated", conversation("user"))
+    assert any(f"system\nIt is {day}.<" in prompt for day in (before, date.today()))
 
 
 def test_a_published_folder_is_ready_for_ollama_create(ollama, model, tmp_path):
