@@ -4,12 +4,12 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "core/support/numbers.h"
+#include "core/system/system.h"
 
 #define STAT_BLOCK_BYTES 512
 
@@ -53,7 +53,7 @@ bool path_leads_to(const char *path, int descriptor) {
 // A run that held the lock may have renamed the file between our opening and locking it.
 static bool lock_partial(const struct partial_file *file, int descriptor, struct error *error) {
     struct stat opened;
-    bool is_busy = flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    bool is_busy = !system_try_lock(descriptor);
     if (is_busy || fstat(descriptor, &opened) != 0 || !path_leads_to(file->path, descriptor)) {
         return fail(error, FAULT_SYSTEM,
                     "%s: another run is writing it; wait for that, or choose another output",
@@ -180,9 +180,8 @@ bool partials_reserve(struct partial_file *files, size_t count, struct error *er
         }
     }
     for (struct partial_file *file = files; file < files + count; file++) {
-        bool lacks_space = fallocate(file->descriptor, 0, 0, (off_t)file->size) != 0 &&
-                           (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
-        if (lacks_space || ftruncate(file->descriptor, (off_t)file->size) != 0) {
+        if (!system_reserve_space(file->descriptor, file->size) ||
+            ftruncate(file->descriptor, (off_t)file->size) != 0) {
             return fail_to_write(file, error);
         }
     }
@@ -211,7 +210,7 @@ static void sync_folder(struct arena *arena, const char *path) {
     const char *folder = slash == NULL ? "." : arena_copy(arena, path, (size_t)(slash - path) + 1);
     int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor >= 0) {
-        fsync(descriptor);
+        system_sync(descriptor);
         close(descriptor);
     }
 }

@@ -1,11 +1,10 @@
 #include "gguf/write_back.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdatomic.h>
-#include <unistd.h>
 
 #include "core/support/numbers.h"
+#include "core/system/system.h"
 
 #define SEND_STEP (8 * MEBIBYTE)
 // What was sent may still wait in the cache of a drive, a hypervisor or a file server.
@@ -19,7 +18,7 @@ void write_back_start(struct write_back *back, int descriptor) {
 }
 
 static void release_pages(const struct write_back *back) {
-    posix_fadvise(back->descriptor, 0, 0, POSIX_FADV_DONTNEED);
+    system_drop_cached_pages(back->descriptor);
 }
 
 // Pages that failed to reach the disk stay in the cache, where a rerun would find them sound.
@@ -32,14 +31,20 @@ static void check_sync(struct write_back *back, int result) {
 
 static void *run_syncer(void *user) {
     struct write_back *back = user;
-    check_sync(back, fdatasync(back->descriptor));
+    check_sync(back, system_sync_data(back->descriptor));
+    back->is_syncing = false;
     return NULL;
 }
 
 static void sync_unless_busy(struct write_back *back) {
     pthread_mutex_lock(&back->lock);
-    if (!back->has_syncer || pthread_tryjoin_np(back->syncer, NULL) == 0) {
+    if (!back->is_syncing) {
+        write_back_stop(back);
+        back->is_syncing = true;
         back->has_syncer = pthread_create(&back->syncer, NULL, run_syncer, back) == 0;
+        if (!back->has_syncer) {
+            back->is_syncing = false;
+        }
     }
     pthread_mutex_unlock(&back->lock);
 }
@@ -53,7 +58,7 @@ bool write_back_add(struct write_back *back, uint64_t size, uint64_t file_size) 
     uint64_t before = atomic_fetch_add(&back->written, size);
     uint64_t after = before + size;
     if (before / SEND_STEP != after / SEND_STEP) {
-        sync_file_range(back->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+        system_start_writing(back->descriptor);
         if (file_size > LARGEST_CACHED_OUTPUT) {
             release_pages(back);
         }
@@ -65,7 +70,7 @@ bool write_back_add(struct write_back *back, uint64_t size, uint64_t file_size) 
 }
 
 bool write_back_sync(struct write_back *back) {
-    check_sync(back, fsync(back->descriptor));
+    check_sync(back, system_sync(back->descriptor));
     write_back_stop(back);
     return is_sound(back);
 }

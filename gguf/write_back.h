@@ -9,6 +9,7 @@ struct write_back {
     int descriptor;
     _Atomic uint64_t written;
     _Atomic int failure; // the errno of a failed sync
+    _Atomic bool is_syncing;
 
     pthread_mutex_t lock; // guards the two below
     bool has_syncer;
