@@ -15,6 +15,11 @@
 //   FUNCTION void pack(block_ref block)                       scales, codes -> put_bits
 //   FUNCTION void decode(block_ref block)                     bits_at -> set_value
 //
+// Two more steps are optional, each announced by a macro such as HAS_QUANTIZE_BLOCK:
+//
+//   FUNCTION void prepare_weights(block_ref block)   work that rows with the same weights can reuse
+//   FUNCTION void quantize_block(block_ref block)    in place of quantize_group for each group
+//
 // Where SEARCHES holds, the values are divided by block_unit, a power of two, so that the largest
 // magnitude lies in [1, 2). Those below 2^-20 of that are zero, and so is a whole block below
 // 2^-40. Weights lie between 2^-24 and 4. Elsewhere values are as given, and there are no weights.
@@ -52,6 +57,7 @@ STRUCT(block_state) {
     lane inverse_unit;
     int effort;
     bool has_importance;
+    bool holds_importance; // the weights come from importance alone, so they suit any row
 };
 
 #ifdef INGOT_GLSL
@@ -70,13 +76,17 @@ typedef block_state *block_ref;
 #define scale_at(block, index) (STATE(block).scales[index])
 #define code_at(block, index) (STATE(block).codes[index])
 #define set_value(block, index, value) (STATE(block).values[index] = splat(value))
-#define set_weight(block, index, weight) (STATE(block).weights[index] = splat(weight))
 #define set_scale(block, index, scale) (STATE(block).scales[index] = isplat(scale))
 #define set_code(block, index, code) (STATE(block).codes[index] = isplat(code))
 #define block_unit(block) (STATE(block).unit)
 #define block_inverse_unit(block) (STATE(block).inverse_unit)
 #define block_effort(block) (STATE(block).effort)
 #define block_has_importance(block) (STATE(block).has_importance)
+
+OPERATION void set_weight(block_ref block, int index, lane weight) {
+    STATE(block).weights[index] = weight;
+    STATE(block).holds_importance = false;
+}
 
 // The F16 to store for a scale of the normalised values: always finite, and never a negative zero.
 OPERATION ilane stored_half(block_ref block, lane scale) {

@@ -45,29 +45,48 @@ FUNCTION void weigh_by_size(block_ref block, mask is_weighed) {
     }
 }
 
-// Takes values, effort and has_importance, and where SEARCHES holds the importance, as weights.
-// Leaves the block's words.
-OPERATION void encode_block(block_ref block) {
-    block_unit(block) = splat(1.0F);
-    block_inverse_unit(block) = splat(1.0F);
-    if (SEARCHES(block_effort(block)) && !WEIGHS_ITSELF) {
-        normalise_values(block, negated(nowhere()));
-        mask is_weighed = nowhere();
-        if (block_has_importance(block)) {
-            is_weighed = weigh_by_importance(block);
-        }
-        if (any_lane(negated(is_weighed))) {
-            weigh_by_size(block, is_weighed);
-        }
+FUNCTION void weigh_block(block_ref block) {
+    mask has_weights = nowhere();
+    if (block_has_importance(block)) {
+        has_weights = weigh_by_importance(block);
     }
-    choose_scales(block);
+    STATE(block).holds_importance = true; // unless weights are set again
+    if (any_lane(negated(has_weights))) {
+        weigh_by_size(block, has_weights);
+    }
+#ifdef HAS_PREPARE_WEIGHTS
+    prepare_weights(block);
+#endif
+}
+
+#ifndef HAS_QUANTIZE_BLOCK
+FUNCTION void quantize_block(block_ref block) {
     ROLLED
     for (int group = 0; group < BLOCK_VALUES / GROUP_VALUES; group++) {
         quantize_group(block, group);
     }
+}
+#endif
+
+// Takes effort, has_importance and values, and where SEARCHES holds the importance, as weights.
+// Leaves the block's words. If it also leaves holds_importance set, a block of the same columns may
+// follow with its weights as they are, and `is_weighed` true.
+OPERATION void encode_weighed_block(block_ref block, bool is_weighed) {
+    block_unit(block) = splat(1.0F);
+    block_inverse_unit(block) = splat(1.0F);
+    if (SEARCHES(block_effort(block)) && !WEIGHS_ITSELF) {
+        normalise_values(block, negated(nowhere()));
+        if (!is_weighed) {
+            weigh_block(block);
+        }
+    }
+    choose_scales(block);
+    quantize_block(block);
     UNROLL_ON_CPU
     for (int i = 0; i < BLOCK_WORDS; i++) {
         STATE(block).words[i] = isplat(0);
     }
     pack(block);
 }
+
+#define encode_block(block) encode_weighed_block(block, false)

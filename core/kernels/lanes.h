@@ -1,6 +1,10 @@
-// The language of the kernels: what C, CUDA and GLSL share, over a `lane` that is a SIMD vector on
-// a CPU and one number on a GPU. Each lane works on a block of its own, so nothing crosses lanes
-// and every device computes the same bits. docs/kernels.md has the rules.
+// The language of the kernels. An encoder must give the same bytes on every processor and GPU, yet
+// use each one's full width, and a sum taken in another order rounds differently. So a kernel is
+// written once, for one block, in what C, CUDA, GLSL and OpenCL C have in common. Its variables are
+// lanes: a SIMD vector on a CPU, which holds 4, 8 or 16 blocks side by side, and one number on a
+// GPU, where a thread has a block. Two invariants give every device the same bits: no result
+// depends on another lane, and each operation below is exact or correctly rounded, or is built from
+// such. docs/kernels.md has the rules that keep them.
 //
 // Types    lane, ilane, mask      a float, an int32 and a truth value in each lane
 //          float, int, bool       "uniform": the same in all lanes; only these steer `if` and `for`
@@ -37,6 +41,8 @@
 
 #if defined(INGOT_GLSL)
 #include "core/kernels/lanes/glsl.h"
+#elif defined(INGOT_OPENCL)
+#include "core/kernels/lanes/opencl.h"
 #elif defined(__CUDACC__)
 #include "core/kernels/lanes/cuda.h"
 #else

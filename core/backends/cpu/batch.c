@@ -158,7 +158,10 @@ static void store_whole_batch(uint8_t *target, const ilane *words, int block_byt
 
 void batch_store_blocks(uint8_t *target, const ilane *words, int block_bytes, int64_t left) {
     if (has_room(block_bytes, left)) {
+        uint8_t *next = target + LANES * block_bytes;
+        ilane spilt_on = load_words(next);
         store_whole_batch(target, words, block_bytes);
+        store_words(next, spilt_on);
         return;
     }
     uint8_t spare[LANES * LARGEST_BLOCK_BYTES + LANE_BYTES];

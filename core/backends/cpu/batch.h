@@ -18,6 +18,5 @@ void batch_load_importance(lane *weights, const struct encode_task *task, int64_
 void batch_store_values(float *target, const lane *values, int block_values, int count);
 
 // `left` is how many blocks lie between here and the buffer's end, those of later batches included.
-// Storing may spoil the later ones, so batches go in order.
 void batch_load_blocks(ilane *words, const uint8_t *source, int block_bytes, int64_t left);
 void batch_store_blocks(uint8_t *target, const ilane *words, int block_bytes, int64_t left);

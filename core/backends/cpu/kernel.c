@@ -13,23 +13,41 @@ _Static_assert(BLOCK_VALUES % 32 == 0 && BLOCK_VALUES <= 256 && BLOCK_BYTES <= 2
 _Static_assert(LONG_TABLE_WORDS <= 4096, "the table does not fit GPU_TABLE_BYTES");
 #endif
 
+// After how many blocks a batch meets the same columns again.
+static int64_t importance_period(const struct encode_task *task) {
+    int64_t row_blocks = task->columns / BLOCK_VALUES;
+    int64_t period = row_blocks;
+    while (period % LANES != 0) {
+        period += row_blocks;
+    }
+    return period;
+}
+
+// Batches of the same columns follow one another, so their importance is prepared only once.
 static void encode_task(const struct encode_task *task) {
     int64_t blocks = task->rows * task->columns / BLOCK_VALUES;
     int source_stride = BLOCK_VALUES * task->source_type->block_bytes;
+    bool reads_importance = task->importance != NULL && SEARCHES(task->effort);
+    int64_t period = reads_importance ? importance_period(task) : LANES;
     block_state block;
     block.effort = task->effort;
     block.has_importance = task->importance != NULL;
-    for (int64_t first = 0; first < blocks; first += LANES) {
-        int64_t left = blocks - first;
-        batch_load_values(block.values, task->source_type->id,
-                          (const uint8_t *)task->source + first * source_stride, BLOCK_VALUES,
-                          left < LANES ? (int)left : LANES);
-        if (block.has_importance && SEARCHES(block.effort)) {
-            batch_load_importance(block.weights, task, first);
+    for (int64_t start = 0; start < period; start += LANES) {
+        block.holds_importance = false;
+        for (int64_t first = start; first < blocks; first += period) {
+            int64_t left = blocks - first;
+            batch_load_values(block.values, task->source_type->id,
+                              (const uint8_t *)task->source + first * source_stride, BLOCK_VALUES,
+                              left < LANES ? (int)left : LANES);
+            bool is_weighed = block.holds_importance;
+            if (reads_importance && !is_weighed) {
+                batch_load_importance(block.weights, task, first);
+                block.holds_importance = true;
+            }
+            encode_weighed_block(&block, is_weighed);
+            batch_store_blocks((uint8_t *)task->blocks + first * BLOCK_BYTES, block.words,
+                               BLOCK_BYTES, left);
         }
-        encode_block(&block);
-        batch_store_blocks((uint8_t *)task->blocks + first * BLOCK_BYTES, block.words, BLOCK_BYTES,
-                           left);
     }
 }
 
@@ -81,8 +99,7 @@ static void write_codes(void *blocks, int64_t count, const float *codes) {
         }
         memset(block.words, 0, sizeof block.words);
         pack(&block);
-        // As if it were the last batch, so that the next one's scales are not spoilt.
-        batch_store_blocks(batch, block.words, BLOCK_BYTES, taken);
+        batch_store_blocks(batch, block.words, BLOCK_BYTES, left);
     }
 }
 

@@ -53,90 +53,80 @@ FUNCTION ilane index_of_entry(ilane digits) {
     return (word >> 16) + count_of_16_bits(word & (bit_of_key(key) - 1));
 }
 
+// What turns a value's weight w and its pull w x into costs, at one scale.
+STRUCT(prices) {
+    lane weight;
+    lane pull;
+};
+
+// Prices that bring every sum of an entry's costs within the bits that the digits leave. The sums
+// are of the entry's weights, and of its pulls' magnitudes.
+OPERATION prices prices_at(lane scale, lane weight_sum, lane pull_sum) {
+    float top = LAST_LEVEL + (IS_SHIFTED ? SHIFT : 0.0F);
+    lane bound = scale * weight_sum * (top * top) + pull_sum * (2.0F * (LAST_LEVEL - FIRST_LEVEL));
+    // Mirroring a float's bits gives 1 to 1.125 times its inverse.
+    lane inverse = from_bits(0x7F000000 - bits_of(bound));
+    prices found;
+    found.pull = inverse * (0.875F * as_float(1 << (COST_BITS - DIGITS_BITS)));
+    found.weight = scale * found.pull;
+    return found;
+}
+
 // What a level at one place adds to the error, beside the first level there: an integer, above the
 // level's digit. So the least sum of costs spells out, in its low bits, the entry that has it.
-OPERATION ilane level_cost(lane stiffness, lane pull, int place, int digit) {
-    if (digit == 0) {
-        return isplat(0);
-    }
+OPERATION ilane level_cost(lane weight, lane pull, prices price, int place, int digit) {
     float level = grid_levels[digit];
-    lane cost = stiffness * (level * level - FIRST_LEVEL * FIRST_LEVEL) -
-                pull * (2.0F * (level - FIRST_LEVEL));
+    lane cost = weight * (price.weight * (level * level - FIRST_LEVEL * FIRST_LEVEL)) -
+                pull * (price.pull * (2.0F * (level - FIRST_LEVEL)));
     return (nearest_ilane(cost) << DIGITS_BITS) + (digit << (GRID_DIGIT_BITS * place));
 }
 
-OPERATION void tabulate_quarter(IN(lane, stiffness, GRID_WIDTH), IN(lane, pulls, GRID_WIDTH),
-                                int quarter, OUT(ilane, costs, GRID_QUARTER_STATES)) {
+OPERATION void tabulate_quarter(IN(lane, weights, GRID_WIDTH), IN(lane, pulls, GRID_WIDTH),
+                                prices price, int quarter, OUT(ilane, costs, GRID_QUARTER_STATES)) {
     int place = quarter * QUARTER_VALUES;
-    UNROLL
-    for (int digit = 0; digit < GRID_LEVELS; digit++) {
-        costs[digit] = level_cost(stiffness[place], pulls[place], place, digit);
-    }
+    costs[0] = isplat(0);
 #if QUARTER_VALUES == 2
     UNROLL
+    for (int digit = 1; digit < GRID_LEVELS; digit++) {
+        costs[digit] = level_cost(weights[place], pulls[place], price, place, digit);
+    }
+    UNROLL
     for (int high = 1; high < GRID_LEVELS; high++) {
-        ilane cost = level_cost(stiffness[place + 1], pulls[place + 1], place + 1, high);
+        ilane cost = level_cost(weights[place + 1], pulls[place + 1], price, place + 1, high);
         UNROLL
         for (int low = 0; low < GRID_LEVELS; low++) {
             costs[high * GRID_LEVELS + low] = costs[low] + cost;
         }
     }
+#else
+    // Over evenly spaced levels, each rise of the cost exceeds the last by the same amount.
+    float spacing = grid_levels[1] - FIRST_LEVEL;
+    ilane rise = level_cost(weights[place], pulls[place], price, place, 1);
+    ilane growth = nearest_ilane(weights[place] * (price.weight * (2.0F * spacing * spacing)));
+    UNROLL
+    for (int digit = 1; digit < GRID_LEVELS; digit++) {
+        bool is_even = grid_levels[digit] == FIRST_LEVEL + spacing * as_float(digit);
+        costs[digit] = is_even ? costs[digit - 1] + rise
+                               : level_cost(weights[place], pulls[place], price, place, digit);
+        rise += growth << DIGITS_BITS;
+    }
 #endif
 }
 
-// A factor that brings every sum of costs within the bits that the digits leave.
-OPERATION lane cost_factor(IN(lane, weights, GRID_WIDTH), IN(lane, pulls, GRID_WIDTH), lane scale) {
-    lane weight_sum = weights[0];
-    lane pull_sum = magnitude(pulls[0]);
-    UNROLL
-    for (int i = 1; i < GRID_WIDTH; i++) {
-        weight_sum += weights[i];
-        pull_sum += magnitude(pulls[i]);
-    }
-    float top = LAST_LEVEL + (IS_SHIFTED ? SHIFT : 0.0F);
-    lane bound = scale * weight_sum * (top * top) + pull_sum * (2.0F * (LAST_LEVEL - FIRST_LEVEL));
-    // Mirroring a float's bits gives 1 to 1.125 times its inverse.
-    lane inverse = from_bits(0x7F000000 - bits_of(bound));
-    return inverse * (0.875F * as_float(1 << (COST_BITS - DIGITS_BITS)));
-}
-
-// The digits of the best of all entries, for weights w and pulls w x. A level stands for
-// scale * (level + shift). The costs tell errors apart to about 2^-14 of the largest.
-OPERATION ilane best_entry(IN(lane, weights, GRID_WIDTH), IN(lane, pulls, GRID_WIDTH), lane scale,
-                           lane shift) {
-    lane factor = cost_factor(weights, pulls, scale);
-    lane stiffness[GRID_WIDTH];
-    lane net_pulls[GRID_WIDTH];
-    UNROLL
-    for (int i = 0; i < GRID_WIDTH; i++) {
-        stiffness[i] = weights[i] * (scale * factor);
-        net_pulls[i] = pulls[i] * factor;
-        if (IS_SHIFTED) {
-            net_pulls[i] -= stiffness[i] * shift;
-        }
-    }
+// The digits of the best of all entries. The costs tell errors apart to about 2^-14 of the largest.
+OPERATION ilane best_entry(IN(lane, weights, GRID_WIDTH), IN(lane, pulls, GRID_WIDTH),
+                           prices price) {
     ilane a[GRID_QUARTER_STATES];
     ilane b[GRID_QUARTER_STATES];
     ilane c[GRID_QUARTER_STATES];
     ilane d[GRID_QUARTER_STATES];
-    tabulate_quarter(stiffness, net_pulls, 0, a);
-    tabulate_quarter(stiffness, net_pulls, 1, b);
-    tabulate_quarter(stiffness, net_pulls, 2, c);
-    tabulate_quarter(stiffness, net_pulls, 3, d);
+    tabulate_quarter(weights, pulls, price, 0, a);
+    tabulate_quarter(weights, pulls, price, 1, b);
+    tabulate_quarter(weights, pulls, price, 2, c);
+    tabulate_quarter(weights, pulls, price, 3, d);
     UNROLL
     for (int i = 0; i < GRID_QUARTER_STATES; i++) {
         d[i] += COST_BIAS; // every sum that is compared has one term from the last quarter
     }
     return least_cost(a, b, c, d) & ((1 << DIGITS_BITS) - 1);
-}
-
-OPERATION parabola fit_of_entry(IN(lane, weights, GRID_WIDTH), IN(lane, pulls, GRID_WIDTH),
-                                ilane digits, lane shift) {
-    parabola fit = flat_parabola();
-    UNROLL
-    for (int i = 0; i < GRID_WIDTH; i++) {
-        lane level = IS_SHIFTED ? level_at(digits, i) + shift : level_at(digits, i);
-        fit = parabola_sum(fit, make_parabola(pulls[i] * level, weights[i] * level * level));
-    }
-    return fit;
 }

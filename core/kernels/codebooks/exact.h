@@ -2,7 +2,7 @@
 // would come close to such a block's scales, but seldom hit them all.
 #pragma once
 
-#define SCALE_NOTE(sub) (sub) // negative where the sub-block is shifted down
+#define EXACT_NOTE(sub) (SEARCH_NOTES + (sub)) // negative where the sub-block is shifted down
 
 // The levels on which a sub-block's smallest magnitude is sought.
 #define LOW_LEVELS 3
@@ -69,7 +69,7 @@ FUNCTION lane exact_scale(block_ref block, int sub) {
 }
 
 OPERATION ilane step_of_note(block_ref block, int sub, lane unit) {
-    lane multiple = divide(magnitude(note_at(block, SCALE_NOTE(sub))), unit);
+    lane multiple = divide(magnitude(note_at(block, EXACT_NOTE(sub))), unit);
     return to_ilane(minimum(0.5F * multiple, as_float(STEP_COUNT - 1)));
 }
 
@@ -83,7 +83,7 @@ FUNCTION ilane common_half(block_ref block, lane largest) {
         mask fits = bits != 0;
         for (int sub = 0; sub < SUB_COUNT && any_lane(fits); sub++) {
             lane scale = unit * multiple_of_step(step_of_note(block, sub, unit));
-            fits = both(fits, scale == magnitude(note_at(block, SCALE_NOTE(sub))));
+            fits = both(fits, scale == magnitude(note_at(block, EXACT_NOTE(sub))));
         }
         found = iselect(fits, bits, found);
     }
@@ -97,7 +97,7 @@ FUNCTION void keep_exact_blocks(block_ref block) {
     lane largest = splat(0.0F);
     for (int sub = 0; sub < SUB_COUNT && any_lane(is_exact); sub++) {
         lane scale = exact_scale(block, sub);
-        set_note(block, SCALE_NOTE(sub), scale);
+        set_note(block, EXACT_NOTE(sub), scale);
         is_exact = both(is_exact, scale != 0.0F);
         largest = maximum(largest, magnitude(scale));
     }
@@ -110,7 +110,7 @@ FUNCTION void keep_exact_blocks(block_ref block) {
     set_scale(block, HALF_SLOT, iselect(is_exact, bits, scale_at(block, HALF_SLOT)));
     ROLLED
     for (int sub = 0; sub < SUB_COUNT; sub++) {
-        ilane shift_bit = iselect(note_at(block, SCALE_NOTE(sub)) < 0.0F, STEP_COUNT, 0);
+        ilane shift_bit = iselect(note_at(block, EXACT_NOTE(sub)) < 0.0F, STEP_COUNT, 0);
         ilane step = step_of_note(block, sub, unit) + shift_bit;
         set_scale(block, STEP_SLOT(sub), iselect(is_exact, step, scale_at(block, STEP_SLOT(sub))));
     }

@@ -31,10 +31,14 @@
 #define STEP_SLOT(sub) (sub)
 #define HALF_SLOT SUB_COUNT
 #define SCALE_COUNT (SUB_COUNT + 1)
-// Codes. Until the groups are rounded, the search for scales keeps its notes in them.
+// Codes, and after them the notes of groups.h, and those of the search for scales.
 #define SIGNS_SLOT(group) (group)
 #define INDEX_SLOT(entry) (GROUP_COUNT + (entry))
-#define CODE_COUNT 256
+#define TILE_GROUPS 8
+#define NOTES_A_GROUP (14 + 3 * GROUP_ENTRIES)
+#define TILE_NOTES INDEX_SLOT(BLOCK_VALUES / GRID_WIDTH)
+#define SEARCH_NOTES (TILE_NOTES + TILE_GROUPS * NOTES_A_GROUP)
+#define CODE_COUNT (SEARCH_NOTES + 256)
 
 #include "core/kernels/block.h"
 #include "core/kernels/codebooks/entries.h"

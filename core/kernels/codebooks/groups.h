@@ -1,13 +1,25 @@
-// Rounding a group of 8 values to signs and entries, at a given scale.
+// Rounding groups of 8 values to signs and entries, each at its sub-block's scale.
+//
+// Each step is a long chain of operations. In a loop of its own over a tile of groups, a CPU
+// overlaps the chains of several groups. So the steps hand on their results as notes, which the
+// next tile overwrites.
 #pragma once
 
 #define NEEDED_CHOICES (SIGNS == GROUP_SHIFT ? 2 : 1)
 
-STRUCT(rounding) {
-    ilane signs;  // or the bit of the group's shift
-    ilane digits; // of each entry in turn
-    parabola fit;
-};
+// A group's notes.
+#define GROUP_NOTE(group, place)                                                                   \
+    (TILE_NOTES + ((group) & (TILE_GROUPS - 1)) * NOTES_A_GROUP + (place))
+#define PULL_NOTE(group, i) GROUP_NOTE(group, i) // weight * value, negative where the sign is wrong
+#define SIGNS_NOTE(group) GROUP_NOTE(group, 8)
+#define SCALE_NOTE(group) GROUP_NOTE(group, 9) // negative where the sub-block is shifted down
+#define CROSS_NOTE(group) GROUP_NOTE(group, 10)
+#define SQUARE_NOTE(group) GROUP_NOTE(group, 11)
+#define EARLIER_CROSS_NOTE(group) GROUP_NOTE(group, 12) // of the trial before
+#define EARLIER_SQUARE_NOTE(group) GROUP_NOTE(group, 13)
+#define WEIGHT_SUM_NOTE(group, part) GROUP_NOTE(group, 14 + 3 * (part))
+#define PULL_SUM_NOTE(group, part) GROUP_NOTE(group, 15 + 3 * (part))
+#define DIGITS_NOTE(group, part) GROUP_NOTE(group, 16 + 3 * (part))
 
 OPERATION ilane true_signs(block_ref block, int group) {
     ilane signs = isplat(0);
@@ -32,7 +44,7 @@ OPERATION ilane cheapest_flip(block_ref block, int group, ilane excluded) {
 }
 
 // Where the count of negative signs must be even and is not, one value takes the wrong sign: the
-// cheapest, or for `choice` 1 the next.
+// cheapest, or for `choice` 1 the next. A group that is shifted has its shift's bit for signs.
 OPERATION ilane chosen_signs(block_ref block, int group, int choice) {
     if (IS_SHIFTED) {
         return isplat(choice);
@@ -48,65 +60,147 @@ OPERATION ilane chosen_signs(block_ref block, int group, int choice) {
     return signs;
 }
 
-OPERATION rounding round_with_signs(block_ref block, int group, lane scale, lane shift,
-                                    ilane signs) {
-    rounding result;
-    result.signs = signs;
-    result.digits = isplat(0);
-    result.fit = flat_parabola();
-    ROLLED
+// Notes what holds at every scale: the signs, the pulls and their sums.
+FUNCTION void note_pulls(block_ref block, int group, int choice) {
+    ilane signs = chosen_signs(block, group, choice);
+    set_code(block, SIGNS_NOTE(group), signs);
+    int first = group * GROUP_VALUES;
+    UNROLL
     for (int part = 0; part < GROUP_ENTRIES; part++) {
-        int first = group * GROUP_VALUES + part * GRID_WIDTH;
-        ilane part_signs = signs >> (part * GRID_WIDTH);
-        lane weights[GRID_WIDTH];
-        lane pulls[GRID_WIDTH];
+        lane weight_sum = splat(0.0F);
+        lane pull_sum = splat(0.0F);
         UNROLL
-        for (int i = 0; i < GRID_WIDTH; i++) {
-            ilane sign = IS_SHIFTED ? isplat(0) : (part_signs << (31 - i)) & SIGN_BIT;
-            weights[i] = weight_at(block, first + i);
-            pulls[i] = from_bits(bits_of(value_at(block, first + i) * weights[i]) ^ sign);
+        for (int i = part * GRID_WIDTH; i < (part + 1) * GRID_WIDTH; i++) {
+            lane pull = value_at(block, first + i) * weight_at(block, first + i);
+            ilane sign = IS_SHIFTED ? isplat(0) : (signs << (31 - i)) & SIGN_BIT;
+            set_code(block, PULL_NOTE(group, i), bits_of(pull) ^ sign);
+            weight_sum += weight_at(block, first + i);
+            pull_sum += magnitude(pull);
         }
-        ilane digits = best_entry(weights, pulls, scale, shift);
-        result.digits |= digits << (part * DIGITS_BITS);
-        result.fit = parabola_sum(result.fit, fit_of_entry(weights, pulls, digits, shift));
+        set_note(block, WEIGHT_SUM_NOTE(group, part), weight_sum);
+        set_note(block, PULL_SUM_NOTE(group, part), pull_sum);
     }
-    return result;
 }
 
-// The best of `choices` ways to sign or shift a group. `shifts_down` is its sub-block's choice.
-LARGE_FUNCTION rounding round_group(block_ref block, int group, lane scale, mask shifts_down,
-                                    int choices) {
-    rounding best;
-    best.signs = isplat(0);
-    best.digits = isplat(0);
-    best.fit = flat_parabola();
-    ROLLED
-    for (int choice = 0; choice < choices; choice++) {
-        ilane signs = chosen_signs(block, group, choice);
-        lane shift = shift_where(SIGNS == GROUP_SHIFT ? signs != 0 : shifts_down);
-        rounding tried = round_with_signs(block, group, scale, shift, signs);
-        if (choice == 0) {
-            best = tried;
-        } else {
-            mask is_better = error_at(tried.fit, scale) < error_at(best.fit, scale);
-            best.signs = iselect(is_better, tried.signs, best.signs);
-            best.digits = iselect(is_better, tried.digits, best.digits);
-            best.fit = select_parabola(is_better, tried.fit, best.fit);
+OPERATION lane noted_scale(block_ref block, int group) {
+    lane note = note_at(block, SCALE_NOTE(group));
+    return SIGNS == SUB_BLOCK_SHIFT ? magnitude(note) : note;
+}
+
+OPERATION lane noted_shift(block_ref block, int group) {
+    return shift_where(SIGNS == GROUP_SHIFT ? code_at(block, SIGNS_NOTE(group)) != 0
+                                            : note_at(block, SCALE_NOTE(group)) < 0.0F);
+}
+
+// Notes the digits of one of a group's entries. A level stands for scale * (level + shift).
+OPERATION void note_entry(block_ref block, int group, int part) {
+    lane scale = noted_scale(block, group);
+    lane weights[GRID_WIDTH];
+    lane pulls[GRID_WIDTH];
+    UNROLL
+    for (int i = 0; i < GRID_WIDTH; i++) {
+        weights[i] = weight_at(block, group * GROUP_VALUES + part * GRID_WIDTH + i);
+        pulls[i] = note_at(block, PULL_NOTE(group, part * GRID_WIDTH + i));
+        if (IS_SHIFTED) {
+            pulls[i] -= weights[i] * (scale * noted_shift(block, group));
         }
     }
-    return best;
+    prices price = prices_at(scale, note_at(block, WEIGHT_SUM_NOTE(group, part)),
+                             note_at(block, PULL_SUM_NOTE(group, part)));
+    set_code(block, DIGITS_NOTE(group, part), best_entry(weights, pulls, price));
+}
+
+OPERATION parabola fit_of_digits(block_ref block, int group) {
+    parabola fit = flat_parabola();
+    UNROLL
+    for (int i = 0; i < GROUP_VALUES; i++) {
+        lane level = level_at(code_at(block, DIGITS_NOTE(group, i / GRID_WIDTH)), i % GRID_WIDTH);
+        level = IS_SHIFTED ? level + noted_shift(block, group) : level;
+        parabola term = make_parabola(note_at(block, PULL_NOTE(group, i)) * level,
+                                      weight_at(block, group * GROUP_VALUES + i) * level * level);
+        fit = i == 0 ? term : parabola_sum(fit, term);
+    }
+    return fit;
+}
+
+OPERATION parabola noted_fit(block_ref block, int group) {
+    return make_parabola(note_at(block, CROSS_NOTE(group)), note_at(block, SQUARE_NOTE(group)));
+}
+
+OPERATION void change_code(block_ref block, int slot, mask changes, ilane code) {
+    set_code(block, slot, iselect(changes, code, code_at(block, slot)));
+}
+
+// Makes the noted signs and digits the group's codes, unless an earlier choice was as good.
+OPERATION void keep_better(block_ref block, int group, bool is_first_choice) {
+    parabola fit = fit_of_digits(block, group);
+    lane scale = noted_scale(block, group);
+    mask is_better = negated(nowhere());
+    if (!is_first_choice) {
+        is_better = error_at(fit, scale) < error_at(noted_fit(block, group), scale);
+    }
+    change_code(block, CROSS_NOTE(group), is_better, bits_of(fit.cross));
+    change_code(block, SQUARE_NOTE(group), is_better, bits_of(fit.square));
+    change_code(block, SIGNS_SLOT(group), is_better, code_at(block, SIGNS_NOTE(group)));
+    UNROLL
+    for (int part = 0; part < GROUP_ENTRIES; part++) {
+        change_code(block, INDEX_SLOT(group * GROUP_ENTRIES + part), is_better,
+                    code_at(block, DIGITS_NOTE(group, part)));
+    }
+}
+
+// Rounds `count` groups of one tile at their noted scales, each in the best of `choices` ways to
+// sign or shift it. Leaves signs and digits as their codes, and notes their fits.
+// `has_pulls`: the last call was for the same groups and values, and both have one choice.
+LARGE_FUNCTION void round_groups(block_ref block, int first, int count, int choices,
+                                 bool has_pulls) {
+    for (int choice = 0; choice < choices; choice++) {
+        for (int i = 0; i < count && !has_pulls; i++) {
+            note_pulls(block, first + i, choice);
+        }
+        ROLLED
+        for (int i = 0; i < count; i++) {
+            ROLLED
+            for (int part = 0; part < GROUP_ENTRIES; part++) {
+                note_entry(block, first + i, part);
+            }
+        }
+        for (int i = 0; i < count && choice == 0; i++) {
+            keep_better(block, first + i, true);
+        }
+        for (int i = 0; i < count && choice > 0; i++) {
+            keep_better(block, first + i, false);
+        }
+    }
+}
+
+// The sum of the fits of a sub-block of the tile that was last rounded.
+OPERATION parabola fit_of_sub(block_ref block, int sub) {
+    parabola fit = noted_fit(block, sub * SUB_GROUPS);
+    UNROLL
+    for (int i = 1; i < SUB_GROUPS; i++) {
+        fit = parabola_sum(fit, noted_fit(block, sub * SUB_GROUPS + i));
+    }
+    return fit;
+}
+
+// Sets the codes of `count` groups of one tile, at their stored scales.
+FUNCTION void quantize_groups(block_ref block, int first, int count) {
+    lane unit = unit_of_half(block, scale_at(block, HALF_SLOT));
+    ROLLED
+    for (int group = first; group < first + count; group++) {
+        ilane step = scale_at(block, STEP_SLOT(group / SUB_GROUPS));
+        lane scale = unit * multiple_of_step(step);
+        set_note(block, SCALE_NOTE(group), select(step >= STEP_COUNT, -scale, scale));
+    }
+    bool tries_next_flip = SIGNS == EVEN_SIGNS && block_effort(block) == BEST_EFFORT;
+    round_groups(block, first, count, tries_next_flip ? 2 : NEEDED_CHOICES, false);
+    ROLLED
+    for (int entry = first * GROUP_ENTRIES; entry < (first + count) * GROUP_ENTRIES; entry++) {
+        set_code(block, INDEX_SLOT(entry), index_of_entry(code_at(block, INDEX_SLOT(entry))));
+    }
 }
 
 FUNCTION void quantize_group(block_ref block, int group) {
-    ilane step = scale_at(block, STEP_SLOT(group / SUB_GROUPS));
-    lane scale = unit_of_half(block, scale_at(block, HALF_SLOT)) * multiple_of_step(step);
-    bool tries_next_flip = SIGNS == EVEN_SIGNS && block_effort(block) == BEST_EFFORT;
-    rounding best =
-        round_group(block, group, scale, step >= STEP_COUNT, tries_next_flip ? 2 : NEEDED_CHOICES);
-    set_code(block, SIGNS_SLOT(group), best.signs);
-    UNROLL
-    for (int part = 0; part < GROUP_ENTRIES; part++) {
-        ilane index = index_of_entry(best.digits >> (part * DIGITS_BITS));
-        set_code(block, INDEX_SLOT(group * GROUP_ENTRIES + part), index);
-    }
+    quantize_groups(block, group, 1);
 }

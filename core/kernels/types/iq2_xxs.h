@@ -12,8 +12,8 @@
 #define SIGNS EVEN_SIGNS
 #define GUESS_FACTOR 0.03F
 #define GUESS_SMOOTHING 0.5F
-#define TRIAL_SPREAD 0.45F
-#define TRIAL_COUNTS 1, 3, 8
+#define TRIAL_SPREAD 0.5F
+#define TRIAL_COUNTS 1, 2, 8
 #include "core/kernels/codebooks/format.h"
 
 OPERATION void lay_out(block_ref block, bool packs) {

@@ -10,10 +10,10 @@
 #define SUB_VALUES 32
 #define STEP_COUNT 16
 #define SIGNS EVEN_SIGNS
-#define GUESS_FACTOR 0.0235F
-#define GUESS_SMOOTHING 1.25F
-#define TRIAL_SPREAD 0.4F
-#define TRIAL_COUNTS 1, 4, 12
+#define GUESS_FACTOR 0.0244F
+#define GUESS_SMOOTHING 4.5F
+#define TRIAL_SPREAD 0.35F
+#define TRIAL_COUNTS 1, 3, 12
 #include "core/kernels/codebooks/format.h"
 
 OPERATION void lay_out(block_ref block, bool packs) {

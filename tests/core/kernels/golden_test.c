@@ -33,7 +33,10 @@ static const struct golden {
     {TYPE_TQ1_0, 1, 0xd6e3354cbbe50043},   {TYPE_TQ2_0, 1, 0xa1d7551b44737249},
     {TYPE_MXFP4, 1, 0x123f85d969c4f82d},   {TYPE_NVFP4, 1, 0x6bdf0332af6a2c5a},
     {TYPE_Q1_0, 1, 0xc1a549bf5097a334},    {TYPE_Q2_0, 1, 0xb5f55dd849a99b8e},
-    {TYPE_F8_E4M3, 1, 0xfa2d577e7a472f76},
+    {TYPE_F8_E4M3, 1, 0xfa2d577e7a472f76}, {TYPE_IQ2_XXS, 2, 0x1be4c3a0c37f66d2},
+    {TYPE_IQ2_XS, 2, 0x7086eedaa9c99a54},  {TYPE_IQ3_XXS, 2, 0xd68deb6cd40b72e8},
+    {TYPE_IQ1_S, 2, 0x0806321381f9fd5a},   {TYPE_IQ3_S, 2, 0x074fb3a0a5aa9402},
+    {TYPE_IQ2_S, 2, 0xb8dc269986439db5},   {TYPE_IQ1_M, 2, 0xece2429881e392fd},
 };
 
 // Sums of whole numbers times powers of two, so that no C library has a say in them. Rows differ
