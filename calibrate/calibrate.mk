@@ -54,3 +54,5 @@ MODULE_FLAGS := '-Wl,--export-dynamic-symbol=ggml_*' '-Wl,-rpath,$$ORIGIN:$$ORIG
 .PHONY: ggml-cuda ggml-vulkan
 ggml-cuda ggml-vulkan: ggml-%: | $(LLAMA_HEADER)
 	scripts/build-ggml-module.sh $* $(LLAMA_FOLDER) $(BUILD)/$@ $(BIN)
+
+$(BUILD)/calibrate/text/documents.o: $(wildcard calibrate/text/*.jsonl)

@@ -20,7 +20,7 @@ static void draw_bar(const char *label, double share, const char *figures) {
     for (int cell = 0; cell < WIDTH; cell++) {
         bar[cell] = cell < (int)(share * WIDTH) ? '#' : '-';
     }
-    char line[512];
+    char line[1024];
     snprintf(line, sizeof line, "[%s] %s  %s", bar, figures, label);
     // A line that wraps could not be redrawn.
     int columns = system_terminal_columns(STDERR_FILENO);
@@ -53,18 +53,23 @@ static void update(void *user, uint64_t done, uint64_t total) {
     double rate = (double)(done - progress->first_done) / (now - progress->start);
     long left = (long)((double)(total - done) / rate + 0.5);
     char sizes[64] = "";
-    if (progress->counts_bytes) {
+    if (progress->counts_bytes && progress->status[0] == '\0') {
         snprintf(sizes, sizeof sizes, " of %s, %s/s", size_text(total).text,
                  size_text((uint64_t)rate).text);
     }
-    char figures[128];
-    snprintf(figures, sizeof figures, "%3.0f%%%s, %ld:%02ld left", 100 * share, sizes, left / 60,
-             left % 60);
+    char figures[256];
+    snprintf(figures, sizeof figures, "%3.0f%%%s%s, %ld:%02ld left", 100 * share, sizes,
+             progress->status, left / 60, left % 60);
     if (progress->is_terminal) {
         draw_bar(progress->label, share, figures);
     } else {
         fprintf(stderr, "%s: %s\n", progress->label, figures);
     }
+}
+
+static void describe(void *user, const char *status) {
+    struct progress *progress = user;
+    snprintf(progress->status, sizeof progress->status, ", %s", status);
 }
 
 struct meter progress_begin(struct progress *progress, const char *label) {
@@ -79,5 +84,5 @@ struct meter progress_begin(struct progress *progress, const char *label) {
     progress->is_terminal = isatty(STDERR_FILENO);
     progress->counts_bytes = !starts_with(label, "Running");
     progress->last_shown = clock_seconds();
-    return (struct meter){update, progress};
+    return (struct meter){update, progress, describe};
 }

@@ -6,6 +6,7 @@
 // Start it zeroed.
 struct progress {
     char label[256]; // empty between tasks
+    char status[96]; // shown in place of the bytes, unless it is empty
     bool is_terminal;
     bool counts_bytes;
     double start; // when `first_done` was reported

@@ -132,6 +132,13 @@ static bool measure(const struct chunk_encoder *encoder, const struct encode_tas
     return true;
 }
 
+static bool run_task(struct worker *worker, const struct encode_task *task,
+                     const struct factor *factor) {
+    return queue_encode(worker->queue, task, worker->error) &&
+           (factor == NULL || factor->order == NULL ||
+            queue_feed_back(worker->queue, task, factor, worker->error));
+}
+
 // One task for each matrix that the chunk touches, since each expert has its own importance.
 static bool encode(struct chunk_encoder *encoder, const struct planned_tensor *planned,
                    char *blocks, struct tensor_error *measured) {
@@ -164,9 +171,7 @@ static bool encode(struct chunk_encoder *encoder, const struct planned_tensor *p
         }
         const struct factor *factor =
             planned->factors == NULL ? NULL : &planned->factors[row / matrix_rows];
-        if (!queue_encode(worker->queue, &task, worker->error) ||
-            (factor != NULL && factor->order != NULL &&
-             !queue_feed_back(worker->queue, &task, factor, worker->error)) ||
+        if ((encoder->given_blocks == NULL && !run_task(worker, &task, factor)) ||
             !measure(encoder, &task, row, measured)) {
             return false;
         }
@@ -191,9 +196,11 @@ const void *chunk_encode(struct chunk_encoder *encoder, const struct planned_ten
     if (blocks == NULL) {
         return NULL;
     }
-    if (is_copy) {
-        memcpy(blocks, chunk->data, type_bytes(planned->type, count));
-    } else if (!encode(encoder, planned, blocks, measured)) {
+    if (is_copy || encoder->given_blocks != NULL) {
+        memcpy(blocks, is_copy ? chunk->data : encoder->given_blocks,
+               type_bytes(planned->type, count));
+    }
+    if (!is_copy && !encode(encoder, planned, blocks, measured)) {
         return NULL;
     }
     if (big_endian) {

@@ -3,11 +3,12 @@
 
 #include "gguf/writer.h"
 
-// What the outputs of a chunk share. Set the first three fields, and leave the rest zero.
+// What the outputs of a chunk share. Set the first four fields, and leave the rest zero.
 struct chunk_encoder {
     struct worker *worker;
     const struct chunk *chunk;
     const struct write_options *options;
+    const void *given_blocks; // optional: the rows are encoded already, and are only checked
 
     const struct type *float_type; // of `floats`, once they are needed
     const void *floats;

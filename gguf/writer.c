@@ -8,7 +8,7 @@
 #include "gguf/encoder.h"
 #include "remote/check/check.h"
 
-struct writer {
+struct row_writer {
     const struct model *model;
     const struct write_options *options;
     struct destination *destinations;
@@ -21,49 +21,81 @@ struct writer {
     atomic_bool is_hopeless; // running the same command again would fail the same way
 };
 
-static bool wants_rows(void *user, const struct tensor *tensor, int64_t first_row, int64_t rows) {
-    const struct writer *writer = user;
+static const struct target *target_of(const struct row_writer *writer, size_t output,
+                                      const struct tensor *tensor) {
+    return &writer->destinations[output].targets[tensor - writer->model->tensors];
+}
+
+static bool lacks_rows(const struct row_writer *writer, const struct tensor *tensor,
+                       int64_t first_row, int64_t rows) {
     for (size_t index = 0; index < writer->destination_count; index++) {
-        const struct target *targets = writer->destinations[index].targets;
-        if (target_needs(&targets[tensor - writer->model->tensors], first_row, rows)) {
+        if (target_needs(target_of(writer, index, tensor), first_row, rows)) {
             return true;
         }
     }
     return false;
 }
 
-static bool write_chunk(void *user, struct worker *worker, const struct chunk *chunk) {
-    struct writer *writer = user;
-    struct chunk_encoder encoder = {.worker = worker, .chunk = chunk, .options = writer->options};
-    for (size_t index = 0; index < writer->destination_count; index++) {
-        struct output *output = writer->destinations[index].output;
-        const struct target *target =
-            &writer->destinations[index].targets[chunk->tensor - writer->model->tensors];
-        if (!target_needs(target, chunk->first_row, chunk->rows)) {
-            continue;
-        }
-        struct tensor_error measured = {0};
-        const void *data =
-            chunk_encode(&encoder, target->planned, output->layout.big_endian, &measured);
-        enum vetting vetting = data == NULL ? ROWS_REFUSED : ROWS_SOUND;
-        if (data != NULL && writer->options->vet != NULL) {
-            vetting = writer->options->vet(output, target->index, chunk, &measured, worker->error);
-        }
-        if (vetting == ROWS_REFUSED && worker->error->fault == FAULT_INPUT) {
-            writer->is_hopeless = true;
-        }
-        if (vetting == ROWS_REFUSED ||
-            !target_write(target, chunk, data, vetting == ROWS_SOUND, worker->error)) {
-            return false;
-        }
-        pthread_mutex_lock(&writer->errors_lock);
-        tensor_error_merge(&output->errors[target->index], measured);
-        pthread_mutex_unlock(&writer->errors_lock);
+bool row_writer_has(const struct row_writer *writer, const struct tensor *tensor) {
+    return !lacks_rows(writer, tensor, 0, tensor_rows(tensor));
+}
+
+static bool wants_rows(void *user, const struct tensor *tensor, int64_t first_row, int64_t rows) {
+    const struct row_writer *writer = user;
+    const bool *is_put = writer->options->is_put;
+    return (is_put == NULL || !is_put[tensor - writer->model->tensors]) &&
+           lacks_rows(writer, tensor, first_row, rows);
+}
+
+static struct chunk_encoder encoder_for(const struct row_writer *writer, struct worker *worker,
+                                        const struct chunk *chunk) {
+    return (struct chunk_encoder){.worker = worker, .chunk = chunk, .options = writer->options};
+}
+
+static bool write_rows(struct row_writer *writer, size_t index, struct chunk_encoder *encoder) {
+    const struct chunk *chunk = encoder->chunk;
+    struct error *error = encoder->worker->error;
+    struct output *output = writer->destinations[index].output;
+    const struct target *target = target_of(writer, index, chunk->tensor);
+    struct tensor_error measured = {0};
+    const void *data = chunk_encode(encoder, target->planned, output->layout.big_endian, &measured);
+    enum vetting vetting = data == NULL ? ROWS_REFUSED : ROWS_SOUND;
+    if (data != NULL && writer->options->vet != NULL) {
+        vetting = writer->options->vet(output, target->index, chunk, &measured, error);
     }
+    if (vetting == ROWS_REFUSED && error->fault == FAULT_INPUT) {
+        writer->is_hopeless = true;
+    }
+    if (vetting == ROWS_REFUSED ||
+        !target_write(target, chunk, data, vetting == ROWS_SOUND, error)) {
+        return false;
+    }
+    pthread_mutex_lock(&writer->errors_lock);
+    tensor_error_merge(&output->errors[target->index], measured);
+    pthread_mutex_unlock(&writer->errors_lock);
     return true;
 }
 
-static bool open_destinations(struct context *context, struct writer *writer,
+bool row_writer_put(struct row_writer *writer, size_t output, struct worker *worker,
+                    const struct chunk *chunk, const void *blocks) {
+    struct chunk_encoder encoder = encoder_for(writer, worker, chunk);
+    encoder.given_blocks = blocks;
+    return write_rows(writer, output, &encoder);
+}
+
+static bool write_chunk(void *user, struct worker *worker, const struct chunk *chunk) {
+    struct row_writer *writer = user;
+    struct chunk_encoder encoder = encoder_for(writer, worker, chunk);
+    bool ok = true;
+    for (size_t index = 0; ok && index < writer->destination_count; index++) {
+        ok =
+            !target_needs(target_of(writer, index, chunk->tensor), chunk->first_row, chunk->rows) ||
+            write_rows(writer, index, &encoder);
+    }
+    return ok;
+}
+
+static bool open_destinations(struct context *context, struct row_writer *writer,
                               struct output *outputs) {
     for (size_t index = 0; index < writer->destination_count; index++) {
         writer->file_count += outputs[index].layout.file_count;
@@ -90,7 +122,7 @@ static bool open_destinations(struct context *context, struct writer *writer,
 
 // The stream knows only of what is left to do. What an earlier run did counts as done.
 static void show_progress(void *user, uint64_t done, uint64_t total) {
-    const struct writer *writer = user;
+    const struct row_writer *writer = user;
     double share = 1;
     for (size_t index = 0; index < writer->destination_count; index++) {
         const struct destination *destination = &writer->destinations[index];
@@ -101,7 +133,7 @@ static void show_progress(void *user, uint64_t done, uint64_t total) {
     writer->options->progress(writer->options->progress_user, earlier + done, earlier + total);
 }
 
-static bool fill_destinations(struct context *context, struct writer *writer,
+static bool fill_destinations(struct context *context, struct row_writer *writer,
                               const struct output *outputs) {
     const struct write_options *options = writer->options;
     struct workload workload =
@@ -119,6 +151,9 @@ static bool fill_destinations(struct context *context, struct writer *writer,
         .progress_user = writer,
     };
     writer->has_streamed = true;
+    if (options->row_writer != NULL) {
+        *options->row_writer = writer;
+    }
     if (!stream_run(context, &stream)) {
         writer->is_hopeless =
             writer->is_hopeless ||
@@ -139,7 +174,7 @@ static bool fill_destinations(struct context *context, struct writer *writer,
 }
 
 // Keeps what a rerun can use, and says so; removes the rest.
-static void leave_unfinished(const struct writer *writer, struct error *error) {
+static void leave_unfinished(const struct row_writer *writer, struct error *error) {
     bool is_any_kept = false;
     for (size_t index = 0; index < writer->destination_count; index++) {
         struct destination *destination = &writer->destinations[index];
@@ -193,7 +228,7 @@ bool gguf_write(struct context *context, const struct model *model, struct outpu
         outputs[index].errors = arena_new(context->arena, struct tensor_error,
                                           outputs[index].layout.plan->tensor_count);
     }
-    struct writer writer = {.model = model, .options = options};
+    struct row_writer writer = {.model = model, .options = options};
     writer.destination_count = output_count;
     writer.errors_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     // Its own arena, so that the files close and unlock when this returns.

@@ -37,11 +37,17 @@ enum vetting {
     ROWS_REFUSED, // with an error
 };
 
+struct row_writer;
+
 struct write_options {
     struct device *device;
     int threads;
     enum effort effort;
     const struct stages *stages; // optional: they measure the plans' importance on the way
+    // Optional, by the model's tensors: those that the stages write themselves. `*row_writer` is
+    // set for that before the stream starts.
+    const bool *is_put;
+    struct row_writer **row_writer;
     bool measure_all_rows; // rather than a sample; a resumed run then keeps only whole tensors
     // The output is the model's files in another form. So it is no more readable than they are, and
     // may hold NaN and infinity.
@@ -65,3 +71,11 @@ struct workload outputs_workload(const struct output *outputs, size_t count, int
 // the tensor.
 bool gguf_write(struct context *context, const struct model *model, struct output *outputs,
                 size_t output_count, const struct write_options *options);
+
+// Writes the source's rows to one output, even if an earlier run has. `blocks` has them in the
+// planned type; if it is NULL, they are encoded here. Safe on many threads.
+bool row_writer_put(struct row_writer *writer, size_t output, struct worker *worker,
+                    const struct chunk *chunk, const void *blocks);
+
+// Whether an earlier run has written the tensor to every output.
+bool row_writer_has(const struct row_writer *writer, const struct tensor *tensor);

@@ -1,5 +1,7 @@
 #include "run/calibration.h"
 
+#include "calibrate/measuring.h"
+
 #define FEW_BITS 8
 
 static const struct draft *make_once(struct context *context, const struct model *model,
@@ -34,26 +36,35 @@ static bool has_few_bits(struct context *context, struct drafts *drafts,
     return true;
 }
 
-static bool open_quick(struct context *context, struct drafts *drafts) {
+static bool open_calibration(struct context *context, struct drafts *drafts) {
     const struct settings *settings = drafts->settings;
+    const struct model *model = drafts->model;
     const char *obstacle = "a part reads only some of it; calibrate once, and give every part "
                            "that file as --imatrix";
-    if (drafts->has_tried_quick) {
+    if (drafts->has_tried) {
         return true;
     }
-    drafts->has_tried_quick = true;
+    drafts->has_tried = true;
     if (settings->layout.only_part == 0 &&
-        !quick_open(context, drafts->model, &settings->quick, &drafts->quick, &obstacle)) {
+        !(settings->is_full
+              ? full_open(context, model, &settings->quick,
+                          !settings->request.importance.no_feedback, &drafts->full, &obstacle)
+              : quick_open(context, model, &settings->quick, &drafts->quick, &obstacle))) {
         return false;
     }
-    if (drafts->quick == NULL && settings->importance_path != NULL) {
+    if (drafts->quick != NULL || drafts->full != NULL) {
+        return true;
+    }
+    if (settings->importance_path != NULL) {
         return fail(context->error, FAULT_INPUT, "%s: its importance cannot be measured: %s",
-                    drafts->model->name, obstacle);
+                    model->name, obstacle);
     }
-    if (drafts->quick == NULL) {
-        note(context->listener, NOTE_NOTICE, "%s is not calibrated: %s", drafts->model->name,
-             obstacle);
+    if (settings->is_full && reason_not_to_run(model) == NULL) {
+        return fail(context->error, FAULT_INPUT,
+                    "%s: cannot be calibrated in full: %s; --calibrate quick does what it can",
+                    model->name, obstacle);
     }
+    note(context->listener, NOTE_NOTICE, "%s is not calibrated: %s", model->name, obstacle);
     return true;
 }
 
@@ -62,14 +73,15 @@ const struct draft *draft_for(struct context *context, struct drafts *drafts,
     const struct settings *settings = drafts->settings;
     struct quantize_request request = settings->request;
     bool calibrates = false;
-    if (settings->calibrates &&
-        (!has_few_bits(context, drafts, recipe, &calibrates) ||
-         ((calibrates || settings->importance_path != NULL) && !open_quick(context, drafts)))) {
+    if (settings->calibrates && (!has_few_bits(context, drafts, recipe, &calibrates) ||
+                                 ((calibrates || settings->importance_path != NULL) &&
+                                  !open_calibration(context, drafts)))) {
         return NULL;
     }
-    if (!calibrates || drafts->quick == NULL) {
+    if (!calibrates || (drafts->quick == NULL && drafts->full == NULL)) {
         return make_once(context, drafts->model, request, &drafts->plain);
     }
-    request.importance.file = quick_importance(drafts->quick);
+    request.importance.file =
+        drafts->full != NULL ? full_importance(drafts->full) : quick_importance(drafts->quick);
     return make_once(context, drafts->model, request, &drafts->calibrated);
 }

@@ -9,9 +9,10 @@
 struct drafts {
     const struct settings *settings;
     const struct model *model; // with every input of the run among its sources
-    struct quick *quick;       // NULL unless something is calibrated
+    struct quick *quick;       // NULL unless something is calibrated so
+    struct full *full;         // likewise
 
-    bool has_tried_quick;
+    bool has_tried;
     struct draft *trial;
     struct draft *plain;
     struct draft *calibrated;

@@ -95,7 +95,7 @@ static bool calibrate_quickly(struct context *context, const struct calibrator_o
     struct quick *quick = NULL;
     const char *obstacle = NULL;
     if (!source_open(context, &run, source) || !claim_outputs(context, options, &source->model) ||
-        !quick_open(context, &source->model, &(struct quick_options){0}, &quick, &obstacle)) {
+        !quick_open(context, &source->model, &(struct calibration_text){0}, &quick, &obstacle)) {
         return false;
     }
     if (quick == NULL) {

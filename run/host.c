@@ -63,7 +63,7 @@ static struct meter begin_task(void *user, const char *label) {
     text_make_printable(text_of(label != NULL ? label : ""), false, printable, sizeof printable);
     WITH_CALLBACK(call, task,
                   call->request.task(call->request.user, label != NULL ? printable : NULL));
-    return (struct meter){pass_on_progress, call};
+    return (struct meter){pass_on_progress, call, NULL};
 }
 
 static void ask_whether_to_stop(void *user) {

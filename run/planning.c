@@ -68,7 +68,7 @@ static bool check_header(struct context *context, const struct drafts *drafts,
     const char *obstacle = NULL;
     if (settings->request.is_conversion || settings->audit.is_thorough ||
         !quick_open(&(struct context){context->arena, &ignored, NULL}, drafts->model,
-                    &(struct quick_options){0}, &runnable, &obstacle) ||
+                    &(struct calibration_text){0}, &runnable, &obstacle) ||
         runnable == NULL) {
         return false;
     }

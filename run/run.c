@@ -12,50 +12,67 @@
 #include "run/save.h"
 
 static bool write_outputs(struct context *context, const struct drafts *drafts,
-                          struct device *device, int threads, struct outcome *outcome) {
-    const struct settings *settings = drafts->settings;
-    struct output *outputs = outcome->outputs;
+                          const struct full_run *run) {
+    struct output *outputs = run->outputs;
     const char *label = outputs[0].layout.plan->name;
-    for (size_t index = 1; index < outcome->output_count; index++) {
+    for (size_t index = 1; index < run->output_count; index++) {
         label = arena_format(context->arena, "%s,%s", label, outputs[index].layout.plan->name);
     }
     struct write_options writing = {
-        .device = device,
-        .threads = threads,
-        .effort = settings->effort,
+        .device = run->device,
+        .threads = run->threads,
+        .effort = run->effort,
     };
-    audit_attach(context->arena, &settings->audit, outputs, outcome->output_count, &writing);
+    audit_attach(context->arena, &drafts->settings->audit, outputs, run->output_count, &writing);
     if (drafts->quick != NULL &&
-        (writing.stages = quick_stages(context, drafts->quick, device,
-                                       outputs[0].layout.files[0].path)) == NULL) {
+        (writing.stages = quick_stages(context, drafts->quick, run->device, run->path)) == NULL) {
         return false;
     }
     struct meter meter = task_begin(context->listener, label);
-    writing.progress = meter.update;
+    writing.progress = drafts->full == NULL ? meter.update : NULL;
     writing.progress_user = meter.user;
-    bool ok = gguf_write(context, drafts->model, outputs, outcome->output_count, &writing);
+    bool ok = (drafts->full == NULL || full_attach(context, drafts->full, run, meter, &writing)) &&
+              gguf_write(context, drafts->model, outputs, run->output_count, &writing);
     task_end(context->listener);
     return ok;
 }
 
+static bool only_measure(struct context *context, const struct drafts *drafts,
+                         const struct full_run *run) {
+    return drafts->full != NULL
+               ? full_measure(context, drafts->full, run)
+               : quick_measure(context, drafts->quick, run->device, run->threads, run->path);
+}
+
 static bool stream_model(struct context *context, const struct run_options *options,
                          const struct drafts *drafts, struct outcome *outcome) {
-    const char *importance_path = drafts->settings->importance_path;
+    const struct settings *settings = drafts->settings;
+    const char *importance_path = settings->importance_path;
+    bool writes = !outcome->is_dry_run;
     struct workload workload =
         outputs_workload(outcome->outputs, outcome->output_count, options->threads);
-    struct device *device =
-        device_open(context, options->device, outcome->is_dry_run ? NULL : &workload);
-    if (device == NULL) {
+    workload.feedback_products += drafts->full != NULL ? full_feedback_products(drafts->full) : 0;
+    struct full_run run = {
+        .outputs = outcome->outputs,
+        .output_count = writes ? outcome->output_count : 0,
+        .path = writes ? outcome->outputs->layout.files[0].path : importance_path,
+        .device_name = options->device,
+        .device = device_open(context, options->device, writes ? &workload : NULL),
+        .threads = options->threads,
+        .effort = settings->effort,
+        .memory = settings->memory,
+    };
+    if (run.device == NULL) {
         return false;
     }
     double start = clock_seconds();
-    bool ok = outcome->is_dry_run
-                  ? quick_measure(context, drafts->quick, device, options->threads, importance_path)
-                  : write_outputs(context, drafts, device, options->threads, outcome);
+    bool ok = (writes ? write_outputs : only_measure)(context, drafts, &run);
     outcome->seconds = clock_seconds() - start;
-    outcome->device = outcome->is_dry_run ? NULL : device_description(device);
-    return ok &&
-           (importance_path == NULL || quick_save(context, drafts->quick, device, importance_path));
+    outcome->device = writes ? device_description(run.device) : NULL;
+    return ok && (importance_path == NULL ||
+                  (drafts->full != NULL
+                       ? full_save(context, drafts->full, run.device, importance_path)
+                       : quick_save(context, drafts->quick, run.device, importance_path)));
 }
 
 static struct claims claims_of(struct arena *arena, const struct settings *settings,

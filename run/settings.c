@@ -9,10 +9,6 @@
 #include "quantize/key_overrides.h"
 #include "run/open.h"
 
-enum {
-    MOST_FULL_TOKENS = 1 << 24
-};
-
 static bool parse_recipes(struct context *context, const char *types, struct settings *settings) {
     char *rest = arena_string(context->arena, types);
     while (rest != NULL) {
@@ -233,7 +229,7 @@ static bool read_inputs(struct context *context, const struct run_options *optio
         if (bytes == NULL || !sample_text_read(context, bytes, &settings->quick.text)) {
             return false;
         }
-        settings->quick.text_name = bytes->name;
+        settings->quick.name = bytes->name;
     }
     if (options->imatrix == NULL) {
         return true;

@@ -1,6 +1,7 @@
 // A run's options, checked and in the library's terms.
 #pragma once
 
+#include "calibrate/full/full.h"
 #include "calibrate/quick/quick.h"
 #include "gguf/writer.h"
 #include "quantize/allocate.h"
@@ -17,7 +18,7 @@ struct settings {
     bool is_full;                     // --calibrate full; `calibrates` is set too
     bool has_default_depth;           // --calibrate was not given
     uint64_t memory;                  // the bytes that full calibration may take; or 0
-    struct quick_options quick;
+    struct calibration_text quick;
     const char *importance_path; // for --save-imatrix; or NULL
     struct bytes *imatrix;       // the file of --imatrix; or NULL
     struct quantize_request request;

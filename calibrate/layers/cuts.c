@@ -158,14 +158,13 @@ struct cuts *cuts_find(struct arena *arena, const struct model *model, const str
 }
 
 size_t cuts_narrowest(const struct cuts *cuts, size_t first, size_t last) {
-    size_t best = NO_POSITION;
-    for (size_t cut = first; cut <= last; cut++) {
-        if (cuts->is_clean[cut] &&
-            (best == NO_POSITION || cuts->state_bytes[cut] <= cuts->state_bytes[best])) {
+    size_t best = last;
+    for (size_t cut = last; cut-- > first;) {
+        if (cuts->is_clean[cut] && cuts->state_bytes[cut] < cuts->state_bytes[best]) {
             best = cut;
         }
     }
-    return best == NO_POSITION ? first : best;
+    return best;
 }
 
 void lookup_runs(const struct lookup *lookup, void (*take)(void *user, int64_t first, int64_t rows),

@@ -67,7 +67,7 @@ static inline bool is_state(const struct life *life, size_t cut) {
     return !life->is_constant && life->first_write < cut && life->last_read >= cut;
 }
 
-// The clean cut from `first` to `last` with the least state, and of several the latest; or `first`.
+// Of `last` and the clean cuts from `first` up to it, the latest with the least state.
 size_t cuts_narrowest(const struct cuts *cuts, size_t first, size_t last);
 
 // Calls `take` for runs of a lookup's rows that are worth one read each, with their gaps.

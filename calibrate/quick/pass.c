@@ -136,17 +136,6 @@ bool pass_compute(struct pass *pass, const struct step *step, struct error *erro
     return fail_within(error, "calibrating %s", step->node->name);
 }
 
-static bool fail_not_finite(const struct step *step, struct error *error) {
-    const char *name = step->weight->name;
-    const char *number = strstr(name, "blk.");
-    const char *layer = number == NULL ? "" : number + strlen("blk.");
-    return fail(error, FAULT_INPUT,
-                "an activation is NaN or overflows %s%.*s, at the input of %s; weights before that "
-                "are damaged, or the config does not fit them: download or save the model again",
-                number == NULL ? "outside the layers" : "in layer ",
-                (int)strspn(layer, "0123456789"), layer, name);
-}
-
 static bool are_routes_valid(const struct ggml_tensor *node) {
     bool are_valid = true;
     for (int64_t index = 0; routes_of(node) != NULL && index < ggml_nrows(node); index++) {
@@ -172,7 +161,7 @@ static bool set_up_product(struct pass *pass, const struct step *step, struct er
     struct arena *arena = pass->stage_arena;
     size_t index = (size_t)(step - pass->schedule.steps);
     if (!are_vectors_finite(step->node->src[1])) {
-        return fail_not_finite(step, error);
+        return fail_activation(step->weight, error);
     }
     if (!are_routes_valid(step->node)) {
         return fail(error, FAULT_INPUT, "a token is routed to an expert that %s lacks",
@@ -186,7 +175,7 @@ static bool set_up_product(struct pass *pass, const struct step *step, struct er
             return false;
         }
         if (!statistic_add(arena, statistic, step, &groups, priors)) {
-            return fail_not_finite(step, error);
+            return fail_activation(step->weight, error);
         }
     }
     if (step->is_multiplied) {

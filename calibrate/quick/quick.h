@@ -10,6 +10,7 @@
 // for any number of threads.
 #pragma once
 
+#include "calibrate/text/documents.h"
 #include "core/stream/stages.h"
 #include "quantize/calibration.h"
 #include "quantize/importance_file.h"
@@ -18,18 +19,13 @@
 #define LEAST_QUICK_TOKENS 32
 #define MOST_QUICK_TOKENS 1024
 
-struct quick_options {
-    const char *text_name; // NULL for Ingot's own text, through the model's chat template
-    struct text text;      // UTF-8
-    int64_t tokens;        // 0 for QUICK_TOKENS
-};
-
 struct quick;
 
 // Reads no weights. If the model cannot be run, this still succeeds: `*quick` is then NULL, and
 // `*obstacle` says why.
 bool quick_open(struct context *context, const struct model *model,
-                const struct quick_options *options, struct quick **quick, const char **obstacle);
+                const struct calibration_text *options, struct quick **quick,
+                const char **obstacle);
 
 // Its values are zeros until their stages begin.
 const struct importance_file *quick_importance(const struct quick *quick);

@@ -1,6 +1,7 @@
 #include "calibrate/quick/statistics.h"
 
 #include <float.h>
+#include <string.h>
 
 static int64_t matrices_of(const struct tensor *weight) {
     return weight->shape[2] * weight->shape[3];
@@ -25,16 +26,19 @@ static struct statistic *find_sibling(const struct model *model, const struct sc
     return NULL;
 }
 
-static struct statistic *new_statistic(struct arena *arena, const struct tensor *weight) {
-    struct statistic *statistic = arena_new(arena, struct statistic, 1);
-    statistic->weight = weight;
-    statistic->means = arena_new(arena, float, matrices_of(weight) * weight->shape[0]);
-    statistic->counts = arena_new(arena, float, matrices_of(weight));
-    return statistic;
+struct statistic statistic_new(struct arena *arena, const struct tensor *weight) {
+    return (struct statistic){weight,
+                              arena_new(arena, float, matrices_of(weight) * weight->shape[0]),
+                              arena_new(arena, float, matrices_of(weight))};
 }
 
-static void add_entry(struct arena *arena, struct statistics *statistics,
-                      const struct tensor *weight, struct statistic *statistic) {
+static struct statistic *new_statistic(struct arena *arena, const struct tensor *weight) {
+    struct statistic statistic = statistic_new(arena, weight);
+    return arena_copy(arena, &statistic, sizeof statistic);
+}
+
+void statistics_add_entry(struct arena *arena, struct statistics *statistics,
+                          const struct tensor *weight, struct statistic *statistic) {
     struct importance_file *file = &statistics->importance;
     map_put(arena, &file->index, text_of(weight->name), file->entry_count);
     statistics->of_entry[file->entry_count] = statistic;
@@ -65,7 +69,7 @@ void statistics_plan(struct arena *arena, const struct model *model,
                                       : entry != MAP_ABSENT ? statistics->of_entry[entry]
                                                             : new_statistic(arena, step->weight);
         if (entry == MAP_ABSENT) {
-            add_entry(arena, statistics, step->weight, statistic);
+            statistics_add_entry(arena, statistics, step->weight, statistic);
         }
         statistics->of_step[index] = shared != NULL ? NULL : statistic;
     }
@@ -95,25 +99,19 @@ void mean_squares(const struct vector_group *group, int64_t columns, float *mean
     }
 }
 
-// Takes the group into the running means of one matrix. `sums` is room for one of each column.
-static bool add_group(const struct vector_group *group, const float *prior, int64_t columns,
-                      double *sums, float *means, float *count) {
-    for (int64_t column = 0; column < columns; column++) {
-        sums[column] = (double)means[column] * *count;
-    }
-    add_squares(group, columns, sums);
+bool means_of_sums(const double *sums, double seen, const float *prior, int64_t columns,
+                   float *means, float *count) {
     double total = 0;
     for (int64_t column = 0; column < columns; column++) {
         total += sums[column];
     }
-    double seen = (double)*count + (double)group->count;
     double missing = seen < LEAST_VECTORS ? LEAST_VECTORS - seen : 0;
     double flat = seen > 0 ? total / seen / (double)columns : 0;
     *count = (float)(seen + missing);
     total = 0;
     for (int64_t column = 0; column < columns; column++) {
-        sums[column] += missing * (prior != NULL ? prior[column] : flat);
-        means[column] = (float)sums[column] / *count;
+        means[column] =
+            (float)(sums[column] + missing * (prior != NULL ? prior[column] : flat)) / *count;
         total += means[column];
     }
     // Inputs that are all zero say nothing, as in an importance file.
@@ -121,6 +119,16 @@ static bool add_group(const struct vector_group *group, const float *prior, int6
         means[column] = 1;
     }
     return total <= FLT_MAX;
+}
+
+// Takes the group into the running means of one matrix. `sums` is room for one of each column.
+static bool add_group(const struct vector_group *group, const float *prior, int64_t columns,
+                      double *sums, float *means, float *count) {
+    for (int64_t column = 0; column < columns; column++) {
+        sums[column] = (double)means[column] * *count;
+    }
+    add_squares(group, columns, sums);
+    return means_of_sums(sums, (double)*count + (double)group->count, prior, columns, means, count);
 }
 
 bool statistic_add(struct arena *arena, struct statistic *statistic, const struct step *step,
@@ -141,4 +149,15 @@ bool statistic_add(struct arena *arena, struct statistic *statistic, const struc
         }
     }
     return is_finite;
+}
+
+bool fail_activation(const struct tensor *weight, struct error *error) {
+    const char *name = weight->name;
+    const char *number = strstr(name, "blk.");
+    const char *layer = number == NULL ? "" : number + strlen("blk.");
+    return fail(error, FAULT_INPUT,
+                "an activation is NaN or overflows %s%.*s, at the input of %s; weights before that "
+                "are damaged, or the config does not fit them: download or save the model again",
+                number == NULL ? "outside the layers" : "in layer ",
+                (int)strspn(layer, "0123456789"), layer, name);
 }

@@ -33,3 +33,16 @@ void mean_squares(const struct vector_group *group, int64_t columns, float *mean
 // False if a vector is not finite.
 bool statistic_add(struct arena *arena, struct statistic *statistic, const struct step *step,
                    const struct product_groups *groups, const float *const *priors);
+
+struct statistic statistic_new(struct arena *arena, const struct tensor *weight);
+// `of_entry` must have room.
+void statistics_add_entry(struct arena *arena, struct statistics *statistics,
+                          const struct tensor *weight, struct statistic *statistic);
+
+// One matrix's means and count, from the sums of the squares of `seen` vectors and a prior, which
+// may be NULL. False if they are not finite.
+bool means_of_sums(const double *sums, double seen, const float *prior, int64_t columns,
+                   float *means, float *count);
+
+// Reports that the weight's input is not finite. Always returns false.
+bool fail_activation(const struct tensor *weight, struct error *error);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "calibrate/runtime/chat_template.h"
-#include "core/support/path.h"
 
 // Far more than MOST_QUICK_TOKENS can spell.
 #define MOST_TEXT_BYTES (64 << 10)
@@ -19,28 +18,33 @@ static const char answer[] =
     "2. **Soil:** if (depth > 3) { drill(); }\n\n"
     "Pour en savoir plus, voir le rapport. I hope that helps you!";
 
-static void sample_of_file(struct arena *arena, const struct quick_options *options,
-                           struct sample *sample, const char **name) {
-    struct text text = options->text;
-    size_t size = text.size < MOST_TEXT_BYTES ? text.size : MOST_TEXT_BYTES;
-    while (size < text.size && (text.data[size] & 0xC0) == 0x80) {
-        size++;
+static bool sample_of_file(struct context *context, const struct model *model,
+                           const struct calibration_text *text, struct sample *sample,
+                           const char **name) {
+    struct documents documents;
+    if (!documents_read(context, &model->metadata, text, sample->most_tokens, &documents)) {
+        return false;
     }
-    sample->body = arena_copy(arena, text.data, size);
-    *name = text_printable(arena, text_of(path_file_name(options->text_name)));
+    sample->body = "";
+    for (size_t index = 0; index < documents.count; index++) {
+        sample->body = arena_format(context->arena, "%s%s%s", sample->body, index > 0 ? "\n\n" : "",
+                                    documents.items[index].data);
+    }
+    *name = documents.name;
+    return true;
 }
 
 bool choose_sample(struct context *context, const struct model *model,
-                   const struct quick_options *options, struct sample *sample, const char **name) {
+                   const struct calibration_text *options, struct sample *sample,
+                   const char **name) {
     struct arena *arena = context->arena;
     *sample = (struct sample){
         .preamble = "",
         .most_tokens = options->tokens > 0 ? options->tokens : QUICK_TOKENS,
-        .may_be_random = options->text_name == NULL,
+        .may_be_random = options->name == NULL,
     };
-    if (options->text_name != NULL) {
-        sample_of_file(arena, options, sample, name);
-        return true;
+    if (options->name != NULL) {
+        return sample_of_file(context, model, options, sample, name);
     }
     *name = "Ingot's own";
     sample->body = arena_format(arena, "%s\n\n%s", question, answer);

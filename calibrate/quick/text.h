@@ -6,4 +6,5 @@
 
 // `*name` is what a file records of it.
 bool choose_sample(struct context *context, const struct model *model,
-                   const struct quick_options *options, struct sample *sample, const char **name);
+                   const struct calibration_text *options, struct sample *sample,
+                   const char **name);

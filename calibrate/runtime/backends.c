@@ -9,6 +9,7 @@
 #include <setjmp.h>
 
 #include "core/backends/cpu/cpu.h"
+#include "core/support/guard.h"
 #include "core/support/path.h"
 
 __typeof__(ggml_backend_cpu_reg) fast_ggml_backend_cpu_reg, portable_ggml_backend_cpu_reg;
@@ -43,6 +44,9 @@ static _Thread_local struct escape {
 
 static void escape_abort(const char *message) {
     if (escape == NULL) {
+        char reason[1024];
+        snprintf(reason, sizeof reason, "ggml cannot compute it (%s)", path_file_name(message));
+        guard_give_up(FAULT_INPUT, reason);
         fprintf(stderr, "ggml: %s\n", message);
         return;
     }

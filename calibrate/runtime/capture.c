@@ -179,14 +179,16 @@ static void rewire_ggml(void) {
 }
 
 // Limits on memory and on files differ between machines, and a model's bytes must not.
-static bool fail_as_libllama_says(struct error *error) {
+bool fail_as_libllama_says(struct error *error) {
     bool lacks_memory = strstr(capture.complaint, "mmap failed") != NULL ||
                         strstr(capture.complaint, "to allocate") != NULL;
     return fail(error, lacks_memory ? FAULT_SYSTEM : FAULT_INPUT, "%s",
                 capture.complaint[0] == '\0' ? "llama.cpp does not run it" : capture.complaint);
 }
 
-static struct llama_model *load_header(const struct file_layout *file, struct error *error) {
+struct llama_model *load_header(struct context *context, const struct file_layout *file) {
+    struct error *error = context->error;
+    rewire_ggml();
     int descriptor = system_anonymous_file();
     FILE *sparse = descriptor < 0 ? NULL : fdopen(descriptor, "w+");
     if (sparse == NULL || fwrite(file->header.data, file->header.size, 1, sparse) != 1 ||
@@ -196,7 +198,7 @@ static struct llama_model *load_header(const struct file_layout *file, struct er
         return NULL;
     }
     struct llama_model_params parameters = llama_model_default_params();
-    parameters.devices = arena_new(capture.arena, ggml_backend_dev_t, 1);
+    parameters.devices = arena_new(context->arena, ggml_backend_dev_t, 1);
     parameters.n_gpu_layers = 0;
     parameters.load_mode = LLAMA_LOAD_MODE_MMAP;
     parameters.lazy_mode = LLAMA_LAZY_MODE_OFF;
@@ -293,8 +295,7 @@ bool capture_graph(struct context *context, const void *user, FILE *out) {
     for (size_t index = 0; index < plan->tensor_count; index++) {
         map_put(capture.arena, &capture.weights, text_of(plan->tensors[index].name), index);
     }
-    rewire_ggml();
-    struct llama_model *model = load_header(request->layout->files, context->error);
+    struct llama_model *model = load_header(context, request->layout->files);
     if (model == NULL) {
         return false;
     }

@@ -22,5 +22,10 @@ struct capture_request {
     struct sample sample;
 };
 
-// It rewires ggml for good, so its process must end afterwards.
+// These rewire ggml for good, so their process must end afterwards.
+
+// A model whose weights and buffers take no memory.
+struct llama_model *load_header(struct context *context, const struct file_layout *file);
+bool fail_as_libllama_says(struct error *error);
+
 bool capture_graph(struct context *context, const void *request, FILE *out);

@@ -35,3 +35,8 @@ struct stages {
     // Removes what was saved for resuming; or keeps it, and names it in the error.
     void (*end)(void *user, bool will_resume, struct error *error);
 };
+
+// `begin` is called by one of the stream's OpenMP threads, where a parallel loop would get no more.
+// This calls `work` on a thread of its own, which may start `threads`.
+bool stage_run_alone(bool (*work)(void *user, size_t stage, struct error *error), void *user,
+                     size_t stage, int threads, struct error *error);

@@ -196,12 +196,7 @@ static void run_worker(struct flow *flow, int index) {
     struct error error = {0};
     struct worker worker = {index, queue_open(flow->stream->device, &error), &error, {{0}}};
     work(flow, &worker, &error);
-    if (worker.queue != NULL) {
-        queue_close(worker.queue);
-    }
-    for (size_t slot = 0; slot < COUNT_OF(worker.scratch); slot++) {
-        free(worker.scratch[slot].data);
-    }
+    worker_close(&worker);
 }
 
 static void run_threads(struct flow *flow) {

@@ -37,6 +37,9 @@ struct worker {
 // A consumer may use the slots 0 to 3. NULL, with the worker's error set, if memory runs out.
 void *worker_scratch(struct worker *worker, int slot, size_t size);
 
+// Closes its queue, if it has one, and frees its memory.
+void worker_close(struct worker *worker);
+
 struct stages;
 
 struct stream {

@@ -32,6 +32,12 @@ void meter_update(struct meter meter, uint64_t done, uint64_t total) {
     }
 }
 
+void meter_describe(struct meter meter, const char *status) {
+    if (meter.describe != NULL) {
+        meter.describe(meter.user, status);
+    }
+}
+
 bool keep_going(const struct listener *listener, struct error *error) {
     if (listener != NULL && listener->stop != NULL && atomic_load(listener->stop)) {
         return fail(error, FAULT_INTERRUPTED, "interrupted");

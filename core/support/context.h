@@ -18,6 +18,7 @@ enum note_level {
 struct meter {
     void (*update)(void *user, uint64_t done, uint64_t total); // may be NULL
     void *user;
+    void (*describe)(void *user, const char *status); // where the task is; may be NULL
 };
 
 // How the library talks to its host. `note` may be called from any thread.
@@ -41,6 +42,7 @@ void note(const struct listener *listener, enum note_level level, const char *fo
 struct meter task_begin(const struct listener *listener, const char *label);
 void task_end(const struct listener *listener);
 void meter_update(struct meter meter, uint64_t done, uint64_t total);
+void meter_describe(struct meter meter, const char *status);
 
 // Fails with FAULT_INTERRUPTED once the host has asked to stop.
 bool keep_going(const struct listener *listener, struct error *error);

@@ -209,8 +209,8 @@ static bool plan(struct job *job) {
     bool calibrates = trial.imatrix == NULL &&
                       (trial.calibrate == NULL || strcasecmp(trial.calibrate, "off") != 0);
     if (!run_write(&quiet, &trial, &outcome) ||
-        (calibrates &&
-         !quick_open(&quiet, &job->source.model, &(struct quick_options){0}, &quick, &obstacle))) {
+        (calibrates && !quick_open(&quiet, &job->source.model, &(struct calibration_text){0},
+                                   &quick, &obstacle))) {
         return false;
     }
     take_outputs(job, &outcome);

@@ -87,6 +87,8 @@ static void what_would_end_the_process_is_an_error_and_the_next_call_works(void 
         const char *said;
     } cases[] = {
         {fail_as_source_says, "arena", INGOT_SYSTEM_FAILED, "out of memory"},
+        {fail_as_source_says, "ggml", INGOT_BAD_INPUT, "row out of range"},
+        {fail_in_team, "ggml", INGOT_BAD_INPUT, "row out of range"},
         {fail_as_source_says, "bad_alloc", INGOT_SYSTEM_FAILED, "out of memory"},
         {fail_as_source_says, "out_of_range", INGOT_BAD_INPUT, "no such token"},
         {fail_in_team, "arena", INGOT_SYSTEM_FAILED, "out of memory"},

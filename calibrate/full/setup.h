@@ -1,0 +1,8 @@
+// Readies a pass to run: its engine, its threads, its outputs and the division of its memory.
+#pragma once
+
+#include "calibrate/full/full.h"
+#include "calibrate/full/pass.h"
+
+// The pass has its model, graph and sites. All that this opens closes with the context's arena.
+bool pass_set_up(struct context *context, struct full_pass *pass, const struct full_run *run);
