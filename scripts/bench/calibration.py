@@ -1,140 +1,155 @@
-"""What calibration gains: KL divergence beside llama-quantize's with an importance matrix from the
-same text, for the same recipe and for the same file size. Also draws docs/calibration.svg.
+"""What `--calibrate full` gains: KL divergence beside llama-quantize's with importance from the same
+text, for the same recipe and for the same file size. Also draws docs/calibration.svg.
 
-llama-perplexity is the judge, on a text that plays no part in calibration. Everything slow is
-cached, as in divergence.py. `python -m scripts.bench.calibration --help` lists the options.
+Both sides keep the head in Q8_0, since llama-quantize has no importance for a tied one.
+llama-perplexity is the judge, on prose, code and chat that play no part in calibration: set
+SELF_INSTRUCT to a copy of github.com/yizhongw/self-instruct. The default rows need a GPU, which
+GGML_BACKEND_PATH gives to llama.cpp's programs. `--help` lists the options.
 """
 
 import argparse
-import json
 import os
-import statistics
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from scripts.bench import divergence, plot
-from scripts.bench.divergence import Divergence, Judge
+from scripts.bench import divergence, plot, texts
+from scripts.bench.divergence import CHUNK_TOKENS, Divergence, Judge, cached
 from scripts.bench.harness import Bench
 from tests.support import programs
 
-RECIPES = ["Q2_K", "Q3_K_M", "Q4_0", "Q4_K_M"]
-TITLES = {"smollm": "SmolLM2-135M", "gpt2": "GPT-2", "smollm-1.7b": "SmolLM2-1.7B"}
-# Far below calibrate's default, so that a few cores can run the benchmark.
-PROBE_TOKENS = {"smollm": 64, "gpt2": 128, "smollm-1.7b": 64}
+TOKENS = 131072
+JUDGED_CHUNKS = 64
+SAME_HEAD = ("--token-embedding-type", "q8_0", "--output-tensor-type", "q8_0")
 PLOT = programs.ROOT / "docs/calibration.svg"
 
 
-@dataclass
-class Row:
-    model: str
-    recipe: str
-    size: int  # of the recipe's file, from either program
-    target_size: int  # of the file made for that size
-    theirs: Divergence
-    same_recipe: Divergence
-    same_size: Divergence
+@dataclass(frozen=True)
+class Way:
+    title: str
+    flags: tuple[str, ...]
+    has_size: bool  # of llama-quantize's file, in place of the recipe
+    targets: dict[str, float]
 
 
-def calibration(judge: Judge) -> Path:
-    text, chunks = divergence.text_file("calibration"), divergence.CALIBRATION_CHUNKS
-    probe = PROBE_TOKENS[judge.model]
-    flags = ("-f", text, "--chunks", chunks, "--probe-tokens", probe, "-t", judge.threads)
-    return divergence.cached(
-        f"{judge.model}-{text.stem}-{chunks}-{probe}.calib",
-        lambda path: programs.ingot("calibrate", judge.source(), *flags, "-o", path, timeout=None),
+FULL = ("--calibrate", "full")
+RECIPES = {"Q4_K_M": 0.75, "IQ3_XXS": 0.70, "IQ2_S": 0.70}
+WAYS = {
+    "quick": Way("Ingot by default", (), False, {}),
+    "recipe": Way("--calibrate full", FULL, False, RECIPES),
+    "size": Way("with --target-size", FULL, True, dict.fromkeys(RECIPES, 0.60)),
+    "rotated": Way("and --rotate", (*FULL, "--rotate"), True, dict.fromkeys(RECIPES, 0.50)),
+}
+
+
+class LongJudge(Judge):
+    def text(self) -> Path:
+        return cached(
+            f"long-{self.purpose}.txt",
+            lambda path: path.write_text(
+                texts.long_text(self.purpose, Path(os.environ["SELF_INSTRUCT"]))
+            ),
+        )
+
+    def own_text(self) -> Path:
+        def write(path: Path) -> None:
+            from tests.support.real_models import checkpoint
+
+            path.write_text(texts.own_text(checkpoint(divergence.MODELS[self.model][0])))
+
+        return cached(f"{self.model}-own.txt", write)
+
+    def importance_of(self, tokens: int) -> Path:
+        flags = ("--no-ppl", "--parse-special", "-o")
+        return cached(
+            f"{self.model}-own-{tokens}.imatrix.gguf",
+            lambda path: self.read_text(
+                "imatrix", self.source(), self.own_text(), tokens // CHUNK_TOKENS, *flags, path
+            ),
+        )
+
+
+@dataclass(frozen=True)
+class Point:
+    size: int
+    divergence: Divergence
+
+
+def theirs(judge: LongJudge, recipe: str, tokens: int) -> Point:
+    flags = ("--imatrix", judge.importance_of(tokens), *SAME_HEAD)
+    path = cached(
+        f"{judge.model}-own-{tokens}-{recipe}.gguf",
+        lambda path: judge.quantize(programs.PEER / "llama-quantize", recipe, flags, path),
     )
+    return Point(path.stat().st_size, judge.remembered(path.name, lambda: judge.measure(path)))
 
 
-def ours(judge: Judge, target: Path, *choice: object) -> tuple[int, Divergence]:
-    flags = ("--imatrix", calibration(judge), "-t", judge.threads, "--json")
-    report = json.loads(programs.ingot("quantize", *flags, judge.source(), target, *choice).stdout)
-    found = judge.remembered(programs.file_hash(target), lambda: judge.measure(target))
-    return report["outputs"][0]["bytes"], found
+def ours(judge: Judge, way: Way, choice: Sequence[object], options: argparse.Namespace) -> Point:
+    tokens = ("--calibration-tokens", options.tokens) if way.flags else ()
+    flags = (*way.flags, *tokens, *SAME_HEAD, *options.flags.split(), "-t", judge.threads)
+    with TemporaryDirectory(dir=divergence.CACHE) as folder:
+        path = Path(folder) / "q.gguf"
+        programs.ingot("quantize", *flags, judge.source(), path, *choice, timeout=None)
+        return Point(path.stat().st_size, judge.measure(path))
 
 
-def measure(judge: Judge, recipe: str) -> Row:
-    theirs = judge.theirs(recipe, ["--imatrix", judge.importance()])
-    with TemporaryDirectory() as folder:
-        size, same_recipe = ours(judge, Path(folder) / "q.gguf", recipe)
-        target_size, same_size = ours(judge, Path(folder) / "q.gguf", "--target-size", size)
-    return Row(judge.model, recipe, size, target_size, theirs, same_recipe, same_size)
-
-
-def print_row(*cells: object) -> None:
-    print(
-        "{!s:12} {!s:7} {!s:>6} {!s:>19} {!s:>19} {!s:>6} {!s:>19} {!s:>6}".format(*cells),
-        flush=True,
-    )
-
-
-def report(bench: Bench, rows: Sequence[Row]) -> None:
-    by_recipe = [row.same_recipe.mean / row.theirs.mean for row in rows]
-    by_size = [row.same_size.mean / row.theirs.mean for row in rows]
-    filled = [100 * row.target_size / row.size for row in rows]
-    mean = statistics.geometric_mean
-    bench.report("Same recipe: KL divergence, geometric mean", mean(by_recipe), at_most=0.65)
-    bench.report("Same recipe: KL divergence, worst case", max(by_recipe), at_most=1)
-    bench.report("Same size: KL divergence, geometric mean", mean(by_size), at_most=0.55)
-    bench.report("Size target: most filled, %", max(filled), at_most=100)
-    bench.report("Size target: least filled, %", min(filled), at_least=99)
-
-
-def chart_of(rows: Sequence[Row]) -> plot.Chart:
-    series = {
-        "llama-quantize, importance matrix": [(row.size / 1e6, row.theirs.mean) for row in rows],
-        "Ingot, same recipe": [(row.size / 1e6, row.same_recipe.mean) for row in rows],
-        "Ingot, --target-size": [(row.target_size / 1e6, row.same_size.mean) for row in rows],
-    }
-    return plot.Chart(TITLES[rows[0].model], series, [row.recipe for row in rows])
+def measure_recipe(
+    bench: Bench, judge: LongJudge, recipe: str, options: argparse.Namespace
+) -> dict[str, Point]:
+    peer = theirs(judge, recipe, options.peer_tokens or options.tokens)
+    points = {"llama-quantize with importance": peer}
+    for way in (WAYS[name] for name in options.ways.split(",") if name):
+        choice = ("--target-size", peer.size) if way.has_size else (recipe,)
+        point = points[way.title] = ours(judge, way, choice, options)
+        bench.report(
+            f"{judge.model} {recipe}, {way.title}",
+            point.divergence.mean / peer.divergence.mean,
+            f"{point.divergence} against {peer.divergence}; {point.size} and {peer.size} bytes",
+            at_most=way.targets.get(recipe),
+        )
+    return points
 
 
 def measure_all(bench: Bench, options: argparse.Namespace) -> None:
-    calibrated = divergence.CALIBRATION_CHUNKS * divergence.CHUNK_TOKENS
-    scored = divergence.CHUNKS * (divergence.CHUNK_TOKENS // 2 - 1)
-    caption = f"Calibrated on {calibrated:,} tokens; judged on {scored:,} others of prose and code."
-    print(caption)
-    print_row(
-        "model", "recipe", "MB", "llama-quantize", "same recipe", "ratio", "same size", "ratio"
-    )
-    rows: dict[str, list[Row]] = {}
-    for model in options.models.split(","):
-        for recipe in options.recipes.upper().split(","):
-            row = measure(Judge(model, options.text, options.threads), recipe)
-            rows.setdefault(model, []).append(row)
-            ratios = [
-                f"{found.mean / row.theirs.mean:.3f}" for found in (row.same_recipe, row.same_size)
-            ]
-            megabytes = f"{row.size / 1e6:.1f}"
-            print_row(
-                model,
-                recipe,
-                megabytes,
-                row.theirs,
-                row.same_recipe,
-                ratios[0],
-                row.same_size,
-                ratios[1],
-            )
-    report(bench, [row for group in rows.values() for row in group])
+    judge = LongJudge(options.model, options.text, options.threads, JUDGED_CHUNKS)
+    scored = JUDGED_CHUNKS * (CHUNK_TOKENS // 2 - 1)
+    caption = f"Calibrated on {options.tokens:,} tokens; judged on {scored:,} others."
+    print(caption, flush=True)
+    recipes = options.recipes.upper().split(",")
+    judge.base_logits()
+    judge.importance_of(options.peer_tokens or options.tokens)
+    with ThreadPoolExecutor(options.jobs) as pool:
+        rows = list(pool.map(lambda recipe: measure_recipe(bench, judge, recipe, options), recipes))
     if options.plot is not None:
-        charts = [chart_of(group) for group in rows.values()]
-        options.plot.write_text(plot.draw(charts, "File size, MB", "Mean KL divergence", caption))
+        series = {
+            title: [(row[title].size / 1e6, row[title].divergence.mean) for row in rows]
+            for title in rows[0]
+        }
+        chart = plot.Chart(divergence.MODELS[judge.model][0], series, recipes)
+        options.plot.write_text(plot.draw(chart, "File size, MB", "Mean KL divergence", caption))
 
 
 def parse_options(arguments: Sequence[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", default="smollm,gpt2", help=f"of {', '.join(TITLES)}")
-    parser.add_argument("--recipes", default=",".join(RECIPES), help="with commas")
-    parser.add_argument("--text", choices=["tuning", "reporting"], default="reporting")
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser = divergence.option_parser(__doc__, RECIPES)
+    parser.add_argument("--model", choices=divergence.MODELS, default="smollm-1.7b")
+    parser.add_argument("--ways", default=",".join(WAYS), help="with commas")
+    parser.add_argument("--tokens", type=int, default=TOKENS)
+    parser.add_argument(
+        "--peer-tokens", type=int, help="if llama-imatrix is to read another number"
+    )
+    parser.add_argument("--flags", default="", help="for ours: --flags='--effort best'")
+    parser.add_argument("--jobs", type=int, default=1, help="recipes to measure at once")
     parser.add_argument("--plot", type=Path, help="an SVG file to draw")
     return parser.parse_args(arguments)
 
 
 def run(bench: Bench) -> None:
-    measure_all(bench, parse_options(["--threads", str(bench.threads), "--plot", str(PLOT)]))
+    if "GGML_BACKEND_PATH" in os.environ and "SELF_INSTRUCT" in os.environ:
+        measure_all(bench, parse_options(["--plot", str(PLOT)]))
+    else:
+        print("Not measured: set GGML_BACKEND_PATH and SELF_INSTRUCT, as calibration.py says.")
 
 
 if __name__ == "__main__":

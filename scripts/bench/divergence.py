@@ -13,7 +13,7 @@ import os
 import re
 import statistics
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -78,6 +78,9 @@ class Judge:
     threads: int
     chunks: int = CHUNKS  # the second half of each is scored
 
+    def text(self) -> Path:
+        return text_file(self.purpose)
+
     def source(self) -> Path:
         def convert(path: Path) -> None:
             from tests.support.real_models import checkpoint
@@ -103,7 +106,7 @@ class Judge:
         )
 
     def base_logits(self) -> Path:
-        text, chunks = text_file(self.purpose), self.chunks
+        text, chunks = self.text(), self.chunks
         return cached(
             f"{self.model}-{text.stem}-{chunks}.logits",
             lambda path: self.read_text(
@@ -113,7 +116,7 @@ class Judge:
 
     def measure(self, quantized: Path) -> Divergence:
         flags = ("--kl-divergence", "--kl-divergence-base", self.base_logits())
-        text, chunks = text_file(self.purpose), self.chunks
+        text, chunks = self.text(), self.chunks
         # On a busy machine, llama-perplexity may exit before its last lines are printed.
         for _ in range(ATTEMPTS):
             log = self.read_text("perplexity", quantized, text, chunks, *flags)
@@ -185,16 +188,22 @@ def print_table(options: argparse.Namespace, bench: Bench) -> None:
         bench.report("KL divergence, rows worse beyond noise", worse_rows, at_most=0)
 
 
-def parse_options(arguments: Sequence[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description="KL divergence, ours beside llama-quantize's.")
-    parser.add_argument("--recipes", default=",".join(RECIPES), help="with commas")
-    parser.add_argument("--models", default="smollm,gpt2", help=f"of {', '.join(MODELS)}")
+def option_parser(description: str | None, recipes: Iterable[str]) -> argparse.ArgumentParser:
+    """With the options that every measurement of divergence has."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--recipes", default=",".join(recipes), help="with commas")
     parser.add_argument("--text", choices=["tuning", "reporting"], default="reporting")
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    return parser
+
+
+def parse_options(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = option_parser("KL divergence, ours beside llama-quantize's.", RECIPES)
+    parser.add_argument("--models", default="smollm,gpt2", help=f"of {', '.join(MODELS)}")
     parser.add_argument("--importance", choices=["with", "without", "both"], default="both")
     parser.add_argument("--quantize", type=Path, default=programs.BIN / "quantize")
     parser.add_argument("--flags", default="", help="for both quantizers: --flags='--pure'")
     parser.add_argument("--our-flags", default="", help="--our-flags='--effort best'")
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--theirs-only", action="store_true", help="only fill the cache")
     return parser.parse_args(arguments)
 

@@ -1,4 +1,4 @@
-"""Line charts side by side, with a logarithmic vertical axis, as one SVG."""
+"""A line chart with a logarithmic vertical axis, as SVG."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,9 +7,9 @@ from html import escape
 
 Point = tuple[float, float]
 
-COLOURS = ["#6b7280", "#2563eb", "#c2410c"]
-WIDTH, HEIGHT = 440, 400
-LEFT, RIGHT, TOP, BOTTOM = 70, 420, 70, 320
+COLOURS = ["#6b7280", "#0f766e", "#2563eb", "#c2410c", "#7e22ce"]
+WIDTH, HEIGHT = 780, 400
+LEFT, RIGHT, TOP, BOTTOM = 70, 540, 35, 320
 
 
 @dataclass
@@ -62,18 +62,15 @@ def draw_chart(chart: Chart, x_title: str, y_title: str) -> Iterator[str]:
         yield label(x, y - 9, words)
 
 
-def draw(charts: Sequence[Chart], x_title: str, y_title: str, caption: str) -> str:
-    width = WIDTH * max(len(charts), 2)
+def draw(chart: Chart, x_title: str, y_title: str, caption: str) -> str:
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {HEIGHT}" width="{width}"'
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" width="{WIDTH}"'
         ' font-family="sans-serif" font-size="12">',
-        f'<rect width="{width}" height="{HEIGHT}" fill="white"/>',
-        label(width / 2, HEIGHT - 14, caption),
+        f'<rect width="{WIDTH}" height="{HEIGHT}" fill="white"/>',
+        label((LEFT + RIGHT) / 2, HEIGHT - 14, caption),
     ]
-    for index, (colour, name) in enumerate(zip(COLOURS, charts[0].series, strict=False)):
-        x = LEFT + 270 * index
-        parts += [f'<circle cx="{x}" cy="20" r="5" fill="{colour}"/>', label(x + 10, 24, name, "")]
-    for index, chart in enumerate(charts):
-        opening = f'<g transform="translate({index * WIDTH})">'
-        parts += [opening, *draw_chart(chart, x_title, y_title), "</g>"]
-    return "\n".join([*parts, "</svg>\n"])
+    for index, (colour, name) in enumerate(zip(COLOURS, chart.series, strict=False)):
+        x, y = RIGHT + 20, TOP + 20 + 24 * index
+        dot = f'<circle cx="{x}" cy="{y}" r="5" fill="{colour}"/>'
+        parts += [dot, label(x + 10, y + 4, name, "")]
+    return "\n".join([*parts, *draw_chart(chart, x_title, y_title), "</svg>\n"])

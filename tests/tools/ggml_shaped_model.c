@@ -1,5 +1,5 @@
 // Makes a BF16 GGUF file shaped like Llama 3 8B, with seeded bell-shaped weights, and an importance
-// file for it: for timing, where no real model can be downloaded. It has no vocabulary.
+// file for it: for timing, where no real model can be downloaded. Its tokens are bytes.
 // Usage: ggml_shaped_model MODEL.gguf IMATRIX.gguf [LAYERS [VOCABULARY_SIZE]]
 #include <fcntl.h>
 #include <ggml.h>
@@ -20,6 +20,11 @@ enum {
     KEY_WIDTH = WIDTH / HEADS * KEY_HEADS,
     ROWS_AT_ONCE = 32,
     MOSTLY_BF16 = 32, // a general.file_type
+    FIRST_BYTE = 3,
+    FIRST_WORD = FIRST_BYTE + 256,
+    NORMAL_KIND = 1,
+    CONTROL_KIND = 3,
+    BYTE_KIND = 6,
 };
 
 static const struct layer_tensor {
@@ -55,6 +60,29 @@ static void add_weight(struct files *files, const char *name, int columns, int r
     }
 }
 
+// Three control tokens, one for each byte, and words that no text holds. A small model has none.
+static void add_vocabulary(struct gguf_context *model, int size) {
+    char(*words)[16] = calloc(size, sizeof *words);
+    const char **tokens = calloc(size, sizeof *tokens);
+    int32_t *kinds = calloc(size, sizeof *kinds);
+    bool has_room = size >= FIRST_WORD && words != NULL && tokens != NULL && kinds != NULL;
+    gguf_set_val_str(model, "tokenizer.ggml.model", has_room ? "llama" : "no_vocab");
+    for (int id = 0; has_room && id < size; id++) {
+        bool is_byte = id >= FIRST_BYTE && id < FIRST_WORD;
+        snprintf(words[id], sizeof *words, is_byte ? "<0x%02X>" : "<word%d>",
+                 is_byte ? id - FIRST_BYTE : id);
+        tokens[id] = words[id];
+        kinds[id] = is_byte ? BYTE_KIND : id < FIRST_BYTE ? CONTROL_KIND : NORMAL_KIND;
+    }
+    if (has_room) {
+        gguf_set_arr_str(model, "tokenizer.ggml.tokens", tokens, size);
+        gguf_set_arr_data(model, "tokenizer.ggml.token_type", GGUF_TYPE_INT32, kinds, size);
+    }
+    free(words);
+    free(tokens);
+    free(kinds);
+}
+
 static void describe(struct files *files, int layers, int vocabulary_size) {
     struct gguf_context *model = files->model;
     gguf_set_val_str(model, "general.architecture", "llama");
@@ -67,7 +95,7 @@ static void describe(struct files *files, int layers, int vocabulary_size) {
     gguf_set_val_u32(model, "llama.attention.head_count_kv", KEY_HEADS);
     gguf_set_val_f32(model, "llama.attention.layer_norm_rms_epsilon", 1e-5F);
     gguf_set_val_u32(model, "llama.vocab_size", vocabulary_size);
-    gguf_set_val_str(model, "tokenizer.ggml.model", "no_vocab");
+    add_vocabulary(model, vocabulary_size);
     gguf_set_val_str(files->imatrix, "general.type", "imatrix");
     gguf_set_arr_str(files->imatrix, "imatrix.datasets", (const char *[]){"random"}, 1);
     gguf_set_val_u32(files->imatrix, "imatrix.chunk_count", 1);
