@@ -26,8 +26,9 @@ def test_a_split_gguf_is_quantized_from_one_commit(tmp_path, is_spoiled):
         asked = [request.path for request in hub.requests if request.host == "hub"]
         assert len(asked) == 2 + len(parts)
         assert all("/main/" not in path for path in asked[1:])
-        # Headers are read again for the hash, and every read is widened to blocks of 16 KiB.
-        assert hub.bytes_sent <= sum(part.stat().st_size + (128 << 10) for part in parts)
+        # No file is read twice. Each read is widened to blocks of 16 KiB, and how many of those
+        # come again depends on the order of the reads, which is much of files as small as these.
+        assert hub.bytes_sent < 1.6 * sum(part.stat().st_size for part in parts)
 
 
 def test_a_short_link_is_a_repo_unless_it_is_a_folder(tmp_path):

@@ -62,7 +62,7 @@ static void add_weight(struct files *files, const char *name, int columns, int r
 
 // Three control tokens, one for each byte, and words that no text holds. A small model has none.
 static void add_vocabulary(struct gguf_context *model, int size) {
-    char(*words)[16] = calloc(size, sizeof *words);
+    char(*words)[24] = calloc(size, sizeof *words);
     const char **tokens = calloc(size, sizeof *tokens);
     int32_t *kinds = calloc(size, sizeof *kinds);
     bool has_room = size >= FIRST_WORD && words != NULL && tokens != NULL && kinds != NULL;

@@ -7,6 +7,7 @@ import pytest
 from gguf import GGUFReader
 
 from tests.calibrate.imatrix_oracle import check_quick_calibration
+from tests.calibrate.layers_oracle import check_full_calibration
 from tests.convert.families import models_page
 from tests.convert.families.cases import all_cases
 from tests.convert.families.projector_cases import PROJECTORS
@@ -51,6 +52,7 @@ def test_family(case, tmp_path, monkeypatch):
     convert(case, folder, ours, *case.flags)
     assert probe("tools/family_check", ours).stdout == ""
     check_quick_calibration(ours, has_logits=case.output == "logits")
+    check_full_calibration(ours, has_logits=case.output == "logits")
     if case.output:
         actual = tiny_models.llama_output(ours, output=case.output)
         assert np.isfinite(actual).all() and actual.any()
