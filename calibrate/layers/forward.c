@@ -1,6 +1,5 @@
 #include "calibrate/layers/forward.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "calibrate/layers/segment.h"
@@ -179,30 +178,14 @@ static bool hold_piece(struct forward *forward, size_t piece, struct error *erro
     return ok;
 }
 
-struct step {
-    struct forward *forward;
-    size_t stage;
-    struct error *error;
-};
-
-// Returns NULL on failure.
-static void *advance(void *user) {
-    const struct step *step = user;
-    bool ok = (step->stage == 0 || run_piece(step->forward, step->stage - 1, step->error)) &&
-              hold_piece(step->forward, step->stage, step->error);
-    return ok ? user : NULL;
+static bool advance(void *forward, size_t stage, struct error *error) {
+    return (stage == 0 || run_piece(forward, stage - 1, error)) &&
+           hold_piece(forward, stage, error);
 }
 
-// Inside the stream's OpenMP region, ggml would get a single thread.
 static bool begin(void *user, size_t stage, struct error *error) {
-    struct step step = {user, stage, error};
-    pthread_t thread;
-    void *result = NULL;
-    if (pthread_create(&thread, NULL, advance, &step) != 0) {
-        return fail(error, FAULT_SYSTEM, "cannot start a thread");
-    }
-    pthread_join(thread, &result);
-    return result != NULL;
+    const struct forward *forward = user;
+    return stage_run_alone(advance, user, stage, forward->replica->engine->threads, error);
 }
 
 static size_t start_afresh(void *user) {

@@ -9,7 +9,8 @@ import pytest
 from tests.calibrate.conftest import CHUNK, ONE_LAYER
 from tests.support import synthetic_gguf
 from tests.support.loopback_hub import LoopbackHub
-from tests.support.programs import ingot, llama
+from tests.support.perplexity import divergence_log, figure
+from tests.support.programs import ingot
 
 CHUNKS = 6
 
@@ -32,12 +33,9 @@ def codes(file):
 
 
 def llama_perplexity_log(dense, quantized):
-    flags = ("-f", dense.text, "-c", CHUNK, "-b", CHUNK, "--chunks", CHUNKS, "-t", 1, "-fit", "off")
-    flags += ("--kl-divergence-base", quantized.with_suffix(".logits"))
-    llama("perplexity", "-m", dense.model, *flags)
-    # On a busy machine, it may exit before its last lines are printed.
-    logs = (llama("perplexity", "-m", quantized, *flags, "--kl-divergence") for _ in range(10))
-    return next(log.stdout for log in logs if re.search(r"Same top p:.*%\n", log.stdout))
+    flags = ("-c", CHUNK, "-b", CHUNK, "--chunks", CHUNKS, "-t", 1)
+    logits = quantized.with_suffix(".logits")
+    return divergence_log(dense.model, quantized, dense.text, logits, *flags)
 
 
 def test_it_agrees_with_llama_perplexity(dense, quantized):
@@ -45,12 +43,12 @@ def test_it_agrees_with_llama_perplexity(dense, quantized):
     ours, same = (file["behaviour"] for file in validate(dense, quantized, dense.model))
     assert ours["tokens"] == CHUNKS * (CHUNK // 2 - 1)
     for key, label, unit in [
-        ("mean_kld", r"Mean\s+KLD", 1),
+        ("mean_kld", "Mean KLD", 1),
         ("top_token_agreement", "Same top p", 100),
-        ("perplexity", r"Mean PPL\(Q\)", 1),
-        ("source_perplexity", r"Mean PPL\(base\)", 1),
+        ("perplexity", "Mean PPL(Q)", 1),
+        ("source_perplexity", "Mean PPL(base)", 1),
     ]:
-        value, error = map(float, re.search(rf"{label}\s*:\s+(\S+) ±\s+(\S+)", log).groups())
+        value, error = figure(log, label)
         assert unit * ours[key]["value"] == pytest.approx(value, abs=error / 4), key
         assert unit * ours[key]["standard_error"] == pytest.approx(error, rel=0.05), key
     for key, label in [
@@ -62,6 +60,16 @@ def test_it_agrees_with_llama_perplexity(dense, quantized):
             float(re.search(rf"{label}\s+KLD:\s+(\S+)", log)[1]), rel=0.02
         )
     assert (same["max_kld"], same["top_token_agreement"]["value"]) == (0, 1)
+
+
+def test_so_does_a_split_model_of_several_layers_of_experts(dense, tmp_path):
+    design = replace(synthetic_gguf.EXPERTS, layers=3)
+    experts = replace(dense, model=synthetic_gguf.write_model(tmp_path / "m.gguf", design, "F32"))
+    ingot("quantize", experts.model, tmp_path / "q.gguf", "Q4_0", "--split-count", 2)
+    first = tmp_path / "q-00001-of-00002.gguf"
+    (file,) = validate(experts, first)
+    theirs, _ = figure(llama_perplexity_log(experts, first), "Mean KLD")
+    assert file["behaviour"]["mean_kld"]["value"] == pytest.approx(theirs, rel=0.05)
 
 
 def test_limits_fail_the_file_that_passes_them(dense, quantized):

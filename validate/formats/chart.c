@@ -244,10 +244,10 @@ void chart_write_file(FILE *out, struct arena *arena, const struct chart *chart)
     struct axis y;
     find_axes(chart, &x, &y);
     fprintf(out,
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" viewBox=\"0 0 %d %d\" "
-            "font-family=\"sans-serif\" color=\"black\">\n"
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
+            "viewBox=\"0 0 %d %d\" font-family=\"sans-serif\" color=\"black\">\n"
             "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
-            WIDTH * 5 / 4, WIDTH, HEIGHT);
+            WIDTH * 5 / 4, HEIGHT * 5 / 4, WIDTH, HEIGHT);
     write_drawing(out, arena, chart, &x, &y);
     fputs("</svg>\n", out);
 }

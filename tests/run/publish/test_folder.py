@@ -13,7 +13,8 @@ from markdown_it import MarkdownIt
 from tests.convert.families.projector_cases import GEMMA3
 from tests.support import real_models, tiny_models
 from tests.support.loopback_hub import LoopbackHub
-from tests.support.programs import BIN, ROOT, file_hash, ingot, llama, run
+from tests.support.perplexity import divergence_log, figure
+from tests.support.programs import BIN, ROOT, file_hash, ingot, run
 
 QUICK = ("--outtype", "q8_0", "--no-kld")
 
@@ -51,13 +52,9 @@ def test_the_folder_is_whole_and_its_divergences_are_llama_perplexitys(model, tm
     assert {'SYSTEM "Be brief."', 'PARAMETER stop "<|im_end|>"'} < set(modelfile)
 
     ingot("convert", model, "-o", tmp_path / "f16.gguf")
-    common = ("-c", 512, "-t", 1, "--chunks", 2, "--kl-divergence-base", tmp_path / "logits")
-    llama("perplexity", "-m", tmp_path / "f16.gguf", "-f", out / "divergence.txt", *common)
-    # On a busy machine, it may exit before its last lines are printed.
-    command = ("perplexity", "-m", out / small["file"], "--kl-divergence", *common)
-    found = (re.search(r"Mean +KLD: +(\S+) ±", llama(*command).stdout) for _ in range(10))
-    mean = next(filter(None, found))[1]
-    assert small["divergence"] == pytest.approx(float(mean), rel=0.05)
+    files = (tmp_path / "f16.gguf", out / small["file"], out / "divergence.txt")
+    log = divergence_log(*files, tmp_path / "logits", "-c", 512, "-t", 1, "--chunks", 2)
+    assert small["divergence"] == pytest.approx(figure(log, "Mean KLD")[0], rel=0.05)
 
 
 def provenance(path):

@@ -1,0 +1,40 @@
+"""`publish` with the options of `convert` that change how the files are made."""
+
+import json
+
+import pytest
+from gguf import GGUFReader
+
+from tests.run.publish.conftest import write_llama
+from tests.run.publish.test_folder import listed, publish
+from tests.support.loopback_hub import LoopbackHub
+
+
+def publish_remote(tmp_path, *flags):
+    """Returns the files from small to large, each of which has been measured and listed."""
+    with LoopbackHub() as hub:
+        hub.publish("org/tiny", write_llama(tmp_path / "tiny", width=256))
+        flags += ("--kld-chunks", 1, "--json")
+        result = publish("hf://org/tiny", tmp_path / "out", *flags, env=hub.env)
+    files = json.loads(result.stdout)["models"]
+    card = (tmp_path / "out/README.md").read_text()
+    for file in files:
+        assert f"[{file['type']}]({file['file']})" in card and 0 < file["divergence"] < 2
+    models = {name for name in listed(tmp_path / "out") if name.startswith("tiny-")}
+    assert models == {file["file"] for file in files}
+    return files
+
+
+@pytest.mark.parametrize(
+    ("flags", "key"),
+    [
+        (("--calibrate", "full", "--calibration-tokens", 1024), "quantize.feedback"),
+        (("--rotate",), "prism.hadamard.version"),
+    ],
+)
+def test_an_option_reaches_every_type(tmp_path, flags, key):
+    small, large = publish_remote(tmp_path, "--outtype", "q4_k_m,q6_k", *flags)
+    assert small["divergence"] > 4 * large["divergence"]
+    for file in (small, large):
+        assert key in GGUFReader(tmp_path / "out" / file["file"]).fields
+    assert "tiny.imatrix.gguf" in listed(tmp_path / "out")
