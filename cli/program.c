@@ -20,7 +20,7 @@
 
 static const struct option common_options[] = {
     {"--device", 0, OPTION_STRING, FIELD(device), "NAME",
-     "auto (default), cpu[:sse2|avx2|avx512|neon], cuda[:N] or vulkan[:N]."},
+     "auto (default), cpu[:sse2|avx2|avx512|neon], cuda[:N], vulkan[:N] or opencl[:N]."},
     {"--threads", 't', OPTION_COUNT, FIELD(threads), "N", "Default: one for each processor."},
     {"--json", 0, OPTION_FLAG, FIELD(json), NULL, "Print the result as JSON."},
     {"--quiet", 'q', OPTION_FLAG, FIELD(quiet), NULL, "No progress and no notices."},

@@ -15,6 +15,7 @@ build_packages=(
 test_packages=(
     libcmocka-dev clang clang-format clang-tidy libclang-rt-dev libomp-dev shellcheck time fortunes
     libopenblas0-pthread mesa-vulkan-drivers vulkan-validationlayers spirv-tools
+    pocl-opencl-icd ocl-icd-libopencl1
     nginx-light tinyproxy-bin openssl chromium-headless-shell fonts-dejavu-core
     slurmctld slurmd slurm-client munge man-db debootstrap cmake ninja-build
     qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross

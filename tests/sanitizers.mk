@@ -18,8 +18,8 @@ SANITIZED_FLAGS := -O1 -gline-tables-only -fno-omit-frame-pointer -Wno-pass-fail
 ASAN_SET := $(firstword $(INSTRUCTION_SETS))
 ASAN_KERNELS := $(filter $(KERNEL_BUILD)/$(ASAN_SET)/%,$(TYPE_OBJECTS))
 ASAN_FLAGS := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
-ASAN_BUILD := CC=$(CLANG) BUILD=$(ASAN) BIN=$(ASAN)/bin CUDA=0 VULKAN=0 INSTRUCTION_SETS=$(ASAN_SET) \
-    TYPE_OBJECTS='$(ASAN_KERNELS)' CFLAGS='$(SANITIZED_FLAGS) $(ASAN_FLAGS)'
+ASAN_BUILD := CC=$(CLANG) BUILD=$(ASAN) BIN=$(ASAN)/bin CUDA=0 VULKAN=0 OPENCL=0 \
+    INSTRUCTION_SETS=$(ASAN_SET) TYPE_OBJECTS='$(ASAN_KERNELS)' CFLAGS='$(SANITIZED_FLAGS) $(ASAN_FLAGS)'
 # LeakSanitizer can misjudge where glibc keeps a library's thread-local data, and then crashes.
 LEAK_OPTIONS := intercept_tls_get_addr=0
 RUN_FUZZERS := ASAN_OPTIONS=$(LEAK_OPTIONS) UBSAN_OPTIONS=print_stacktrace=1 $(PYTHON) -m tests.fuzz

@@ -1,8 +1,9 @@
 # Compiles each kernel of core/kernels/types/ once for each instruction set and GPU interface.
 #
 #   CUDA=0, VULKAN=0    leave a back end out; by default each is built if its compiler is found
+#   OPENCL=0            the same; it needs no compiler
 #   NATIVE=1            a quick build for this machine alone: its best instruction set, no GPU
-#   make kernel-q4_k    checks that one kernel compiles as CUDA and as GLSL
+#   make kernel-q4_k    checks that one kernel compiles as CUDA, GLSL and OpenCL C
 
 KERNELS := $(sort $(basename $(notdir $(wildcard core/kernels/types/*.h))))
 KERNEL_BUILD := $(BUILD)/kernels
@@ -23,9 +24,11 @@ FLAGS_avx512 := -mavx512f -mavx512bw -mavx512dq -mavx512vl -mf16c
 ifeq ($(NATIVE),1)
 CUDA ?= 0
 VULKAN ?= 0
+OPENCL ?= 0
 endif
 CUDA ?= $(if $(NVCC),1,0)
 VULKAN ?= $(if $(GLSLC),1,0)
+OPENCL ?= 1
 
 kernel_flags = -DKERNEL=$(1) -DKERNEL_FILE='"core/kernels/types/$(1).h"'
 set_flags = -DINSTRUCTION_SET=$(1) $(FLAGS_$(1))
@@ -38,6 +41,7 @@ $(KERNEL_LIST): always
 	@printf '#define %s\n' 'KERNEL_BUILD "$(KERNEL_BUILD)"' \
 	    'CUDA_DRIVER $(if $(filter 1,$(CUDA)),&cuda_driver,NULL)' \
 	    'VULKAN_DRIVER $(if $(filter 1,$(VULKAN)),&vulkan_driver,NULL)' \
+	    'OPENCL_DRIVER $(if $(filter 1,$(OPENCL)),&opencl_driver,NULL)' \
 	    'EACH_INSTRUCTION_SET(X) $(foreach set,$(INSTRUCTION_SETS),X($(set)))' \
 	    'EACH_KERNEL(X, extra) $(foreach id,$(KERNEL_IDS),X($(id),extra))' >$@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
@@ -106,15 +110,29 @@ $(KERNEL_BUILD)/vulkan/%.decode.spv: core/kernels/types/%.h
 $(KERNEL_BUILD)/vulkan/sweep.spv: core/backends/vulkan/sweep.comp
 	$(call compile_shader,$<)
 
-kernel-%: $(KERNEL_BUILD)/vulkan/%.encode.spv $(KERNEL_BUILD)/cuda/%.ptx
-	@echo "$* compiles as GLSL and CUDA"
+# OpenCL: source, which the driver compiles. Only the C preprocessor runs here.
+define preprocess_opencl
+	@mkdir -p $(@D)
+	$(CC) -E -P -undef -x c -w -I. -DINGOT_OPENCL $(call kernel_flags,$*) -MMD -MP -MT $@ -MF $@.d \
+	    -o $@ $(1)
+endef
+$(KERNEL_BUILD)/opencl/%.cl: core/kernels/types/%.h
+	$(call preprocess_opencl,core/backends/opencl/kernel.cl)
+$(KERNEL_BUILD)/opencl/sweep.cl: core/backends/opencl/sweep.cl
+	$(call preprocess_opencl,$<)
+
+kernel-%: $(addprefix $(KERNEL_BUILD)/,opencl/%.cl vulkan/%.encode.spv cuda/%.ptx)
+	$(CLANG) -cl-std=CL1.2 -fsyntax-only $<
+	@echo "$* compiles as OpenCL C, GLSL and CUDA"
 
 $(BUILD)/core/backends/cuda/cuda.o: $(patsubst %,$(KERNEL_BUILD)/cuda/%.ptx,$(KERNELS) sweep)
+$(BUILD)/core/backends/opencl/opencl.o: $(patsubst %,$(KERNEL_BUILD)/opencl/%.cl,$(KERNELS) sweep)
 $(BUILD)/core/backends/vulkan/shaders.o: $(KERNELS:%=$(KERNEL_BUILD)/vulkan/%.encode.spv) \
     $(KERNELS:%=$(KERNEL_BUILD)/vulkan/%.decode.spv) $(KERNEL_BUILD)/vulkan/sweep.spv
 
 ALL_HOST_SOURCES := $(filter-out $(SET_SOURCES),$(call sources_in,core/backends,*.c))
-LEFT_OUT := $(if $(filter 1,$(CUDA)),,cuda) $(if $(filter 1,$(VULKAN)),,vulkan)
+LEFT_OUT := $(if $(filter 1,$(CUDA)),,cuda) $(if $(filter 1,$(VULKAN)),,vulkan) \
+    $(if $(filter 1,$(OPENCL)),,opencl)
 HOST_SOURCES := $(filter-out $(foreach name,$(LEFT_OUT),core/backends/$(name)/%),$(ALL_HOST_SOURCES))
 HOST_OBJECTS := $(call objects_of,$(HOST_SOURCES))
 BACKEND_OBJECTS := $(HOST_OBJECTS) $(SET_OBJECTS)

@@ -8,7 +8,7 @@
 #include "core/support/numbers.h"
 #include "core/support/text.h"
 
-// Written by backends.mk: CUDA_DRIVER and VULKAN_DRIVER.
+// Written by backends.mk: CUDA_DRIVER, VULKAN_DRIVER and OPENCL_DRIVER.
 #include "kernel_list.h"
 
 // A GPU takes about half of this to start.
@@ -23,6 +23,7 @@ static const struct interface {
 } interfaces[] = {
     {"cuda", CUDA_DRIVER},
     {"vulkan", VULKAN_DRIVER},
+    {"opencl", OPENCL_DRIVER},
 };
 
 static const char *const instruction_set_names[] = {"sse2", "avx2", "avx512", "neon"};
@@ -33,8 +34,15 @@ static bool find_gpus(struct context *context, const struct interface *interface
     if (interface->driver == NULL) {
         return fail(context->error, FAULT_SYSTEM, "this build has no %s back end", interface->name);
     }
-    return interface->driver->find(context, list) &&
-           (list->count > 0 || fail(context->error, FAULT_SYSTEM, "the driver found no GPU"));
+    if (!interface->driver->find(context, list)) {
+        return false;
+    }
+    if (list->count == 0 && list->unfit_model != NULL) {
+        return fail(context->error, FAULT_SYSTEM,
+                    "the driver of %s is too old, or does not promise exact arithmetic",
+                    list->unfit_model);
+    }
+    return list->count > 0 || fail(context->error, FAULT_SYSTEM, "the driver found no GPU");
 }
 
 // For when finding none is no error.
@@ -90,9 +98,10 @@ static double cpu_seconds_per_value(const struct type *type) {
     return MIN(seconds[0], seconds[1]) / COUNT;
 }
 
-// A scheduler hands out GPUs through these. Vulkan ignores them, and would take everyone's.
+// A scheduler hands out GPUs through these. Vulkan and OpenCL may not heed them, and would take
+// everyone's.
 static bool is_rationed(const struct interface *interface) {
-    return equals(interface->name, "vulkan") &&
+    return !equals(interface->name, "cuda") &&
            (getenv("CUDA_VISIBLE_DEVICES") != NULL || getenv("ROCR_VISIBLE_DEVICES") != NULL ||
             getenv("HIP_VISIBLE_DEVICES") != NULL);
 }
@@ -125,7 +134,7 @@ static void choose_automatically(struct context *context, const struct workload 
 static bool fail_malformed(struct error *error, const char *name) {
     return fail(error, FAULT_USAGE,
                 "'%s' is not a device; use auto, cpu, cpu:sse2, cpu:avx2, cpu:avx512, cpu:neon, "
-                "cuda, cuda:N, vulkan or vulkan:N",
+                "cuda[:N], vulkan[:N] or opencl[:N]",
                 name);
 }
 
@@ -168,7 +177,7 @@ static bool choose_gpus(struct context *context, const struct interface *interfa
         return fail(context->error, FAULT_SYSTEM, "there is no device %s here; the last is %s",
                     name, list->items[list->count - 1]->name);
     }
-    *list = (struct gpu_list){list->items + index, 1};
+    *list = (struct gpu_list){.items = list->items + index, .count = 1};
     return true;
 }
 

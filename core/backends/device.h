@@ -47,10 +47,10 @@ struct workload {
 
 struct device;
 
-// Opens auto, cpu[:sse2|avx2|avx512|neon], cuda[:N] or vulkan[:N]. A malformed name is FAULT_USAGE
-// and a missing device FAULT_SYSTEM. "auto" takes the fastest for `workload` (NULL: a light one),
-// never a software Vulkan device, and moves to the CPU with a notice if its GPU fails later. The
-// device closes with the context's arena.
+// Opens auto, cpu[:sse2|avx2|avx512|neon], cuda[:N], vulkan[:N] or opencl[:N]. A malformed name is
+// FAULT_USAGE and a missing device FAULT_SYSTEM. "auto" takes the fastest for `workload` (NULL: a
+// light one), never a GPU that the CPU emulates, and moves to the CPU with a notice if its GPU
+// fails later. The device closes with the context's arena.
 struct device *device_open(struct context *context, const char *name,
                            const struct workload *workload);
 

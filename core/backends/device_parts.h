@@ -14,7 +14,7 @@ struct device {
     bool is_automatic;
     const struct listener *listener;
     atomic_bool *is_failure_told; // for each GPU
-    atomic_size_t queues_opened;  // queues take the GPUs in turn
+    atomic_size_t queues_opened;  // queues are given to the GPUs round-robin
 };
 
 // Whether the device's GPUs, if it has any, encode this type.

@@ -1,32 +1,16 @@
 #include "core/backends/gpu.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "core/backends/runs.h"
+#include "core/support/clock.h"
 #include "core/support/numbers.h"
-#include "core/system/system.h"
 
-// How much of each task the CPU encodes too: one batch of its widest lanes.
+// How much of each task the CPU does too: one batch of its widest lanes.
 #define CHECKED_BLOCKS 16
 #define LARGEST_BLOCK_BYTES 256
-
-void gpu_add(struct arena *arena, struct gpu_list *list, struct gpu *gpu) {
-    pthread_mutex_init(&gpu->lock, NULL);
-    for (int id = 0; id < TYPE_ID_END; id++) {
-        for (int direction = 0; direction < DIRECTION_END; direction++) {
-            pthread_mutex_init(&gpu->kernels[id][direction].lock, NULL);
-        }
-    }
-    *arena_push(arena, list->items, list->count) = gpu;
-}
-
-void *gpu_open_library(struct context *context, const char *file_name) {
-    void *library = system_open_library(file_name);
-    if (library == NULL) {
-        error_set(context->error, FAULT_SYSTEM, "%s", system_library_failure());
-    }
-    return library;
-}
+#define LARGEST_BLOCK_VALUES 256
 
 // The caller holds the GPU's lock.
 static void keep_first_failure(struct gpu *gpu, const struct error *error) {
@@ -107,8 +91,11 @@ static int64_t most_values(const struct type *type, size_t source_bytes, size_t 
     return (int64_t)MIN(sources, results) * type->block_values;
 }
 
-int64_t gpu_most_encoded(const struct type *source_type, const struct type *type) {
-    return most_values(type, type_bytes(source_type, type->block_values), gpu_block_bytes(type));
+int64_t gpu_most_encoded(const struct gpu *gpu, const struct encode_task *task) {
+    const struct type *type = task->type;
+    int64_t in_time = job_limit_now(&gpu->encoding_limits[type->id][task->effort], GPU_SAFE_VALUES);
+    size_t source_bytes = type_bytes(task->source_type, type->block_values);
+    return MIN(in_time, most_values(type, source_bytes, gpu_block_bytes(type)));
 }
 
 int64_t gpu_most_decoded(const struct type *type) {
@@ -155,7 +142,7 @@ static bool begin_job(struct gpu *gpu, struct gpu_queue **queue, const struct ty
 }
 
 // A driver that compiles a kernel wrongly must not lead to a wrong file.
-static bool agrees_with_cpu(const struct encode_task *task, struct error *error) {
+static bool encoding_agrees_with_cpu(const struct encode_task *task, struct error *error) {
     uint8_t blocks[CHECKED_BLOCKS * LARGEST_BLOCK_BYTES];
     int64_t most = CHECKED_BLOCKS * task->type->block_values;
     struct encode_task sample = *task;
@@ -189,12 +176,28 @@ static bool encode_whole(struct gpu *gpu, struct gpu_queue **queue, const struct
     if (task->importance != NULL) {
         memcpy(buffer + GPU_IMPORTANCE_AT, task->importance, job.importance_bytes);
     }
+    double began = clock_seconds();
     if (!gpu->driver->run(*queue, &job, error)) {
         return gpu_give_up(gpu, error);
     }
+    job_limit_learn(&gpu->encoding_limits[type->id][task->effort], count, clock_seconds() - began);
     copy_blocks(task->blocks, type->block_bytes, buffer + GPU_RESULT_AT, gpu_block_bytes(type),
                 blocks);
-    return agrees_with_cpu(task, error) || gpu_give_up(gpu, error);
+    return encoding_agrees_with_cpu(task, error) || gpu_give_up(gpu, error);
+}
+
+// Devices differ in which NaN they give, and in the sign of a zero.
+static bool decoding_agrees_with_cpu(const struct decode_task *task, struct error *error) {
+    float values[CHECKED_BLOCKS * LARGEST_BLOCK_VALUES];
+    int64_t count = MIN(task->count, (int64_t)CHECKED_BLOCKS * task->type->block_values);
+    cpu_decode(&(struct decode_task){task->type, task->blocks, count, values});
+    for (int64_t i = 0; i < count; i++) {
+        if (values[i] != task->values[i] && !(isnan(values[i]) && isnan(task->values[i]))) {
+            return fail(error, FAULT_SYSTEM, "its decoded %s values differ from the CPU's",
+                        task->type->name);
+        }
+    }
+    return true;
 }
 
 static bool decode_whole(struct gpu *gpu, struct gpu_queue **queue, const struct decode_task *task,
@@ -216,7 +219,7 @@ static bool decode_whole(struct gpu *gpu, struct gpu_queue **queue, const struct
         return gpu_give_up(gpu, error);
     }
     memcpy(task->values, buffer + GPU_RESULT_AT, job.result_bytes);
-    return true;
+    return decoding_agrees_with_cpu(task, error) || gpu_give_up(gpu, error);
 }
 
 bool gpu_encode(struct gpu *gpu, struct gpu_queue **queue, const struct encode_task *task,

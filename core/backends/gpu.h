@@ -1,11 +1,12 @@
-// What CUDA and Vulkan share. A driver finds GPUs, compiles kernels and runs one job at a time on
-// each of its queues; gpu.c turns tasks into jobs.
+// What CUDA, Vulkan and OpenCL have in common. A driver finds GPUs, compiles kernels and runs one
+// job at a time on each of its queues; gpu.c turns tasks into jobs.
 #pragma once
 
 #include <pthread.h>
 
 #include "core/backends/cpu/cpu.h"
 #include "core/backends/gpu_launch.h"
+#include "core/backends/job_limit.h"
 #include "core/backends/sweep_launch.h"
 
 // A queue has one buffer of this layout in pinned memory, and one on its GPU. Pinning is slow, so
@@ -52,11 +53,14 @@ struct gpu {
         pthread_mutex_t lock;
         _Atomic(void *) kernel; // the driver's own
     } kernels[TYPE_ID_END][DIRECTION_END];
+    struct job_limit encoding_limits[TYPE_ID_END][EFFORT_END]; // in values
+    struct job_limit sweep_limit;                              // in products
 };
 
 struct gpu_list {
     struct gpu **items;
     size_t count;
+    const char *unfit_model; // a device that was passed over, since it cannot run the kernels
 };
 
 // A driver's own queue holds this as its first member.
@@ -92,6 +96,7 @@ static inline unsigned gpu_job_groups(const struct gpu_job *job) {
 
 // All but `find` are called on any thread.
 struct gpu_driver {
+    const char *name;
     // Loads the driver's library and calls `gpu_add` for each GPU. All that a GPU comes to hold is
     // released with the context's arena.
     bool (*find)(struct context *context, struct gpu_list *list);
@@ -109,11 +114,24 @@ struct gpu_driver {
 
 extern const struct gpu_driver cuda_driver;
 extern const struct gpu_driver vulkan_driver;
+extern const struct gpu_driver opencl_driver;
 
-// For drivers: lists a GPU whose first four members are set.
-void gpu_add(struct arena *arena, struct gpu_list *list, struct gpu *gpu);
-// For drivers: a library that stays loaded, since drivers leave threads running; NULL if absent.
+// For drivers. Those that return a pointer return NULL on failure.
+void gpu_add(struct arena *arena, struct gpu_list *list, struct gpu *gpu,
+             const struct gpu_driver *driver, const char *model, enum gpu_class class);
 void *gpu_open_library(struct context *context, const char *file_name);
+void *gpu_find_function(void *library, const char *name, struct error *error);
+// A driver's own queue, as zeros. The driver frees it.
+void *gpu_new_queue(struct gpu *gpu, size_t size, struct error *error);
+// A kernel's function, in CUDA and OpenCL.
+const char *gpu_entry_name(enum direction direction);
+// Passes a status of 0, and words any other. The last of `texts` is NULL.
+struct gpu_status {
+    int status;
+    const char *text;
+};
+bool gpu_check_status(const struct gpu_status *texts, const char *function, int status,
+                      struct error *error);
 
 // Starts the GPU and compiles an encoder, which can take seconds, on a thread that the arena waits
 // for when it is destroyed.
@@ -132,8 +150,12 @@ static inline size_t gpu_block_bytes(const struct type *type) {
     return ((size_t)type->block_bytes + 3) / 4 * 4;
 }
 
-// The most values that fit a queue's buffer.
-int64_t gpu_most_encoded(const struct type *source_type, const struct type *type);
+// The values of an encoder's first job. One core, which is about as slow as a GPU gets, does as
+// many in a fraction of a second, whatever the type and effort.
+#define GPU_SAFE_VALUES ((int64_t)1 << 18)
+
+// The most values of the next job: it must fit a queue's buffer, and be short.
+int64_t gpu_most_encoded(const struct gpu *gpu, const struct encode_task *task);
 int64_t gpu_most_decoded(const struct type *type);
 
 // Run a task of a KIND_QUANTIZED type that fits, opening `*queue` first if it is NULL. After one

@@ -1,4 +1,4 @@
-// The work of one GPU thread: one block. Shared by CUDA and GLSL, which define, before this file,
+// The work of one GPU thread: one block. CUDA, GLSL and OpenCL C define, before this file,
 // `gpu_memory` and read_source, read_importance and write_result, all by 32-bit words. Blocks are
 // padded to whole words on the GPU.
 #pragma once

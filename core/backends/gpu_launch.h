@@ -1,4 +1,4 @@
-// The arguments of a GPU kernel, as C, CUDA and GLSL all read them.
+// The arguments of a GPU kernel, as C and the three GPU languages all read them.
 #pragma once
 
 #define GPU_GROUP_THREADS 64

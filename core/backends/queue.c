@@ -64,6 +64,8 @@ void queue_close(struct queue *queue) {
     }
 }
 
+_Static_assert(GPU_SAFE_VALUES >= GPU_IMPORTANCE_BYTES / sizeof(float), "a job must hold a row");
+
 // The next part of a task after `done` values: whole rows if one fits, or else part of a row.
 static struct encode_task next_slice(const struct encode_task *task, int64_t done, int64_t most) {
     struct encode_task slice = *task;
@@ -101,8 +103,7 @@ static int64_t time_slice_on_cpu(struct queue *queue, const struct encode_task *
 
 static int64_t time_slice_on_gpu(struct queue *queue, const struct encode_task *task,
                                  int64_t done) {
-    struct encode_task slice =
-        next_slice(task, done, gpu_most_encoded(task->source_type, task->type));
+    struct encode_task slice = next_slice(task, done, gpu_most_encoded(queue->gpu, task));
     int64_t count = slice.rows * slice.columns;
     double start = clock_seconds();
     struct error error;
@@ -132,9 +133,8 @@ static bool fail_on_named_gpu(struct error *error) {
 
 static bool encode_on_gpu(struct queue *queue, const struct encode_task *task,
                           struct error *error) {
-    int64_t most = gpu_most_encoded(task->source_type, task->type);
     for (int64_t done = 0; done < task->rows * task->columns;) {
-        struct encode_task slice = next_slice(task, done, most);
+        struct encode_task slice = next_slice(task, done, gpu_most_encoded(queue->gpu, task));
         if (!gpu_encode(queue->gpu, &queue->gpu_queue, &slice, error)) {
             return fail_on_named_gpu(error);
         }

@@ -1,9 +1,15 @@
 // NVIDIA GPUs through CUDA's driver API. Each queue is a stream.
+//
+// A thread keeps its block on its stack, which takes up to 4 KiB where CUDA's default is 1. The
+// driver reserves the largest stack so far for every thread that the GPU could hold, and never
+// shrinks it. The context is the process's own, which a host program such as PyTorch also uses. So
+// the stack is grown once, when a kernel is compiled, and put back when the device closes.
 #include <stdlib.h>
 
 #include "core/backends/cuda/library.h"
 #include "core/backends/embed.h"
 #include "core/backends/gpu.h"
+#include "core/support/numbers.h"
 #include "core/system/system.h"
 
 #define EMBED_PTX(kernel, id, unused) EMBED(ptx_##kernel, "cuda/" #kernel ".ptx")
@@ -22,6 +28,8 @@ struct cuda_gpu {
     const struct library *library;
     int device;
     cuda_handle context;
+    size_t found_stack_bytes;
+    size_t stack_bytes; // guarded by the GPU's lock
     cuda_handle modules[TYPE_ID_END][DIRECTION_END];
 };
 
@@ -49,16 +57,11 @@ static bool check(const struct library *library, const char *function, int statu
 
 static bool load_library(struct context *context, struct library *library) {
     void *handle = gpu_open_library(context, CUDA_LIBRARY);
-    if (handle == NULL) {
-        return false;
-    }
-    const char *missing = NULL;
+    bool ok = handle != NULL;
 #define LOAD_FUNCTION(name, ...)                                                                   \
-    library->name = system_find_function(handle, #name);                                           \
-    missing = library->name == NULL ? #name : missing;
+    ok = ok && (library->name = gpu_find_function(handle, #name, context->error)) != NULL;
     EACH_CUDA_FUNCTION(LOAD_FUNCTION)
-    return missing == NULL || fail(context->error, FAULT_SYSTEM,
-                                   "the NVIDIA driver is too old: it has no %s", missing);
+    return ok;
 }
 
 static void release_gpu(void *resource) {
@@ -73,6 +76,9 @@ static void release_gpu(void *resource) {
                 gpu->library->cuModuleUnload(gpu->modules[id][direction]);
             }
         }
+    }
+    if (gpu->stack_bytes > gpu->found_stack_bytes) {
+        gpu->library->cuCtxSetLimit(CUDA_LIMIT_STACK_BYTES, gpu->found_stack_bytes);
     }
     gpu->library->cuCtxSetCurrent(NULL);
     gpu->library->cuDevicePrimaryCtxRelease(gpu->device);
@@ -91,11 +97,8 @@ static bool add_gpu(struct context *context, const struct library *library, int 
         return false;
     }
     gpu->library = library;
-    gpu->gpu.driver = &cuda_driver;
-    gpu->gpu.name = arena_format(context->arena, "cuda:%d", index);
-    gpu->gpu.model = arena_string(context->arena, model);
-    gpu->gpu.class = is_integrated ? GPU_INTEGRATED : GPU_DISCRETE;
-    gpu_add(context->arena, list, &gpu->gpu);
+    gpu_add(context->arena, list, &gpu->gpu, &cuda_driver, model,
+            is_integrated ? GPU_INTEGRATED : GPU_DISCRETE);
     arena_defer(context->arena, release_gpu, gpu);
     return true;
 }
@@ -113,7 +116,27 @@ static bool find(struct context *context, struct gpu_list *list) {
 
 static bool start(struct gpu *base, struct error *error) {
     struct cuda_gpu *gpu = (struct cuda_gpu *)base;
-    return CALL(gpu->library, error, cuDevicePrimaryCtxRetain, &gpu->context, gpu->device);
+    bool ok =
+        CALL(gpu->library, error, cuDevicePrimaryCtxRetain, &gpu->context, gpu->device) &&
+        CALL(gpu->library, error, cuCtxSetCurrent, gpu->context) &&
+        CALL(gpu->library, error, cuCtxGetLimit, &gpu->found_stack_bytes, CUDA_LIMIT_STACK_BYTES);
+    gpu->stack_bytes = gpu->found_stack_bytes;
+    return ok;
+}
+
+// A launch would do this unasked, in the midst of the work, and fail with no word of the cause.
+static bool grow_stack(struct cuda_gpu *gpu, cuda_handle function, struct error *error) {
+    int needed = 0;
+    if (!CALL(gpu->library, error, cuFuncGetAttribute, &needed, CUDA_ATTRIBUTE_LOCAL_BYTES,
+              function)) {
+        return false;
+    }
+    pthread_mutex_lock(&gpu->gpu.lock);
+    bool ok = (size_t)needed <= gpu->stack_bytes ||
+              CALL(gpu->library, error, cuCtxSetLimit, CUDA_LIMIT_STACK_BYTES, (size_t)needed);
+    gpu->stack_bytes = MAX(gpu->stack_bytes, (size_t)needed);
+    pthread_mutex_unlock(&gpu->gpu.lock);
+    return ok || fail_within(error, "no room for a stack of %d bytes for each thread", needed);
 }
 
 // The driver compiles the PTX for the card, and caches the result on disk.
@@ -122,12 +145,13 @@ static void *compile(struct gpu *base, const struct type *type, enum direction d
     struct cuda_gpu *gpu = (struct cuda_gpu *)base;
     const struct library *library = gpu->library;
     cuda_handle *module = &gpu->modules[type->id][direction];
-    static const char *const names[DIRECTION_END] = {"encode_blocks", "decode_blocks", "sweep"};
     const char *ptx = direction == SWEEPING ? ptx_sweep_start : ptx_of_type[type->id].start;
     cuda_handle function = NULL;
-    bool ok = CALL(library, error, cuCtxSetCurrent, gpu->context) &&
-              CALL(library, error, cuModuleLoadData, module, ptx) &&
-              CALL(library, error, cuModuleGetFunction, &function, *module, names[direction]);
+    bool ok =
+        CALL(library, error, cuCtxSetCurrent, gpu->context) &&
+        CALL(library, error, cuModuleLoadData, module, ptx) &&
+        CALL(library, error, cuModuleGetFunction, &function, *module, gpu_entry_name(direction)) &&
+        grow_stack(gpu, function, error);
     return ok ? function : NULL;
 }
 
@@ -157,12 +181,10 @@ static void close_queue(struct gpu_queue *base) {
 static struct gpu_queue *open_queue(struct gpu *base, struct error *error) {
     const struct cuda_gpu *gpu = (struct cuda_gpu *)base;
     const struct library *library = gpu->library;
-    struct cuda_queue *queue = calloc(1, sizeof *queue);
+    struct cuda_queue *queue = gpu_new_queue(base, sizeof *queue, error);
     if (queue == NULL) {
-        error_set(error, FAULT_SYSTEM, "out of memory");
         return NULL;
     }
-    queue->queue.gpu = base;
     // A thread that waits for this event sleeps, and leaves its core to those that read and write.
     unsigned event_flags = CUDA_EVENT_BLOCKING_SYNC | CUDA_EVENT_DISABLE_TIMING;
     if (!CALL(library, error, cuCtxSetCurrent, gpu->context) ||
@@ -226,4 +248,5 @@ static bool sweep(struct gpu_queue *base, const struct sweep_job *job, struct er
            CALL(library, error, cuEventSynchronize, queue->done);
 }
 
-const struct gpu_driver cuda_driver = {find, start, compile, open_queue, close_queue, run, sweep};
+const struct gpu_driver cuda_driver = {"cuda",     find,        start, compile,
+                                       open_queue, close_queue, run,   sweep};

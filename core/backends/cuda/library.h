@@ -12,6 +12,8 @@ typedef uint64_t cuda_address;
 enum {
     CUDA_OK = 0,
     CUDA_ATTRIBUTE_INTEGRATED = 18,
+    CUDA_ATTRIBUTE_LOCAL_BYTES = 3, // of a function
+    CUDA_LIMIT_STACK_BYTES = 0,
     CUDA_STREAM_NON_BLOCKING = 1,
     CUDA_EVENT_BLOCKING_SYNC = 1,
     CUDA_EVENT_DISABLE_TIMING = 2,
@@ -28,6 +30,9 @@ enum {
     X(cuDevicePrimaryCtxRetain, cuda_handle *context, int device)                                  \
     X(cuDevicePrimaryCtxRelease, int device)                                                       \
     X(cuCtxSetCurrent, cuda_handle context)                                                        \
+    X(cuCtxGetLimit, size_t *value, int limit)                                                     \
+    X(cuCtxSetLimit, int limit, size_t value)                                                      \
+    X(cuFuncGetAttribute, int *value, int attribute, cuda_handle function)                         \
     X(cuModuleLoadData, cuda_handle *module, const void *image)                                    \
     X(cuModuleUnload, cuda_handle module)                                                          \
     X(cuModuleGetFunction, cuda_handle *function, cuda_handle module, const char *name)            \

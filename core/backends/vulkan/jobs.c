@@ -137,12 +137,10 @@ void vulkan_close_queue(struct gpu_queue *base) {
 
 struct gpu_queue *vulkan_open_queue(struct gpu *base, struct error *error) {
     struct vulkan_gpu *gpu = (struct vulkan_gpu *)base;
-    struct vulkan_queue *queue = calloc(1, sizeof *queue);
+    struct vulkan_queue *queue = gpu_new_queue(base, sizeof *queue, error);
     if (queue == NULL) {
-        error_set(error, FAULT_SYSTEM, "out of memory");
         return NULL;
     }
-    queue->queue.gpu = base;
     queue->gpu = gpu;
     queue->channel = &gpu->channels[gpu->queues_opened++ % gpu->channel_count];
     if (!create_buffers(queue, error) || !create_descriptors(queue, error) ||

@@ -1,32 +1,27 @@
-// Finds and starts Vulkan 1.1 devices, and compiles their pipelines. No optional feature is used.
+// Finds and starts Vulkan 1.1 devices, and compiles their pipelines. They need one extension, float
+// controls, without which a device may round either way.
 #include "core/backends/vulkan/vulkan.h"
 
 #include <stdlib.h>
 
 #include "core/backends/vulkan/shaders.h"
 #include "core/support/numbers.h"
+#include "core/support/text.h"
 #include "core/system/system.h"
 
-static const struct {
-    VkResult result;
-    const char *text;
-} result_texts[] = {
+static const char *const float_controls_extension = VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME;
+
+static const struct gpu_status status_texts[] = {
     {VK_ERROR_OUT_OF_HOST_MEMORY, "out of memory"},
     {VK_ERROR_OUT_OF_DEVICE_MEMORY, "out of GPU memory"},
     {VK_ERROR_INITIALIZATION_FAILED, "the driver could not start"},
     {VK_ERROR_DEVICE_LOST, "the GPU was lost"},
     {VK_ERROR_INCOMPATIBLE_DRIVER, "no driver offers Vulkan 1.1"},
+    {0, NULL},
 };
 
 bool vulkan_check(const char *function, VkResult result, struct error *error) {
-    if (result == VK_SUCCESS) {
-        return true;
-    }
-    const char *text = "the driver failed";
-    for (size_t i = 0; i < COUNT_OF(result_texts); i++) {
-        text = result_texts[i].result == result ? result_texts[i].text : text;
-    }
-    return fail(error, FAULT_SYSTEM, "%s (%s, error %d)", text, function, result);
+    return gpu_check_status(status_texts, function, result, error);
 }
 
 static void release_instance(void *resource) {
@@ -52,7 +47,7 @@ static bool load_library(struct context *context, struct vulkan_library *library
                       context->error)) {
         return false;
     }
-    // Every loader has these: they are all of Vulkan 1.0.
+    // A loader that makes a Vulkan 1.1 instance has all of these.
 #define LOAD_FUNCTION(name) library->name = (PFN_##name)look_up(library->instance, #name);
     EACH_VULKAN_FUNCTION(LOAD_FUNCTION)
     arena_defer(context->arena, release_instance, library);
@@ -98,6 +93,32 @@ static enum gpu_class class_of(VkPhysicalDeviceType type) {
     return type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU ? GPU_DISCRETE : GPU_INTEGRATED;
 }
 
+static bool has_float_controls(struct arena *arena, const struct vulkan_gpu *gpu) {
+    uint32_t count = 0;
+    gpu->library->vkEnumerateDeviceExtensionProperties(gpu->physical, NULL, &count, NULL);
+    VkExtensionProperties *extensions = arena_new(arena, VkExtensionProperties, count);
+    gpu->library->vkEnumerateDeviceExtensionProperties(gpu->physical, NULL, &count, extensions);
+    for (uint32_t i = 0; i < count; i++) {
+        if (equals(extensions[i].extensionName, float_controls_extension)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// All false for a device that does not say.
+static VkPhysicalDeviceFloatControlsProperties float_controls_of(struct arena *arena,
+                                                                 const struct vulkan_gpu *gpu) {
+    VkPhysicalDeviceFloatControlsProperties controls = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES};
+    VkPhysicalDeviceProperties2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                       .pNext = &controls};
+    if (has_float_controls(arena, gpu)) {
+        gpu->library->vkGetPhysicalDeviceProperties2(gpu->physical, &all);
+    }
+    return controls;
+}
+
 // Passes over a device that cannot run the kernels.
 static void add_gpu(struct arena *arena, const struct vulkan_library *library,
                     VkPhysicalDevice physical, struct gpu_list *list) {
@@ -107,14 +128,17 @@ static void add_gpu(struct arena *arena, const struct vulkan_library *library,
     choose_family(gpu);
     VkPhysicalDeviceProperties properties;
     library->vkGetPhysicalDeviceProperties(physical, &properties);
-    if (gpu->channel_count == 0 || properties.apiVersion < VK_API_VERSION_1_1) {
+    VkPhysicalDeviceFloatControlsProperties controls = {0};
+    if (properties.apiVersion >= VK_API_VERSION_1_1) {
+        controls = float_controls_of(arena, gpu);
+    }
+    gpu->keeps_special_values = controls.shaderSignedZeroInfNanPreserveFloat32;
+    if (gpu->channel_count == 0 || !controls.shaderRoundingModeRTEFloat32) {
+        list->unfit_model = arena_string(arena, properties.deviceName);
         return;
     }
-    gpu->gpu.driver = &vulkan_driver;
-    gpu->gpu.name = arena_format(arena, "vulkan:%zu", list->count);
-    gpu->gpu.model = arena_string(arena, properties.deviceName);
-    gpu->gpu.class = class_of(properties.deviceType);
-    gpu_add(arena, list, &gpu->gpu);
+    gpu_add(arena, list, &gpu->gpu, &vulkan_driver, properties.deviceName,
+            class_of(properties.deviceType));
     arena_defer(arena, release_gpu, gpu);
 }
 
@@ -164,7 +188,8 @@ static bool start(struct gpu *base, struct error *error) {
         VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = gpu->family,
         .queueCount = gpu->channel_count, .pQueuePriorities = priorities};
     VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, .queueCreateInfoCount = 1,
-                               .pQueueCreateInfos = &queues};
+                               .pQueueCreateInfos = &queues, .enabledExtensionCount = 1,
+                               .ppEnabledExtensionNames = &float_controls_extension};
     if (!VULKAN_CALL(gpu->library, error, vkCreateDevice, gpu->physical, &info, NULL,
                      &gpu->device)) {
         gpu->device = VK_NULL_HANDLE;
@@ -180,7 +205,7 @@ static bool start(struct gpu *base, struct error *error) {
 static bool create_module(struct vulkan_gpu *gpu, const struct type *type, enum direction direction,
                           VkShaderModule *module, struct error *error) {
     size_t word_count = 0;
-    uint32_t *words = shader_exact(type, direction, &word_count);
+    uint32_t *words = shader_exact(type, direction, gpu->keeps_special_values, &word_count);
     if (words == NULL) {
         return fail(error, FAULT_SYSTEM, "out of memory");
     }
@@ -212,4 +237,5 @@ static void *compile(struct gpu *base, const struct type *type, enum direction d
 }
 
 const struct gpu_driver vulkan_driver = {
-    find, start, compile, vulkan_open_queue, vulkan_close_queue, vulkan_run, vulkan_sweep};
+    "vulkan",           find,       start,       compile, vulkan_open_queue,
+    vulkan_close_queue, vulkan_run, vulkan_sweep};

@@ -10,6 +10,7 @@
 #define EACH_VULKAN_FUNCTION(X) \
     X(vkDestroyInstance) X(vkEnumeratePhysicalDevices) X(vkGetPhysicalDeviceProperties) \
     X(vkGetPhysicalDeviceQueueFamilyProperties) X(vkGetPhysicalDeviceMemoryProperties) \
+    X(vkEnumerateDeviceExtensionProperties) X(vkGetPhysicalDeviceProperties2) \
     X(vkCreateDevice) X(vkDestroyDevice) X(vkGetDeviceQueue) X(vkQueueSubmit) \
     X(vkCreateDescriptorSetLayout) X(vkDestroyDescriptorSetLayout) \
     X(vkCreatePipelineLayout) X(vkDestroyPipelineLayout) \
@@ -32,7 +33,7 @@ struct vulkan_library {
     EACH_VULKAN_FUNCTION(VULKAN_MEMBER)
 };
 
-// Source, importance and result.
+// Source, importance, result and table.
 #define VULKAN_BINDINGS 4
 #define VULKAN_MOST_CHANNELS 8U
 
@@ -40,12 +41,13 @@ struct vulkan_gpu {
     struct gpu gpu;
     const struct vulkan_library *library;
     VkPhysicalDevice physical;
+    bool keeps_special_values; // it can be asked to handle infinity and NaN as IEEE 754 does
     uint32_t family;
     VkDevice device;
     VkDescriptorSetLayout set_layout;
     VkPipelineLayout pipeline_layout;
     VkPipeline pipelines[TYPE_ID_END][DIRECTION_END];
-    // Vulkan's own queues. They are few, so ours share them.
+    // Vulkan's own queues. They are few, so several of ours use each.
     struct vulkan_channel {
         VkQueue queue;
         pthread_mutex_t lock;

@@ -17,7 +17,9 @@
 
 #define bits_of(x) __float_as_int(x)
 #define from_bits(i) __int_as_float(i)
-#define shift_right(i, count) int(unsigned(i) >> (count))
+#define as_float(i) float(i)
+#define as_int(x) int(x)
+#define as_unsigned(i) unsigned(i)
 #define select(m, a, b) ((m) ? (a) : (b))
 #define iselect(m, a, b) ((m) ? (a) : (b))
 #define minimum(a, b) fminf(a, b)

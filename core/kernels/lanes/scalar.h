@@ -1,4 +1,4 @@
-// What CUDA and GLSL share: a thread is one lane.
+// What CUDA, GLSL and OpenCL C have in common: a thread is one lane.
 #pragma once
 
 #define lane float
@@ -7,10 +7,9 @@
 
 #define splat(x) (x)
 #define isplat(i) (i)
-#define as_float(i) float(i)
-#define as_int(x) int(x)
-#define to_lane(i) float(i)
-#define to_ilane(x) int(x)
+#define to_lane(i) as_float(i)
+#define to_ilane(x) as_int(x)
+#define shift_right(i, count) as_int(as_unsigned(i) >> (count))
 
 #define both(m, n) ((m) && (n))
 #define either(m, n) ((m) || (n))

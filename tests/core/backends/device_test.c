@@ -1,5 +1,6 @@
 // Choosing devices, cutting tasks for them, and what happens when they fail.
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "core/backends/gpu.h"
@@ -46,6 +47,9 @@ static struct context begin(void **state, int cuda_gpus) {
 static void end(struct context *context) {
     arena_destroy(context->arena);
     assert_int_equal(mock.resources, 0);
+    for (int gpu = 0; gpu < MOCK_MOST_GPUS; gpu++) {
+        assert_int_equal(mock.added_stack_bytes[gpu], 0);
+    }
 }
 
 static struct queue *open_queue(struct context *context, const char *name) {
@@ -96,7 +100,7 @@ static void encode_until(struct context *context, struct queue *queue, const ato
 static void test_malformed_names_are_usage_errors(void **state) {
     struct context *context = *state;
     const char *names[] = {"",      "gpu",     "CPU",     "cpu:",      "cpu:avx", "cuda:",
-                           "cuda0", "cuda:-1", "cuda:1x", "vulkan: 0", "auto:0"};
+                           "cuda0", "cuda:-1", "cuda:1x", "vulkan: 0", "opencl:", "auto:0"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         assert_null(device_open(context, names[i], NULL));
         assert_int_equal(context->error->fault, FAULT_USAGE);
@@ -114,6 +118,7 @@ static void test_a_named_device_that_is_missing_is_an_error(void **state) {
         {2, "cuda:2", "the last is cuda:1"},
         {1, "cuda:99999999999999999999999", "the last is cuda:0"},
         {0, "vulkan:99", "the last is vulkan:"},
+        {0, "opencl:0", "there is no device opencl:0 here"},
         {0, equals(instruction_set_best()->name, "neon") ? "cpu:avx2" : "cpu:neon", "use cpu:"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -123,6 +128,15 @@ static void test_a_named_device_that_is_missing_is_an_error(void **state) {
         assert_non_null(strstr(context.error->message, cases[i].words));
         end(&context);
     }
+}
+
+static void test_a_gpu_that_may_round_either_way_is_not_used(void **state) {
+    struct context context = begin(state, 0);
+    mock.is_vulkan_discrete = mock.rounds_any_way = true;
+    assert_true(starts_with(device_description(device_open(&context, "auto", &heavy)), "cpu:"));
+    assert_null(device_open(&context, "vulkan", NULL));
+    assert_non_null(strstr(context.error->message, "does not promise exact arithmetic"));
+    end(&context);
 }
 
 static void test_auto_takes_a_gpu_only_where_it_pays(void **state) {
@@ -187,7 +201,33 @@ static void test_tasks_larger_than_a_buffer_are_cut(void **state) {
     }
 }
 
-static void test_gpus_share_the_queues(void **state) {
+// Load on the machine can only make these jobs slower still.
+static void test_a_slow_gpu_gets_only_short_jobs(void **state) {
+    struct context context = begin(state, 1);
+    mock.job_microseconds = (int)(1.1e6 * JOB_TARGET_SECONDS);
+    struct queue *queue = open_queue(&context, "cuda");
+    struct encode_task task = make_task(context.arena, TYPE_Q4_0, 3 * GPU_SAFE_VALUES / 1024, 1024);
+    assert_true(encodes(&context, queue, task));
+    assert_int_equal(mock.jobs[0], 3);
+    assert_int_equal(mock.most_blocks * task.type->block_values, GPU_SAFE_VALUES);
+    queue_close(queue);
+    end(&context);
+}
+
+static void test_a_gpu_that_decodes_wrongly_is_an_error(void **state) {
+    struct context context = begin(state, 1);
+    mock.spoils_results = true;
+    struct queue *queue = open_queue(&context, "cuda");
+    uint8_t blocks[18] = {0};
+    float values[32];
+    assert_false(queue_decode(queue, &(struct decode_task){type_of(TYPE_Q4_0), blocks, 32, values},
+                              context.error));
+    assert_non_null(strstr(context.error->message, "decoded Q4_0 values differ"));
+    queue_close(queue);
+    end(&context);
+}
+
+static void test_queues_are_spread_over_the_gpus(void **state) {
     struct context context = begin(state, 3);
     struct device *device = device_open(&context, "cuda", &heavy);
     struct encode_task task = make_task(context.arena, TYPE_Q4_0, 5, 256);
@@ -219,6 +259,7 @@ static const struct fault_case {
     {"cuDevicePrimaryCtxRetain", 0},
     {"cuModuleLoadData", 0},
     {"cuModuleGetFunction", 0},
+    {"cuCtxSetLimit", 0},
     {"cuMemAlloc_v2", 0},
     {"cuMemAllocHost_v2", 0},
     {"cuStreamCreate", 0},
@@ -325,13 +366,19 @@ static void test_feedback_on_a_gpu_that_fails_or_errs_moves_to_the_cpu(void **st
 }
 
 int main(void) {
+    // OpenCL has no stand-in, so this machine's own drivers are hidden. test_opencl.py uses PoCL.
+    setenv("OCL_ICD_VENDORS", "/dev/null", true);
+    unsetenv("OCL_ICD_FILENAMES");
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(test_malformed_names_are_usage_errors),
         CONTEXT_TEST(test_a_named_device_that_is_missing_is_an_error),
+        CONTEXT_TEST(test_a_gpu_that_may_round_either_way_is_not_used),
         CONTEXT_TEST(test_auto_takes_a_gpu_only_where_it_pays),
         CONTEXT_TEST(test_auto_does_not_wait_for_a_gpu_to_start),
         CONTEXT_TEST(test_tasks_larger_than_a_buffer_are_cut),
-        CONTEXT_TEST(test_gpus_share_the_queues),
+        CONTEXT_TEST(test_a_slow_gpu_gets_only_short_jobs),
+        CONTEXT_TEST(test_a_gpu_that_decodes_wrongly_is_an_error),
+        CONTEXT_TEST(test_queues_are_spread_over_the_gpus),
         CONTEXT_TEST(test_feedback_on_a_gpu_that_fails_or_errs_moves_to_the_cpu),
         CONTEXT_TEST(test_auto_hands_a_failed_gpus_work_to_the_cpu),
         CONTEXT_TEST(test_a_named_gpu_that_fails_is_an_error),

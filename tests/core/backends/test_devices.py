@@ -18,13 +18,15 @@ FLOAT_TYPES = {"F32", "F16", "BF16"}
 ICD = next(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"), "no lavapipe")
 # Narrow and unoptimised, it compiles five times sooner.
 LAVAPIPE = {"VK_ICD_FILENAMES": str(ICD), "LP_NATIVE_VECTOR_WIDTH": "128", "GALLIVM_PERF": "nopt"}
-NO_GPU = {"VK_ICD_FILENAMES": os.devnull, "CUDA_VISIBLE_DEVICES": ""}
+NO_GPU = {"VK_ICD_FILENAMES": os.devnull, "OCL_ICD_VENDORS": os.devnull, "CUDA_VISIBLE_DEVICES": ""}
 VALIDATION = {
     "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
     "VK_LAYER_ENABLES": "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT",
 }
 # A block of whole words, and one that a GPU pads.
 SOME_TYPES = ["Q4_1", "Q5_0"]
+# CUDA reserves a stack for every thread that a GPU can hold: 270,336 on an H100.
+MOST_STACK_BYTES = 6 << 10
 
 
 def hashes(result):
@@ -74,13 +76,14 @@ def test_vulkan_gives_the_same_bytes_and_passes_validation(expected, lavapipe):
     assert re.search("Insert.* layer.*VK_LAYER_KHRONOS_validation", result.stderr)
 
 
-def test_no_shader_lets_the_driver_fuse_arithmetic(lavapipe):
+def test_no_shader_lets_the_driver_fuse_arithmetic_or_choose_its_rounding(lavapipe):
     shaders = list(lavapipe[1].iterdir())
     assert len(shaders) == 2 * len(TYPES)
     for shader in shaders:
         text = run("spirv-dis", "--raw-id", shader).stdout
         arithmetic = set(re.findall(r"(%\d+) = OpF(?:Add|Sub|Mul|Div) ", text))
         assert arithmetic == set(re.findall(r"OpDecorate (%\d+) NoContraction", text)) != set()
+        assert re.search(r"OpExecutionMode %\d+ RoundingModeRTE 32", text)
         assert not re.search(r"OpDot|TimesScalar|OpFMod|OpFRem| (Fma|FMix|Sqrt|InverseSqrt) ", text)
 
 
@@ -90,6 +93,8 @@ def test_cuda_kernels_suit_old_drivers_and_neither_fuse_nor_approximate():
     for name in TYPES:
         text = (BUILD / f"kernels/cuda/{name.lower()}.ptx").read_text()
         assert "\n.version 6.0\n.target sm_50\n" in text
+        stacks = [int(size) for size in re.findall(r"__local_depot\d+\[(\d+)\]", text)]
+        assert 0 < max(stacks) <= MOST_STACK_BYTES
         assert re.search(r"\bmul\.rn\.ftz\.f32", text)
         # Without a rounding mode, the driver may fuse a product with a sum.
         assert not re.findall(r"\bfma\.|\b(?:add|sub|mul)(?:\.ftz)?\.f32|\.approx|div\.full", text)
@@ -102,18 +107,18 @@ def test_vulkan_subgroups_may_be_wider_and_shaders_optimised(expected):
     assert hashes(result) == {"vulkan:0": {name: expected[name] for name in SOME_TYPES}}
 
 
-def test_neon_built_without_cuda_or_vulkan_gives_the_same_bytes(expected):
+def test_neon_built_without_gpu_back_ends_gives_the_same_bytes(expected):
     build = BUILD / "aarch64"
     program = build / "kernel_check"
-    settings = ["CC=aarch64-linux-gnu-gcc", "CFLAGS=-O1", "LDFLAGS=-static", "CUDA=0", "VULKAN=0"]
+    settings = ["CC=aarch64-linux-gnu-gcc", "CFLAGS=-O1", "LDFLAGS=-static", "NATIVE=1"]
     make(f"BUILD={build}", "PACKAGES=libxxhash", *settings, program)
     assert hashes(run("qemu-aarch64", program, "all")) == {"cpu:neon": expected}
-    for name in ["cuda", "vulkan"]:
+    for name in ["cuda", "vulkan", "opencl"]:
         assert f"no {name} back end" in run("qemu-aarch64", program, name, expect=1).stderr
 
 
 def test_no_program_needs_a_gpu_library_to_start():
-    assert not re.search("cuda|vulkan", run("readelf", "--dynamic", BIN / "quantize").stdout)
+    assert not re.search("cuda|vulkan|OpenCL", run("readelf", "--dynamic", BIN / "quantize").stdout)
 
 
 def test_a_file_is_the_same_from_the_cpu_and_from_vulkan(tmp_path):
@@ -136,7 +141,7 @@ def test_a_file_is_the_same_from_the_cpu_and_from_vulkan(tmp_path):
     assert file_hash(tmp_path / "cpu.gguf") == file_hash(tmp_path / "vulkan.gguf")
 
 
-@pytest.mark.parametrize("device", ["cuda", "vulkan:0"])
+@pytest.mark.parametrize("device", ["cuda", "vulkan:0", "opencl"])
 def test_a_missing_gpu_is_refused_before_anything_is_written(tmp_path, device):
     source = synthetic_gguf.write_model(tmp_path / "in.gguf")
     result = ingot("quantize", "--device", device, source, "Q4_0", env=NO_GPU, expect=3)

@@ -7,6 +7,7 @@
 #include "core/backends/cuda/library.h"
 #include "core/backends/gpu.h"
 #include "core/backends/runs.h"
+#include "core/support/numbers.h"
 #include "tests/core/backends/mocks/mocks.h"
 
 // A stand-in has no use for many of the arguments.
@@ -113,6 +114,24 @@ int cuCtxSetCurrent(cuda_handle context) {
     return CUDA_OK;
 }
 
+int cuCtxGetLimit(size_t *value, int limit) {
+    *value = MOCK_DEFAULT_STACK_BYTES + mock.added_stack_bytes[(char *)current - contexts];
+    return status_of(__func__, NULL);
+}
+
+int cuCtxSetLimit(int limit, size_t value) {
+    int status = status_of(__func__, NULL);
+    if (status == CUDA_OK) {
+        mock.added_stack_bytes[(char *)current - contexts] = (int)value - MOCK_DEFAULT_STACK_BYTES;
+    }
+    return status;
+}
+
+int cuFuncGetAttribute(int *value, int attribute, cuda_handle function) {
+    *value = MOCK_KERNEL_STACK_BYTES;
+    return status_of(__func__, function);
+}
+
 int cuModuleLoadData(cuda_handle *module, const void *image) {
     while (mock.holds_compiler) {
         usleep(1000);
@@ -214,6 +233,7 @@ static void decode(const struct type *type, const cuda_address *memory, struct g
     }
     cpu_decode(&(struct decode_task){type, source, launch.blocks * type->block_values,
                                      memory_at(memory[2])});
+    ((float *)memory_at(memory[2]))[0] += mock.spoils_results ? 1e30F : 0;
 }
 
 int cuLaunchKernel(cuda_handle function, unsigned groups_x, unsigned groups_y, unsigned groups_z,
@@ -226,6 +246,10 @@ int cuLaunchKernel(cuda_handle function, unsigned groups_x, unsigned groups_y, u
         (kernel->direction == ENCODING ? encode : decode)(kernel->type, arguments[0],
                                                           *(struct gpu_launch *)arguments[1]);
         mock.jobs[(char *)current - contexts]++;
+        // As the real driver does.
+        cuCtxSetLimit(CUDA_LIMIT_STACK_BYTES, MOCK_KERNEL_STACK_BYTES);
+        mock.most_blocks = MAX((int)mock.most_blocks, ((struct gpu_launch *)arguments[1])->blocks);
+        usleep(mock.job_microseconds);
     }
     return status;
 }

@@ -25,6 +25,12 @@ static void get_properties(VkPhysicalDevice device, VkPhysicalDeviceProperties *
                                                      : VK_PHYSICAL_DEVICE_TYPE_CPU;
 }
 
+static void get_float_controls(VkPhysicalDevice device, VkPhysicalDeviceProperties2 *properties) {
+    REAL(vkGetPhysicalDeviceProperties2)(device, properties);
+    VkPhysicalDeviceFloatControlsProperties *controls = properties->pNext;
+    controls->shaderRoundingModeRTEFloat32 &= !mock.rounds_any_way;
+}
+
 static VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos, VkFence fence) {
     if (mock_fails("vkQueueSubmit")) {
         return VK_ERROR_OUT_OF_DEVICE_MEMORY;
@@ -67,6 +73,7 @@ static const struct {
     PFN_vkVoidFunction function;
 } replacements[] = {
     {"vkGetPhysicalDeviceProperties", (PFN_vkVoidFunction)get_properties},
+    {"vkGetPhysicalDeviceProperties2", (PFN_vkVoidFunction)get_float_controls},
     {"vkQueueSubmit", (PFN_vkVoidFunction)submit},
     {"vkAllocateMemory", (PFN_vkVoidFunction)allocate},
     {"vkCreateShaderModule", (PFN_vkVoidFunction)create_shader},
