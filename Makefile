@@ -6,6 +6,10 @@
 # make install    honours PREFIX, DESTDIR and PROGRAM_PREFIX
 # make dist, deb  a source tarball and a Debian package, in build/
 
+ifeq ($(filter shortest-stem,$(.FEATURES)),)
+$(error this make is too old; on macOS, run scripts/setup.sh and then use gmake)
+endif
+
 BUILD ?= build
 BIN ?= bin
 INGOT_ORACLES ?= $(HOME)/.cache/ingot/oracles
@@ -16,20 +20,21 @@ export INGOT_ORACLES
 LIBRARY_FOLDERS := core remote gguf quantize convert calibrate validate run
 PACKAGES := libcurl libcjson libxxhash zlib yaml-0.1 libpcre2-8 libutf8proc libssl libcrypto
 
+include core/system/system.mk
+
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2
 # Without contraction every compiler and processor rounds alike, so all give the same bytes.
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. -ffp-contract=off -fopenmp
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I. -ffp-contract=off $(OPENMP)
 INCLUDES := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 COMPILE_FLAGS = $(LANGUAGE) $(INCLUDES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
-LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -fopenmp -lstdc++ -ldl -lm
-LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed,--gc-sections -o $@ $^ $(LLAMA_LIBRARY) $(LIBRARIES)
+LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(SYSTEM_LIBRARIES)
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) $(DROP_UNUSED) -o $@ $^ $(LLAMA_LIBRARY) $(LIBRARIES)
 
 sources_in = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))
 objects_of = $(patsubst %.c,$(BUILD)/%.o,$(1))
 
-include core/system/system.mk
 LIBRARY_SOURCES := $(SYSTEM_SOURCES) \
     $(filter-out core/backends/% core/system/%,$(call sources_in,$(LIBRARY_FOLDERS),*.c))
 CLI_SOURCES := $(filter-out cli/programs/%,$(call sources_in,cli,*.c))

@@ -11,13 +11,12 @@ endif
 # GCC's unique symbols cannot be made private, as the library's and the back ends' must be.
 NOT_UNIQUE := $(if $(findstring clang,$(shell $(CXX) --version)),,-fno-gnu-unique)
 
-LLAMA_MAKEFILE := calibrate/runtime/llama.mk
 LLAMA_FOLDER := $(abspath $(or $(LLAMA_SOURCE),$(CACHE)/llama.cpp-1.0))
 LLAMA_KEY := $(firstword $(shell ($(CXX) --version; $(CXX) -dumpmachine; echo $(LLAMA_FOLDER); \
-    cat $(LLAMA_MAKEFILE)) | cksum))
+    cat $(LLAMA_MAKEFILES)) | cksum))
 LLAMA_BUILD := $(if $(LLAMA_SOURCE),$(abspath $(BUILD)),$(CACHE))/llama.cpp-build-$(LLAMA_KEY)
 LLAMA_HEADER := $(LLAMA_FOLDER)/include/llama.h
-LLAMA_LIBRARY := $(LLAMA_BUILD)/libllama.a
+LLAMA_LIBRARY := $(LLAMA_BUILD)/$(LLAMA_ARCHIVE)
 
 $(LLAMA_HEADER):
 	$(if $(LLAMA_SOURCE),$(error $(LLAMA_SOURCE) does not hold llama.cpp's source))
@@ -29,8 +28,8 @@ $(LLAMA_LIBRARY): $(if $(wildcard $(LLAMA_LIBRARY)),,always) | $(LLAMA_HEADER)
 	    grep -q '^set(LLAMA_VERSION_MINOR 0)' $(LLAMA_FOLDER)/CMakeLists.txt || \
 	    { echo "$(LLAMA_FOLDER) is not llama.cpp 1.0" >&2; exit 1; }
 	@mkdir -p $(@D)
-	$(RUN_MAKE_LOCKED) -f $(LLAMA_MAKEFILE) SOURCE=$(LLAMA_FOLDER) OUT=$(@D) CXX='$(CXX)' \
-	    NOT_UNIQUE=$(NOT_UNIQUE)
+	$(RUN_MAKE_LOCKED) -f $(firstword $(LLAMA_MAKEFILES)) SOURCE=$(LLAMA_FOLDER) OUT=$(@D) \
+	    CXX='$(CXX)' OPENMP='$(OPENMP)' NOT_UNIQUE=$(NOT_UNIQUE)
 # A recipe that starts with + shares make's jobs, but would also run under `make -n`.
 RUN_MAKE_LOCKED = $(if $(findstring n,$(firstword -$(MAKEFLAGS))),,+)flock $(@D)/lock $(MAKE) \
     --no-print-directory
@@ -47,9 +46,6 @@ LLAMA_USERS := $(foreach source,$(call sources_in,calibrate,*.c) tests/tools/lay
     $(call objects_of,$(source)) $(BUILD)/lint/$(source).ok)
 $(LLAMA_USERS): | $(LLAMA_HEADER)
 $(LLAMA_USERS): private INCLUDES += $(LLAMA_INCLUDES)
-
-# A module finds ggml in the program, and the program finds modules beside itself or in lib/ingot.
-MODULE_FLAGS := '-Wl,--export-dynamic-symbol=ggml_*' '-Wl,-rpath,$$ORIGIN:$$ORIGIN/../lib/ingot'
 
 .PHONY: ggml-cuda ggml-vulkan
 ggml-cuda ggml-vulkan: ggml-%: | $(LLAMA_HEADER)

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what Ingot needs on Debian or Ubuntu. Safe to run again: it adds only what is missing.
+# Installs what Ingot needs on Debian, Ubuntu or macOS. Safe to run again: it adds only what is
+# missing. On macOS it uses Homebrew, installs no test oracles, and `gmake` takes the place of `make`.
 #
 #   scripts/setup.sh         the compiler and libraries, for `make`
 #   scripts/setup.sh test    also the test oracles and linters, for `make test`, `lint` and `bench`
@@ -11,6 +12,10 @@ build_packages=(
     build-essential pkg-config ca-certificates glslc libvulkan-dev libcurl4-openssl-dev
     libcjson-dev libxxhash-dev zlib1g-dev libyaml-dev libpcre2-dev libssl-dev python3-pip
     libutf8proc-dev
+)
+homebrew_packages=(
+    make bash coreutils gnu-sed gnu-tar flock pkgconf python libomp curl openssl@3 cjson xxhash
+    libyaml pcre2 utf8proc
 )
 test_packages=(
     libcmocka-dev clang clang-format clang-tidy libclang-rt-dev libomp-dev shellcheck time fortunes
@@ -107,11 +112,18 @@ build_peer() {
     ninja --quiet -C "$oracles/peer" -j "$(nproc)" "$@"
 }
 
-case ${1:-build} in
-build)
+case $(uname -s):${1:-build} in
+Darwin:build)
+    if ! command -v brew >/dev/null; then
+        echo "setup: the libraries come from Homebrew; install it first" >&2
+        exit 1
+    fi
+    brew install --quiet "${homebrew_packages[@]}"
+    ;;
+Linux:build)
     install_system_packages "${build_packages[@]}"
     ;;
-test)
+Linux:test)
     install_system_packages "${build_packages[@]}" "${test_packages[@]}"
     once install_conda_packages "${conda_packages[@]}"
     once install_pip_packages "${pip_packages[@]}"
@@ -120,7 +132,7 @@ test)
     once build_peer "${peer_targets[@]}"
     ;;
 *)
-    echo "usage: scripts/setup.sh [test]" >&2
+    echo "usage: scripts/setup.sh [test], on Linux; or scripts/setup.sh, on macOS" >&2
     exit 2
     ;;
 esac

@@ -10,7 +10,7 @@ KERNEL_BUILD := $(BUILD)/kernels
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 GLSLC ?= $(shell command -v glslc)
 
-ifneq ($(filter aarch64%,$(shell $(CC) -dumpmachine)),)
+ifneq ($(IS_ARM),)
 INSTRUCTION_SETS := neon
 else ifeq ($(NATIVE),1)
 INSTRUCTION_SETS := $(lastword sse2 $(shell grep -m1 -ow -e avx2 -e avx512vl /proc/cpuinfo | \

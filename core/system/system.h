@@ -17,6 +17,7 @@
 
 // What differs in name alone.
 #ifdef __APPLE__
+#include <xlocale.h> // for uselocale
 #define MODIFICATION_TIME(status) ((status).st_mtimespec)
 #define CHANGE_TIME(status) ((status).st_ctimespec)
 #define CONSTANTS_SECTION "__TEXT,__const"
