@@ -30,6 +30,7 @@ conda_packages=(
 )
 pip_packages=(
     gguf xxhash playwright tiktoken protobuf pydantic pytest-xdist ruff mypy
+    hatchling auditwheel patchelf ipykernel types-tqdm
 )
 # The libraries that write quantized checkpoints, ONNX files and adapters. They are installed
 # without what they ask for, which would replace torch and transformers.
@@ -74,16 +75,27 @@ once() {
     fi
 }
 
-install_conda_packages() {
-    local manager action=create
+# conda_install FOLDER PACKAGE...
+conda_install() {
+    local folder=$1 manager action=create
+    shift
     if ! manager=$(command -v micromamba || command -v mamba || command -v conda); then
         echo "setup: the test oracles come from conda-forge; install micromamba, mamba or conda" >&2
         exit 1
     fi
-    if [[ -d $oracles/conda-meta ]]; then
+    if [[ -d $folder/conda-meta ]]; then
         action=install
     fi
-    "$manager" "$action" -y -q -p "$oracles" --override-channels -c conda-forge "$@"
+    "$manager" "$action" -y -q -p "$folder" --override-channels -c conda-forge "$@"
+}
+
+install_conda_packages() {
+    conda_install "$oracles" "$@"
+}
+
+# In a folder of its own, so that it changes the version of no other oracle.
+install_ollama() {
+    conda_install "$oracles/ollama" "$@"
 }
 
 install_pip_packages() {
@@ -126,6 +138,7 @@ Linux:build)
 Linux:test)
     install_system_packages "${build_packages[@]}" "${test_packages[@]}"
     once install_conda_packages "${conda_packages[@]}"
+    once install_ollama 'ollama=0.24=cpu*'
     once install_pip_packages "${pip_packages[@]}"
     once install_format_packages "${format_packages[@]}"
     once install_newer_packages "${newer_packages[@]}"

@@ -64,7 +64,7 @@ test: test-programs unit-tests
 
 INSTALL_ROOT ?= $(dir $(INGOT_ORACLES))install-root
 # In this order: the later ways add compilers to the bare system.
-WAYS ?= deb tarball git_with_clang aarch64
+WAYS ?= wheel deb pip_and_git tarball git_with_clang aarch64
 test-installs: deb dist
 	INGOT_BIN=$(BIN) tests/run/clean_installs.sh $(INSTALL_ROOT) \
 	    $(BUILD)/ingot_$(VERSION)_*.deb $(BUILD)/ingot-$(VERSION).tar.gz $(WAYS)

@@ -25,3 +25,6 @@ link_showing_only = $(CC) -r -nostdlib -Wl,--force-group-allocation -o $(2) $(3)
 LLAMA_MAKEFILES := calibrate/runtime/llama.mk
 LLAMA_ARCHIVE := libllama.a
 endif
+
+# The analyser lacks Apple's headers.
+$(BUILD)/lint/core/system/macos/%.c.ok: ;

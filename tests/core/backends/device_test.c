@@ -333,7 +333,8 @@ static struct factor make_factor(struct arena *arena, int32_t columns) {
     for (int64_t index = 0; index < count; index++) {
         shares[index] = 0x3D00 | (test_random(&seed) & 0x80FF); // from 1/32 to 1/8, of either sign
     }
-    return (struct factor){order, bytes_from_memory(arena, "", shares, count * sizeof *shares), 0};
+    return (struct factor){order, bytes_from_memory(arena, "", shares, count * sizeof *shares), 0,
+                           NULL};
 }
 
 static void test_feedback_on_a_gpu_that_fails_or_errs_moves_to_the_cpu(void **state) {
