@@ -7,6 +7,8 @@
 #include "quantize/calibration.h"
 #include "quantize/choose.h"
 #include "quantize/knapsack.h"
+#include "quantize/priors.h"
+#include "quantize/roles.h"
 #include "quantize/rules.h"
 
 // A result further below its target than this is worth a notice.
@@ -21,41 +23,12 @@ struct allocator {
     uint64_t alignment;
 
     size_t *places; // in the plan, of each tensor whose type is ours to choose
-    float (*costs)[TYPE_ID_END];
     struct item *items;
     size_t count;
 };
 
 static const struct tensor *source_of(const struct allocator *allocator, size_t item) {
     return allocator->draft.plan.tensors[allocator->places[item]].source;
-}
-
-static bool is_measured(const float costs[TYPE_ID_END]) {
-    return costs[TYPE_Q8_0] != UNKNOWN_COST;
-}
-
-// A tensor that calibration never ran, such as a layer that predicts further tokens, is taken to
-// be typical: each of its weights costs the geometric mean of what the others' do.
-static void guess_costs(struct allocator *allocator) {
-    for (int id = 0; id < TYPE_ID_END; id++) {
-        double log_sum = 0;
-        double count = 0;
-        for (size_t item = 0; item < allocator->count; item++) {
-            if (allocator->costs[item][id] > 0) {
-                log_sum += log(allocator->costs[item][id] /
-                               (double)tensor_count(source_of(allocator, item)));
-                count++;
-            }
-        }
-        for (size_t item = 0; count > 0 && item < allocator->count; item++) {
-            const struct tensor *source = source_of(allocator, item);
-            if (allocator->items[item].offer_count == 0 &&
-                source->shape[0] % type_of(id)->block_values == 0) {
-                allocator->costs[item][id] =
-                    (float)(exp(log_sum / count) * (double)tensor_count(source));
-            }
-        }
-    }
 }
 
 static void add_offer(const struct allocator *allocator, size_t index, const struct type *type,
@@ -66,62 +39,86 @@ static void add_offer(const struct allocator *allocator, size_t index, const str
         (struct offer){type, round_up(bytes, allocator->alignment), cost};
 }
 
-static void add_offers(const struct allocator *allocator, size_t index) {
+static bool may_offer(const struct draft *draft, const struct planned_tensor *tensor,
+                      const struct type *type) {
+    const char *architecture = metadata_string(&draft->model->metadata, "general.architecture", "");
+    return type != NULL && type->kind == KIND_QUANTIZED &&
+           tensor->source->shape[0] % type->block_values == 0 &&
+           (type_bits_per_value(type) >= 8 || !is_delicate(architecture, tensor->name)) &&
+           (tensor->importance != NULL ||
+            !type_needs_importance(recipe_for_type(type_of(TYPE_Q8_0)), type));
+}
+
+static void add_offers(const struct allocator *allocator, size_t index,
+                       const float costs[TYPE_ID_END]) {
     const struct planned_tensor *tensor = &allocator->draft.plan.tensors[allocator->places[index]];
-    // What loses nothing; as for a recipe, a checkpoint's own 16 bits.
-    const struct stored *stored = tensor->source->pieces[0].view.stored;
-    const struct type *exact = allocator->draft.request->is_conversion && stored != NULL &&
-                                       stored->type != NULL && stored->type->kind == KIND_FLOAT
-                                   ? stored->type
-                                   : tensor->source->type;
-    add_offer(allocator, index, exact, 0);
+    const struct type *lossless = tensor->source->type;
+    add_offer(allocator, index, lossless, 0);
     for (uint32_t id = 0; id < TYPE_ID_END; id++) {
-        const struct type *type = type_of(id);
-        bool is_usable = type != NULL && type->kind == KIND_QUANTIZED && type != exact &&
-                         tensor->source->shape[0] % type->block_values == 0 &&
-                         (tensor->importance != NULL ||
-                          !type_needs_importance(recipe_for_type(type_of(TYPE_Q8_0)), type));
-        if (is_usable && allocator->costs[index][id] != UNKNOWN_COST) {
-            add_offer(allocator, index, type, allocator->costs[index][id]);
+        if (costs[id] != UNKNOWN_COST && type_of(id) != lossless &&
+            may_offer(&allocator->draft, tensor, type_of(id))) {
+            add_offer(allocator, index, type_of(id), costs[id]);
         }
     }
+}
+
+static void add_prior_offers(const struct allocator *allocator, size_t index, double sensitivity) {
+    float costs[TYPE_ID_END];
+    for (uint32_t id = 0; id < TYPE_ID_END; id++) {
+        double distortion = type_of(id) == NULL ? 0 : prior_distortion(type_of(id));
+        costs[id] = distortion > 0 ? (float)(sensitivity * distortion) : UNKNOWN_COST;
+    }
+    add_offers(allocator, index, costs);
+}
+
+// Makes the offers of the tensors whose costs a calibration file holds. `*scale` brings the priors
+// of the others, such as a layer that never ran, to the same unit.
+static bool add_measured_offers(const struct allocator *allocator, const double *sensitivities,
+                                double *scale) {
+    const struct importance_file *file = allocator->draft.request->importance.file;
+    double measured = 0;
+    double expected = 0;
+    for (size_t index = 0; file != NULL && file->calibration != NULL && index < allocator->count;
+         index++) {
+        float costs[TYPE_ID_END];
+        if (!calibration_costs(allocator->context, file->calibration,
+                               source_of(allocator, index)->name, costs)) {
+            return false;
+        }
+        if (costs[TYPE_Q8_0] != UNKNOWN_COST) {
+            add_offers(allocator, index, costs);
+            measured += costs[TYPE_Q8_0];
+            expected +=
+                sensitivities[allocator->places[index]] * prior_distortion(type_of(TYPE_Q8_0));
+        }
+    }
+    *scale = measured > 0 ? measured / expected : 1;
+    return true;
 }
 
 static bool make_items(struct allocator *allocator) {
     struct context *context = allocator->context;
     const struct draft *draft = &allocator->draft;
-    const struct importance_file *file = draft->request->importance.file;
     size_t most = draft->plan.tensor_count;
     allocator->places = arena_new(context->arena, size_t, most);
-    allocator->costs = arena_array(context->arena, most, sizeof *allocator->costs);
     allocator->items = arena_new(context->arena, struct item, most);
-    size_t measured_count = 0;
     for (size_t place = 0; place < most; place++) {
-        if (!is_left_to_recipe(context, draft, place)) {
-            continue;
-        }
-        size_t index = allocator->count++;
-        allocator->places[index] = place;
-        if (!calibration_costs(context, file->calibration, source_of(allocator, index)->name,
-                               allocator->costs[index])) {
-            return false;
-        }
-        if (is_measured(allocator->costs[index])) {
-            add_offers(allocator, index);
-            measured_count++;
+        if (is_left_to_recipe(context, draft, place)) {
+            allocator->places[allocator->count++] = place;
         }
     }
-    guess_costs(allocator);
+    double *sensitivities = arena_new(context->arena, double, most);
+    prior_sensitivities(context->arena, draft->model, &draft->plan, sensitivities);
+    double scale = 1;
+    if (!add_measured_offers(allocator, sensitivities, &scale)) {
+        return false;
+    }
     for (size_t index = 0; index < allocator->count; index++) {
         if (allocator->items[index].offer_count == 0) {
-            add_offers(allocator, index);
+            add_prior_offers(allocator, index, scale * sensitivities[allocator->places[index]]);
         }
     }
-    return measured_count > 0 || allocator->count == 0 ||
-           fail(context->error, FAULT_INPUT,
-                "%s: holds no sensitivities, which a size target needs; run calibrate without "
-                "--no-sensitivity",
-                file->name);
+    return true;
 }
 
 // Makes the picks the draft's overrides. Returns the recipe of the type that most weights have.
@@ -160,8 +157,9 @@ static bool try_budget(struct allocator *allocator, uint64_t budget, struct plan
         !gguf_lay_out(&allocator->quiet, plan, "the output", allocator->options, &layout)) {
         return false;
     }
-    *size = allocator->target.bytes > 0 ? layout.size : 0;
-    for (size_t index = 0; allocator->target.bytes == 0 && index < plan->tensor_count; index++) {
+    bool counts_files = allocator->target.kind != TARGET_BITS;
+    *size = counts_files ? layout.size + allocator->target.reserved_bytes : 0;
+    for (size_t index = 0; !counts_files && index < plan->tensor_count; index++) {
         *size += type_bytes(plan->tensors[index].type, tensor_count(plan->tensors[index].source));
     }
     return true;
@@ -170,7 +168,7 @@ static bool try_budget(struct allocator *allocator, uint64_t budget, struct plan
 static const char *size_words(const struct allocator *allocator, uint64_t size) {
     struct arena *arena = allocator->context->arena;
     double bits = 8.0 * (double)size / (double)weights_of(&allocator->draft.plan);
-    return allocator->target.bytes > 0
+    return allocator->target.kind != TARGET_BITS
                ? arena_format(arena, "%" PRIu64 " bytes (%s)", size, size_text(size).text)
                : arena_format(arena, "%.3f bits a weight", ceil(1000 * bits) / 1000);
 }
@@ -179,17 +177,18 @@ static bool meet_target(struct allocator *allocator, struct plan *plan) {
     struct context *context = allocator->context;
     double wanted =
         allocator->target.bits_per_weight / 8 * (double)weights_of(&allocator->draft.plan);
-    uint64_t limit =
-        allocator->target.bytes > 0 ? allocator->target.bytes : (uint64_t)fmin(wanted, 0x1p62);
+    uint64_t limit = allocator->target.kind != TARGET_BITS ? allocator->target.bytes
+                                                           : (uint64_t)fmin(wanted, 0x1p62);
     uint64_t least = knapsack_least_bytes(allocator->items, allocator->count);
     uint64_t size = 0;
     if (!try_budget(allocator, least, plan, &size)) {
         return false;
     }
     if (size > limit) {
-        return fail(context->error, FAULT_INPUT,
-                    "%s: cannot be made smaller than %s; raise the target",
-                    allocator->draft.model->name, size_words(allocator, size));
+        return fail(context->error, FAULT_INPUT, "%s: cannot be made smaller than %s; %s",
+                    allocator->draft.model->name, size_words(allocator, size),
+                    allocator->target.kind == TARGET_MEMORY ? "raise --fit, or lower --ctx-size"
+                                                            : "raise the target");
     }
     // Finer types can bring more headers: splits, or feedback's key. Any excess is given back.
     uint64_t extra = limit - size;
@@ -229,6 +228,16 @@ static void name_by_commonest_type(struct arena *arena, const struct draft *draf
     }
 }
 
+double target_bits_per_weight(const struct model *model, struct size_target target) {
+    double weights = 1;
+    for (size_t index = 0; index < model->tensor_count; index++) {
+        weights += (double)tensor_count(&model->tensors[index]);
+    }
+    return target.kind == TARGET_BITS
+               ? target.bits_per_weight
+               : 8 * ((double)target.bytes - (double)target.reserved_bytes) / weights;
+}
+
 bool allocate_types(struct context *context, const struct draft *draft, struct size_target target,
                     const struct layout_options *options, struct plan *plan) {
     struct allocator allocator = {
@@ -240,14 +249,8 @@ bool allocate_types(struct context *context, const struct draft *draft, struct s
         return false;
     }
     name_by_commonest_type(context->arena, draft, plan);
-    double total = 0;
     for (size_t index = 0; index < allocator.count; index++) {
-        double cost = allocator.items[index].offers[allocator.items[index].picked].cost;
-        plan->tensors[allocator.places[index]].reason =
-            arena_format(context->arena, "the size target; divergence %.2g", cost);
-        total += cost;
+        plan->tensors[allocator.places[index]].reason = "the size target";
     }
-    note(context->listener, NOTE_NOTICE,
-         "the chosen types are predicted to cause a KL divergence of %.2g", total);
     return true;
 }

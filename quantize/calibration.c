@@ -57,15 +57,15 @@ bool calibration_factors(struct context *context, const struct model *file, cons
         metadata_string(&file->metadata, arena_format(arena, SHARED_INPUT_PREFIX "%s", name), name);
     const struct tensor *which = part_of(arena, file, owner, MATRICES_SUFFIX);
     const struct tensor *orders = part_of(arena, file, owner, ORDER_SUFFIX);
-    const struct tensor *shares = part_of(arena, file, owner, FACTOR_SUFFIX);
+    const struct tensor *triangles = part_of(arena, file, owner, FACTOR_SUFFIX);
     *factors = NULL;
-    if (which == NULL && shares == NULL && owner == name) {
+    if (which == NULL && triangles == NULL && owner == name) {
         return true;
     }
     int64_t count = which == NULL ? 0 : which->shape[0];
     if (!factor_fits(columns) || !has_shape(which, TYPE_I32, count, 1) ||
         !has_shape(orders, TYPE_I32, columns, count) ||
-        !has_shape(shares, TYPE_BF16, factor_share_count(columns), count)) {
+        !has_shape(triangles, TYPE_BF16, factor_share_count(columns), count)) {
         return fail_damaged(context->error, file, name);
     }
     const int32_t *numbers = read_integers(context, which);
@@ -73,14 +73,14 @@ bool calibration_factors(struct context *context, const struct model *file, cons
     if (order == NULL) {
         return false;
     }
-    const struct stored *stored = shares->pieces[0].view.stored;
+    const struct stored *stored = triangles->pieces[0].view.stored;
     struct factor *found = arena_new(arena, struct factor, matrix_count);
     for (int64_t index = 0; index < count; index++, order += columns) {
         if (numbers[index] <= (index == 0 ? -1 : numbers[index - 1]) ||
             numbers[index] >= matrix_count || !holds_each_once(order, columns)) {
             return fail_damaged(context->error, file, name);
         }
-        uint64_t offset = stored->offset + type_bytes(shares->type, index * shares->shape[0]);
+        uint64_t offset = stored->offset + type_bytes(triangles->type, index * triangles->shape[0]);
         found[numbers[index]] =
             (struct factor){.order = order, .bytes = stored->bytes, .offset = offset};
     }

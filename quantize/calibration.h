@@ -3,7 +3,7 @@
 //
 //     NAME.which    I32  [f]            those matrices' numbers, rising
 //     NAME.order    I32  [n, f]         as in core/tensors/factor.h
-//     NAME.factor   BF16 [shares, f]    likewise
+//     NAME.factor   BF16 [values, f]    likewise
 //     NAME.costs    F32  [types]        by ggml's type id: the KL divergence that the type would
 //                                       cause in this tensor alone, or a negative number
 //
@@ -36,7 +36,7 @@
 bool calibration_check(const struct model *file, bool *is_calibration, struct error *error);
 
 // Sets `*factors` to one for each of the matrices of the entry `name`, or to NULL if none has any.
-// Reads and checks their orders; their shares stay in the file.
+// Reads and checks their orders; their coefficients stay in the file.
 bool calibration_factors(struct context *context, const struct model *file, const char *name,
                          int64_t columns, int64_t matrix_count, const struct factor **factors);
 

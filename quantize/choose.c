@@ -17,25 +17,12 @@ struct chooser {
     const struct draft *draft;
     const struct recipe *recipe;
     const struct type *base;
-    const struct type *float_type; // of a checkpoint's matrices where they are not quantized
+    const struct type *float_type; // of matrices that are not quantized; NULL for their own
     struct situation situation;
     bool is_tied;
     size_t fallback_count;
     double fallback_bytes; // more than the wanted types would have taken
 };
-
-// The first 16-bit type among a checkpoint's matrices, or `otherwise`.
-static const struct type *checkpoint_float_type(const struct model *model, enum type_id otherwise) {
-    for (size_t index = 0; index < model->tensor_count; index++) {
-        const struct tensor *tensor = &model->tensors[index];
-        const struct stored *stored = tensor->pieces[0].view.stored;
-        const struct type *type = stored == NULL || tensor->rank < 2 ? NULL : stored->type;
-        if (type != NULL && (type->id == TYPE_BF16 || type->id == TYPE_F16)) {
-            return type;
-        }
-    }
-    return type_of(otherwise);
-}
 
 static struct chooser chooser_for(struct context *context, const struct draft *draft,
                                   const struct recipe *recipe) {
@@ -46,15 +33,13 @@ static struct chooser chooser_for(struct context *context, const struct draft *d
         .base = type_of(recipe->base),
         .is_tied = model_tensor(draft->model, HEAD_NAME) == NULL,
     };
-    if (!draft->request->is_conversion) {
-        return chooser;
-    }
-    if (recipe_file_type(recipe) >= 0 && chooser.base->kind == KIND_FLOAT) {
+    const struct type *open_type = draft->request->float_type;
+    if (open_type != NULL && recipe_file_type(recipe) >= 0 && chooser.base->kind == KIND_FLOAT) {
         chooser.float_type = chooser.base;
+    } else if (open_type == type_of(TYPE_F32) && recipe->id == RECIPE_AUTO) {
+        chooser.float_type = type_of(TYPE_F16);
     } else {
-        // Beside quantized tensors, the type that loses nothing: as if converted, then quantized.
-        chooser.float_type =
-            checkpoint_float_type(draft->model, recipe->id == RECIPE_AUTO ? TYPE_F16 : TYPE_F32);
+        chooser.float_type = open_type;
     }
     return chooser;
 }
@@ -63,9 +48,9 @@ static bool quantizes(const struct chooser *chooser) {
     return chooser->base->kind == KIND_QUANTIZED;
 }
 
-// Whether the output follows llama.cpp's converter, rather than llama-quantize.
-static bool is_plain_conversion(const struct chooser *chooser) {
-    return chooser->draft->request->is_conversion && !quantizes(chooser);
+// Such an output follows llama.cpp's converter, rather than llama-quantize.
+static bool only_sets_floats(const struct chooser *chooser) {
+    return chooser->float_type != NULL && !quantizes(chooser);
 }
 
 // The type of a tensor that is not quantized now.
@@ -110,12 +95,11 @@ static struct choice users_choice(const struct chooser *chooser, size_t index, e
     return role == ROLE_EMBEDDING && chooser->is_tied ? head : (struct choice){0};
 }
 
-// An unquantized conversion keeps what llama.cpp's converter keeps; AUTO, every quantized source.
-static struct choice conversions_choice(const struct chooser *chooser,
-                                        const struct tensor *tensor) {
+// A float recipe leaves the types that are marked to be kept; AUTO, also every quantized one.
+static struct choice float_choice(const struct chooser *chooser, const struct tensor *tensor) {
     bool is_pinned = tensor->keeps_type && !chooser->draft->request->pure;
     if (tensor->type->kind == KIND_QUANTIZED && (chooser->recipe->id == RECIPE_AUTO || is_pinned)) {
-        return (struct choice){tensor->type, "as in the checkpoint"};
+        return (struct choice){tensor->type, "as in the source"};
     }
     if (tensor->keeps_type && tensor->type->kind != KIND_QUANTIZED) {
         return (struct choice){tensor->type, "llama.cpp needs this type"};
@@ -128,8 +112,8 @@ static struct choice recipes_choice(struct chooser *chooser, const struct planne
     if (chooser->recipe->id == RECIPE_COPY) {
         return (struct choice){resting_type(chooser, tensor->source), "copied"};
     }
-    if (is_plain_conversion(chooser)) {
-        return conversions_choice(chooser, tensor->source);
+    if (only_sets_floats(chooser)) {
+        return float_choice(chooser, tensor->source);
     }
     const struct rule *rule = NULL;
     bool is_tied_head = role == ROLE_EMBEDDING && chooser->is_tied;
@@ -182,8 +166,7 @@ static bool check_requantizing(const struct chooser *chooser, const struct plan 
         const struct planned_tensor *tensor = &plan->tensors[index];
         const struct type *from = tensor->source->type;
         bool changes = from != tensor->type || tensor->source->rotation.block_values > 0;
-        if (from->kind == KIND_QUANTIZED && changes && !request->allow_requantize &&
-            !request->is_conversion) {
+        if (from->kind == KIND_QUANTIZED && changes && !request->allow_requantize) {
             return fail(chooser->context->error, FAULT_INPUT,
                         "tensor %s is already %s, and quantizing twice adds the errors; start from "
                         "an F32, F16 or BF16 file, or pass --allow-requantize",
@@ -242,16 +225,17 @@ static const struct type *commonest_kept_type(const struct plan *plan, enum type
 // The recipe that general.file_type names, or NULL if the source's value stands.
 static const struct recipe *resulting_recipe(const struct chooser *chooser,
                                              const struct plan *plan) {
-    bool is_conversion = chooser->draft->request->is_conversion;
-    if (chooser->recipe->id != RECIPE_COPY && !is_plain_conversion(chooser)) {
+    if (chooser->recipe->id != RECIPE_COPY && !only_sets_floats(chooser)) {
         return chooser->recipe;
     }
-    if (!is_conversion && metadata_get(&chooser->draft->model->metadata, "general.file_type")) {
+    if (chooser->float_type == NULL &&
+        metadata_get(&chooser->draft->model->metadata, "general.file_type")) {
         return NULL;
     }
     const struct type *type = commonest_kept_type(plan, KIND_QUANTIZED);
     if (type == NULL) {
-        type = is_conversion ? chooser->float_type : commonest_kept_type(plan, KIND_FLOAT);
+        type = chooser->float_type != NULL ? chooser->float_type
+                                           : commonest_kept_type(plan, KIND_FLOAT);
     }
     return type == NULL ? NULL : recipe_for_type(type);
 }
@@ -286,7 +270,7 @@ static bool make_plan(struct chooser *chooser, struct plan *plan) {
         .metadata = metadata_copy(context->arena, &draft->plan.metadata),
         .tensors = arena_new(context->arena, struct planned_tensor, draft->plan.tensor_count),
         .tensor_count = draft->plan.tensor_count,
-        .trims_shapes = !is_plain_conversion(chooser),
+        .trims_shapes = !only_sets_floats(chooser),
     };
     for (size_t index = 0; index < plan->tensor_count; index++) {
         struct choice choice = choose_one(chooser, index);

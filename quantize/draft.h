@@ -1,4 +1,4 @@
-// From a model and the user's wishes to all of an output but its types. One draft serves every
+// From a model and the user's options to all of an output but its types. One draft serves every
 // recipe of a run.
 #pragma once
 
@@ -8,7 +8,9 @@
 
 // Start it zeroed.
 struct quantize_request {
-    bool is_conversion; // the model comes from a checkpoint
+    // For a model whose float types are still open: the one that its matrices have unless they are
+    // quantized, or the recipe is itself a float type. NULL if each tensor's type stands.
+    const struct type *float_type;
     bool allow_requantize;
     bool leave_head;
     bool pure;       // no rules: every matrix takes the recipe's base type

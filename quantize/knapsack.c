@@ -1,6 +1,6 @@
 // From the smallest offers, the step that saves the most for each byte is taken until none fits.
 // That goes wrong where one step is a large part of the budget, as a small model's head is, so each
-// offer of the largest item is tried in turn.
+// offer of the largest item is tried.
 #include "quantize/knapsack.h"
 
 struct step {

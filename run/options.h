@@ -8,7 +8,8 @@
 struct run_options {
     const char *source;
     bool is_conversion; // the source is a checkpoint, rather than a GGUF file
-    // One type or several, with commas. "auto" is for a checkpoint, or stands beside a size target.
+    // One type or several, with commas. "auto" is for a checkpoint, or alone means none beside size
+    // targets.
     const char *types;
     // {ftype} and {outtype} stand for the type in lower case, {FTYPE} and {OUTTYPE} in upper case.
     // NULL, or for a conversion a folder, asks for the default name.
@@ -40,8 +41,10 @@ struct run_options {
     const char *effort;
     bool no_feedback;
     bool rotate;
-    uint64_t target_size;
-    double target_bpw;
+    const char *target_sizes; // one or several, with commas; so are the next two
+    const char *target_bpws;
+    const char *fits;
+    int64_t fit_tokens;
     const char *max_buffer_size; // ignored
     const char *save_tensor_types;
 
@@ -64,5 +67,5 @@ extern const struct option recipe_option_table[];
 extern const struct option output_option_table[];
 
 static inline bool has_size_target(const struct run_options *options) {
-    return options->target_size > 0 || options->target_bpw > 0;
+    return options->target_sizes != NULL || options->target_bpws != NULL || options->fits != NULL;
 }

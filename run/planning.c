@@ -2,22 +2,12 @@
 
 #include "calibrate/runtime/chat_template.h"
 #include "gguf/fingerprint.h"
-#include "quantize/rotation.h"
 #include "run/names.h"
 
-static bool check_name_is_new(const struct output *outputs, size_t last, struct error *error) {
-    const struct layout *layout = &outputs[last].layout;
-    for (size_t index = 0; index < last; index++) {
-        if (equals(outputs[index].layout.plan->name, layout->plan->name)) {
-            return fail(error, FAULT_USAGE, "the type %s is asked for twice", layout->plan->name);
-        }
-    }
-    return true;
-}
+#define LARGE_TARGET_BITS 9
 
-// Targets that differ may come to the same commonest type, so the name also says the bits.
-static const char *type_label(struct arena *arena, const struct settings *settings,
-                              const struct plan *plan) {
+// Targets that differ may come to the same commonest type, so their names also say the bits.
+static const char *target_label(struct arena *arena, const struct plan *plan) {
     double bits = 0;
     double weights = 0;
     for (size_t index = 0; index < plan->tensor_count; index++) {
@@ -25,22 +15,72 @@ static const char *type_label(struct arena *arena, const struct settings *settin
         bits += count * type_bits_per_value(plan->tensors[index].type);
         weights += count;
     }
-    return settings->target == NULL || weights == 0
-               ? plan->name
-               : arena_format(arena, "%s-%.2fbpw", plan->name, bits / weights);
+    return weights == 0 ? plan->name
+                        : arena_format(arena, "%s-%.2fbpw", plan->name, bits / weights);
 }
 
-static bool plan_output(struct context *context, struct drafts *drafts, const struct recipe *recipe,
-                        const char *pattern, struct layout *layout) {
+struct planner {
+    struct context *context;
+    struct drafts *drafts;
+    const char *pattern;
+    struct map labels;       // of the outputs so far
+    uint64_t reserved_bytes; // for --fit, once they are known
+};
+
+// Whether a target is calibrated is decided as for a recipe of about its size.
+static const struct draft *draft_for_target(struct planner *planner, struct size_target target) {
+    bool is_large = target_bits_per_weight(planner->drafts->model, target) > LARGE_TARGET_BITS;
+    return draft_for(planner->context, planner->drafts,
+                     recipe_for_type(type_of(is_large ? TYPE_Q8_0 : TYPE_Q4_0)));
+}
+
+static bool reserve_for_runtime(struct planner *planner, struct size_target *target) {
+    const struct settings *settings = planner->drafts->settings;
+    struct context *context = planner->context;
+    struct context quiet = {context->arena, context->error, NULL};
+    struct draft draft;
+    bool ok = planner->reserved_bytes > 0 ||
+              (draft_make(&quiet, planner->drafts->model, &settings->request, &draft) &&
+               fit_reserve(context, &draft, settings->fit_tokens, &planner->reserved_bytes));
+    target->reserved_bytes = planner->reserved_bytes;
+    return ok;
+}
+
+// Returns what stands for the type in the output's name, or NULL on failure.
+static const char *choose_plan(struct planner *planner, size_t index, struct plan *plan) {
+    struct context *context = planner->context;
+    const struct settings *settings = planner->drafts->settings;
+    const struct recipe *recipe = settings->recipes[index];
+    if (recipe != NULL) {
+        const struct draft *draft = draft_for(context, planner->drafts, recipe);
+        return draft != NULL && choose_types(context, draft, recipe, plan) ? plan->name : NULL;
+    }
+    struct size_target target =
+        settings->targets[index - (settings->recipe_count - settings->target_count)];
+    if (target.kind == TARGET_MEMORY && !reserve_for_runtime(planner, &target)) {
+        return NULL;
+    }
+    const struct draft *draft = draft_for_target(planner, target);
+    return draft != NULL && allocate_types(context, draft, target, &settings->layout, plan)
+               ? target_label(context->arena, plan)
+               : NULL;
+}
+
+static bool plan_output(struct planner *planner, size_t index, struct layout *layout) {
+    struct context *context = planner->context;
+    const struct drafts *drafts = planner->drafts;
     const struct settings *settings = drafts->settings;
     struct layout_options options = settings->layout;
     struct plan *plan = arena_new(context->arena, struct plan, 1);
-    const struct draft *draft = draft_for(context, drafts, recipe);
-    if (draft == NULL ||
-        !(settings->target == NULL
-              ? choose_types(context, draft, recipe, plan)
-              : allocate_types(context, draft, *settings->target, &options, plan))) {
+    const char *label = choose_plan(planner, index, plan);
+    if (label == NULL) {
         return false;
+    }
+    if (map_put(context->arena, &planner->labels, text_of(label), index) != MAP_ABSENT) {
+        return settings->recipes[index] != NULL
+                   ? fail(context->error, FAULT_USAGE, "the type %s is asked for twice", label)
+                   : fail(context->error, FAULT_USAGE,
+                          "two size targets both come to %s; leave one of them out", label);
     }
     if (options.plan_proof != NULL) {
         options.plan_proof = plan_proof(context->arena, plan, settings->effort);
@@ -49,9 +89,8 @@ static bool plan_output(struct context *context, struct drafts *drafts, const st
             return false;
         }
     }
-    const char *label = type_label(context->arena, settings, plan);
-    return gguf_lay_out(context, plan, output_name(context->arena, pattern, label), &options,
-                        layout);
+    return gguf_lay_out(context, plan, output_name(context->arena, planner->pattern, label),
+                        &options, layout);
 }
 
 // Another tool's file may break our tables and still be one that llama.cpp runs. Then only what the
@@ -66,7 +105,7 @@ static bool check_header(struct context *context, const struct drafts *drafts,
     struct error ignored;
     struct quick *runnable = NULL;
     const char *obstacle = NULL;
-    if (settings->request.is_conversion || settings->audit.is_thorough ||
+    if (settings->is_conversion || settings->audit.is_thorough ||
         !quick_open(&(struct context){context->arena, &ignored, NULL}, drafts->model,
                     &(struct calibration_text){0}, &runnable, &obstacle) ||
         runnable == NULL) {
@@ -78,36 +117,18 @@ static bool check_header(struct context *context, const struct drafts *drafts,
     return audit_plan(context, layout->plan, path, &settings->audit, &source);
 }
 
-// Rotated weights lose to plain ones unless they get error feedback, so that is their default.
-static void adapt_to_rotation(struct context *context, struct drafts *drafts) {
-    struct settings *settings = arena_copy(context->arena, drafts->settings, sizeof *settings);
-    const struct importance_file *file = settings->request.importance.file;
-    settings->is_full |= settings->calibrates && settings->has_default_depth;
-    drafts->settings = settings;
-    bool feeds_back = (settings->is_full && settings->layout.only_part == 0) ||
-                      (file != NULL && file->calibration != NULL);
-    if (!feeds_back || settings->request.importance.no_feedback) {
-        note(context->listener, NOTE_WARNING,
-             "without error feedback, rotated weights quantize worse than plain ones; --calibrate "
-             "full gives it");
-    }
-}
-
 bool plan_outputs(struct context *context, struct drafts *drafts, const char *pattern,
                   struct output *outputs) {
-    if (model_is_rotated(drafts->model)) {
-        adapt_to_rotation(context, drafts);
-    }
+    drafts->settings = settings_for_model(context, drafts->settings, drafts->model);
     const struct settings *settings = drafts->settings;
     if (settings->recipe_count > 1 && !settings->request.is_dry_run &&
         equals(output_name(context->arena, pattern, ""), pattern)) {
         return fail(context->error, FAULT_USAGE,
                     "several types need {ftype} in the output's name, as in model-{ftype}.gguf");
     }
+    struct planner planner = {.context = context, .drafts = drafts, .pattern = pattern};
     for (size_t index = 0; index < settings->recipe_count; index++) {
-        if (!plan_output(context, drafts, settings->recipes[index], pattern,
-                         &outputs[index].layout) ||
-            !check_name_is_new(outputs, index, context->error)) {
+        if (!plan_output(&planner, index, &outputs[index].layout)) {
             return false;
         }
     }

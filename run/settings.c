@@ -7,21 +7,25 @@
 #include "calibrate/predictions.h"
 #include "gguf/fingerprint.h"
 #include "quantize/key_overrides.h"
+#include "quantize/rotation.h"
 #include "run/open.h"
 
 static bool parse_recipes(struct context *context, const char *types, struct settings *settings) {
-    char *rest = arena_string(context->arena, types);
+    bool names_none = settings->target_count > 0 && strcasecmp(types, "auto") == 0;
+    char *rest = names_none ? NULL : arena_string(context->arena, types);
     while (rest != NULL) {
         const struct recipe *recipe = recipe_parse(strsep(&rest, ","), context->error);
         if (recipe == NULL) {
             return false;
         }
-        if (recipe->id == RECIPE_AUTO && !settings->request.is_conversion &&
-            settings->target == NULL) {
+        if (recipe->id == RECIPE_AUTO && !settings->is_conversion) {
             return fail(context->error, FAULT_USAGE,
                         "the type auto is for convert; COPY keeps a GGUF file's types");
         }
         *arena_push(context->arena, settings->recipes, settings->recipe_count) = recipe;
+    }
+    for (size_t index = 0; index < settings->target_count; index++) {
+        *arena_push(context->arena, settings->recipes, settings->recipe_count) = NULL;
     }
     return true;
 }
@@ -174,31 +178,7 @@ static bool parse_importance_flags(const struct run_options *options, bool calib
     return true;
 }
 
-static bool parse_target(struct context *context, const struct run_options *options,
-                         struct settings *settings) {
-    if (!has_size_target(options)) {
-        return true;
-    }
-    if ((options->target_size > 0 && options->target_bpw > 0) || options->pure ||
-        strcasecmp(options->types, "auto") != 0) {
-        return fail(context->error, FAULT_USAGE,
-                    "give only one of a type, --pure, --target-size and --target-bpw");
-    }
-    struct size_target target = {options->target_size, options->target_bpw};
-    settings->target = arena_copy(context->arena, &target, sizeof target);
-    return options->imatrix != NULL ||
-           fail(context->error, FAULT_USAGE,
-                "a size target needs --imatrix with a file that calibrate made");
-}
-
-static bool check_target_and_types_path(struct context *context, const struct settings *settings) {
-    const struct importance_file *file = settings->request.importance.file;
-    if (settings->target != NULL && file != NULL && file->calibration == NULL) {
-        return fail(
-            context->error, FAULT_INPUT,
-            "%s: holds importance alone, and a size target needs a file that calibrate made",
-            file->name);
-    }
+static bool check_types_path(struct context *context, const struct settings *settings) {
     if (settings->types_path != NULL && settings->recipe_count > 1) {
         return fail(context->error, FAULT_USAGE, "--save-tensor-types takes one type at a time");
     }
@@ -245,26 +225,64 @@ struct settings *settings_make(struct context *context, const struct run_options
     struct settings *settings = arena_new(context->arena, struct settings, 1);
     struct quantize_request *request = &settings->request;
     *request = (struct quantize_request){
-        .is_conversion = options->is_conversion,
-        .allow_requantize = options->allow_requantize,
+        .allow_requantize = options->allow_requantize || options->is_conversion,
         .leave_head = options->leave_output_tensor,
         .pure = options->pure,
         .keep_order = options->keep_split && !options->is_conversion,
         .is_dry_run = options->dry_run,
     };
     settings->audit = (struct audit_options){options->validate, options->ignored};
+    settings->is_conversion = options->is_conversion;
+    settings->fit_tokens = options->fit_tokens > 0 ? options->fit_tokens : DEFAULT_FIT_TOKENS;
     settings->types_path = options->save_tensor_types;
-    bool ok =
-        check_rotation(options, error) && parse_target(context, options, settings) &&
-        parse_recipes(context, options->types, settings) &&
-        parse_effort(options->effort, &settings->effort, error) &&
-        parse_layout(options, &settings->layout, error) &&
-        parse_type_flag("--output-tensor-type", options->output_tensor_type, &request->head_type,
-                        error) &&
-        parse_type_flag("--token-embedding-type", options->token_embedding_type,
-                        &request->embedding_type, error) &&
-        parse_lists(context, options, request) && parse_calibration(options, settings, error) &&
-        parse_importance_flags(options, settings->calibrates, &request->importance, error) &&
-        read_inputs(context, options, settings) && check_target_and_types_path(context, settings);
+    bool ok = check_rotation(options, error) &&
+              targets_parse(context, options, &settings->targets, &settings->target_count) &&
+              parse_recipes(context, options->types, settings) &&
+              parse_effort(options->effort, &settings->effort, error) &&
+              parse_layout(options, &settings->layout, error) &&
+              parse_type_flag("--output-tensor-type", options->output_tensor_type,
+                              &request->head_type, error) &&
+              parse_type_flag("--token-embedding-type", options->token_embedding_type,
+                              &request->embedding_type, error) &&
+              parse_lists(context, options, request) &&
+              parse_calibration(options, settings, error) &&
+              parse_importance_flags(options, settings->calibrates, &request->importance, error) &&
+              read_inputs(context, options, settings) && check_types_path(context, settings);
     return ok ? settings : NULL;
+}
+
+// The type that loses nothing, so that one step gives the bytes of converting and then quantizing.
+static const struct type *checkpoint_float_type(const struct model *model) {
+    for (size_t index = 0; index < model->tensor_count; index++) {
+        const struct tensor *tensor = &model->tensors[index];
+        const struct stored *stored = tensor->pieces[0].view.stored;
+        const struct type *type = stored == NULL || tensor->rank < 2 ? NULL : stored->type;
+        if (type != NULL && (type->id == TYPE_BF16 || type->id == TYPE_F16)) {
+            return type;
+        }
+    }
+    return type_of(TYPE_F32);
+}
+
+// Rotated weights lose to plain ones unless they get error feedback, so that is their default.
+static void adapt_to_rotation(struct context *context, struct settings *settings) {
+    const struct importance_file *file = settings->request.importance.file;
+    settings->is_full |= settings->calibrates && settings->has_default_depth;
+    bool feeds_back = (settings->is_full && settings->layout.only_part == 0) ||
+                      (file != NULL && file->calibration != NULL);
+    if (!feeds_back || settings->request.importance.no_feedback) {
+        note(context->listener, NOTE_WARNING,
+             "without error feedback, rotated weights quantize worse than plain ones; --calibrate "
+             "full gives it");
+    }
+}
+
+const struct settings *settings_for_model(struct context *context, const struct settings *settings,
+                                          const struct model *model) {
+    struct settings *adapted = arena_copy(context->arena, settings, sizeof *settings);
+    adapted->request.float_type = settings->is_conversion ? checkpoint_float_type(model) : NULL;
+    if (model_is_rotated(model)) {
+        adapt_to_rotation(context, adapted);
+    }
+    return adapted;
 }

@@ -37,15 +37,17 @@ static bool parse_threads(struct program *program, const char *word) {
     return true;
 }
 
-// A size target takes the place of the type.
-static bool run_for_target(struct program *program, struct run_options *options) {
-    struct context *context = program->context;
-    const struct string_list *words = &program->arguments;
-    if (words->count < 1 || words->count > 2 ||
-        (words->count == 2 && recipe_find(words->items[1]) != NULL)) {
-        return fail(context->error, FAULT_USAGE,
-                    "with a size target, name IN.gguf and OUT.gguf, and no type");
+// Size targets need no type beside them.
+static bool names_no_type(struct arena *arena, const struct string_list *words) {
+    if (words->count != 2) {
+        return words->count == 1;
     }
+    char *types = arena_string(arena, words->items[1]);
+    return recipe_find(strsep(&types, ",")) == NULL;
+}
+
+static bool run_for_targets(struct program *program, struct run_options *options) {
+    const struct string_list *words = &program->arguments;
     options->source = words->items[0];
     options->output = words->count == 2 ? words->items[1] : NULL;
     options->types = "auto";
@@ -56,8 +58,8 @@ static bool run(struct program *program, void *user) {
     struct run_options *options = user;
     struct context *context = program->context;
     const struct string_list *words = &program->arguments;
-    if (has_size_target(options)) {
-        return run_for_target(program, options);
+    if (has_size_target(options) && names_no_type(context->arena, words)) {
+        return run_for_targets(program, options);
     }
     if (words->count < 2 || (words->count == 2 && ends_with(words->items[1], ".gguf"))) {
         return fail(context->error, FAULT_USAGE, "name a GGUF file and a type, such as Q4_K_M");

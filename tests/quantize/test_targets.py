@@ -136,19 +136,70 @@ def test_too_large_a_target_loses_nothing_and_says_so(inputs):
     assert "no finer type fits" in result.stderr
 
 
-def test_a_target_needs_sensitivities(inputs, tmp_path):
+def test_without_measured_costs_a_target_is_met_by_priors(inputs, tmp_path):
     plain = synthetic_gguf.write_importance(tmp_path / "i.gguf", synthetic_gguf.importance(DESIGN))
     factors = {"blk.3.attn_q.weight": factor_of(np.eye(256))}
     bare = write_calibration(tmp_path / "bare.calib", factors)
-    for flags, code in [([], 2), (["--imatrix", plain], 1), (["--imatrix", bare], 1)]:
-        result = ingot("quantize", "--target-bpw", 4, *flags, inputs[-1], expect=code)
-        assert "calibrate" in result.stderr
+    targets = sorted(np.random.default_rng(2).uniform(3, 14, 6).round(2))
+    for flags in [[], ["--calibrate", "off"], ["--imatrix", plain], ["--imatrix", bare]]:
+        words = ("--dry-run", "--json", "--target-bpw", ",".join(map(str, targets)), *flags)
+        result = ingot("quantize", *words, inputs[-1])
+        assert "divergence" not in result.stderr + result.stdout
+        for bits, output in zip(targets, json.loads(result.stdout)["outputs"], strict=True):
+            assert 0.99 * bits <= output["bits_per_weight"] <= bits
 
 
-def test_a_target_excludes_a_type_and_another_target(inputs, tmp_path):
-    rivals = [["Q4_K_M"], [tmp_path / "out.gguf", "Q4_K_M"], ["--target-size", "1M"], ["--pure"]]
-    for rival in rivals:
-        assert "type" in ingot("quantize", "--target-bpw", 4, *inputs, *rival, expect=2).stderr
+def test_priors_favour_values_and_the_ends_and_spare_experts(tmp_path):
+    def bits(design):
+        source = synthetic_gguf.write_model(tmp_path / "in.gguf", design)
+        tensors = planned("--dry-run", "--target-bpw", 3.5, source)["tensors"]
+        return {t["name"].removesuffix(".weight"): t["bits_per_weight"] for t in tensors}
+
+    dense = bits(replace(DESIGN, layers=8))
+    assert dense["blk.4.attn_v"] > dense["blk.4.attn_q"]
+    assert min(dense["blk.0.ffn_down"], dense["blk.7.ffn_down"]) > dense["blk.4.ffn_down"]
+    assert dense["output"] > dense["token_embd"]
+    sparse = bits(replace(DESIGN, experts=8))
+    assert sparse["blk.2.attn_output"] > sparse["blk.2.ffn_down_exps"]
+
+
+def test_types_that_need_importance_go_only_to_tensors_that_get_it(inputs):
+    for flags in ([], ["--calibrate", "off"]):
+        output = planned("--dry-run", "--target-bpw", 2.9, *flags, inputs[-1])
+        needy = [t for t in output["tensors"] if re.match("IQ[12]|IQ3_XXS", t["type"])]
+        assert all(tensor["has_importance"] for tensor in needy) and bool(needy) != bool(flags)
+
+
+def test_targets_and_types_share_a_run_and_give_the_bytes_of_their_own(inputs, tmp_path):
+    source, alone = inputs[-1], tmp_path / "alone"
+    targets = ("--target-size", "1.5M", "--target-bpw", "4.5,10")
+    result = ingot("quantize", "--json", *targets, source, tmp_path / "{FTYPE}", "Q4_K_M,Q8_0")
+    outputs = json.loads(result.stdout)["outputs"]
+    assert [output["calibration"] for output in outputs] == [
+        "quick",
+        "off",
+        "quick",
+        "quick",
+        "off",
+    ]
+    words = [["Q4_K_M"], ["Q8_0"], targets[:2], ["--target-bpw", 4.5], ["--target-bpw", 10]]
+    for output, own in zip(outputs, words, strict=True):
+        ingot("quantize", source, alone, *own)
+        assert file_hash(alone) == file_hash(output["files"][0]["path"])
+
+
+def test_wrong_targets_are_explained(inputs, tmp_path):
+    several = (inputs[-1], tmp_path / "{ftype}.gguf")
+    for words, expected in [
+        (["--target-bpw", 4, "--pure", *several], "leave out --pure"),
+        (["--target-bpw", "4,,5", *several], "needs a number"),
+        (["--target-bpw", "nan", *several], "needs a number"),
+        (["--target-size", "0", *several], "needs a size"),
+        (["--target-bpw", "40,50", *several], "both come to BF16"),
+        (["--target-bpw", "4,5", inputs[-1], tmp_path / "out.gguf"], "{ftype}"),
+    ]:
+        assert expected in ingot("quantize", *words, expect=2).stderr
+    assert not list(tmp_path.iterdir())
 
 
 def test_each_target_gets_a_true_name_of_its_own(inputs, tmp_path):
