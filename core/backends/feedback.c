@@ -1,14 +1,14 @@
 #include "core/backends/feedback.h"
 
+#include <float.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "core/backends/feedback_order.h"
 #include "core/backends/gpu_sweep.h"
 #include "core/support/numbers.h"
 
-// How much of each GPU sweep the CPU does too.
-#define CHECKED_ROWS SWEEP_ROW_MULTIPLE
-#define CHECKED_PANELS 8
+// With their controls, this many rows keep a core busy for each panel that it reads.
+#define CPU_SWEEP_ROWS 128
 
 bool type_takes_feedback(const struct type *type) {
     const struct cpu_kernel *kernel = instruction_set_best()->kernels[type->id];
@@ -16,29 +16,17 @@ bool type_takes_feedback(const struct type *type) {
 }
 
 int64_t feeder_most_rows(const struct feeder *feeder, int64_t columns) {
-    return feeder->gpu == NULL
-               ? FEEDBACK_TASK_ROWS
-               : GPU_SWEEP_VALUES / columns / SWEEP_ROW_MULTIPLE * SWEEP_ROW_MULTIPLE;
+    return feeder->gpu == NULL ? CPU_SWEEP_ROWS : gpu_sweep_most_rows(columns);
 }
 
-// A sweep's memory, in floats. Each part is a multiple of 64 bytes.
-struct parts {
-    int64_t values;
-    int64_t grids;
-    int64_t work;
-    int64_t shares;
-};
-
-static struct parts parts_for(int64_t rows, int64_t columns, bool is_on_gpu) {
-    int64_t padded = (int64_t)round_up(rows, SWEEP_ROW_MULTIPLE);
-    // For a GPU, `work` serves the check: a copy of some values, then their own work.
-    int64_t work =
-        is_on_gpu ? CHECKED_ROWS * (columns + SWEEP_WORK(columns)) : padded * SWEEP_WORK(columns);
-    return (struct parts){padded * columns, padded * columns / 8, work, columns * FACTOR_PANEL / 2};
-}
-
-static float *reserve(struct feeder *feeder, struct parts parts, struct error *error) {
-    size_t size = (parts.values + parts.grids + parts.work + parts.shares) * sizeof(float);
+// Points the sweep's arrays into the thread's memory. Returns room for a panel, or NULL.
+static uint16_t *reserve(struct feeder *feeder, struct sweep *sweep, struct error *error) {
+    size_t columns = sweep->task->columns;
+    size_t rows = sweep->strips * SWEEP_STRIP;
+    size_t summed_rows = sweep_summed_strips(sweep) * SWEEP_STRIP;
+    size_t size = summed_rows * (columns + SWEEP_SPAN + 1) * sizeof(float) +
+                  columns * (rows * SWEEP_STATE_BYTES + sizeof(int32_t)) +
+                  columns * FACTOR_PANEL * sizeof(uint16_t);
     if (size > feeder->memory_size) {
         free(feeder->memory);
         feeder->memory = aligned_alloc(64, size);
@@ -46,67 +34,79 @@ static float *reserve(struct feeder *feeder, struct parts parts, struct error *e
     }
     if (feeder->memory == NULL) {
         error_set(error, FAULT_SYSTEM, "out of memory for error feedback; try fewer --threads");
+        return NULL;
     }
-    return feeder->memory;
+    sweep->errors = feeder->memory;
+    sweep->sums = sweep->errors + summed_rows * columns;
+    sweep->losses = sweep->sums + summed_rows * SWEEP_SPAN;
+    sweep->places = (int32_t *)(sweep->losses + summed_rows);
+    sweep->states = (uint8_t *)(sweep->places + columns);
+    return (uint16_t *)(sweep->states + columns * rows * SWEEP_STATE_BYTES);
 }
 
-static bool agrees(const struct sweep *sweep, const struct sweep *sample, int64_t panels) {
-    bool is_same = true;
-    for (int64_t start = 0; start < sample->rows * sweep->columns; start += sweep->columns) {
-        for (int64_t k = 0; k < panels * FACTOR_PANEL; k++) {
-            int64_t index = start + sweep->factor->order[k];
-            is_same = is_same && sweep->values[index] == sample->values[index];
+static bool run_sweep(const struct feeder *feeder, struct sweep *sweep, uint16_t *coefficients,
+                      struct error *error) {
+    feeder->set->sweeper->begin(sweep);
+    for (int64_t column = 0; column < sweep->task->columns; column += FACTOR_PANEL) {
+        struct sweep_span span = sweep_span_at(sweep, column);
+        sweep->has_far_sums = feeder->gpu != NULL && (span.start > 0 || span.depth > span.end);
+        if (sweep->has_far_sums && column == span.start &&
+            !gpu_sum_span(feeder->gpu, feeder->gpu_queue, sweep, span, error)) {
+            return false;
         }
+        int64_t first = sweep->has_far_sums ? span.start : 0;
+        int64_t end = MAX(span.depth, column + FACTOR_PANEL);
+        end = sweep->has_far_sums ? MIN(end, span.end) : end;
+        if (!sweep_read(sweep, column / FACTOR_PANEL, first, end,
+                        coefficients + first * FACTOR_PANEL, error)) {
+            return false;
+        }
+        instruction_set_sweep_panel(feeder->set, sweep, column / FACTOR_PANEL, coefficients);
     }
-    return is_same;
+    return true;
 }
 
-// A driver that compiles the kernel wrongly must not lead to a wrong file.
-static bool sweep_on_gpu_and_check(const struct feeder *feeder, const struct sweep *sweep,
-                                   uint16_t *shares, struct error *error) {
-    struct sweep sample = *sweep;
-    sample.rows = MIN(sweep->rows, (int64_t)CHECKED_ROWS);
-    sample.values = sweep->work;
-    sample.work = sweep->work + CHECKED_ROWS * sweep->columns;
-    memcpy(sample.values, sweep->values, CHECKED_ROWS * sweep->columns * sizeof(float));
-    int64_t panels = MIN(sweep->columns / FACTOR_PANEL, (int64_t)CHECKED_PANELS);
-    if (!sweep_on_cpu(feeder->set, &sample, panels, shares, error) ||
-        !sweep_on_gpu(feeder->gpu, feeder->gpu_queue, sweep, error)) {
-        return false;
-    }
-    if (!agrees(sweep, &sample, panels)) {
-        error_set(error, FAULT_SYSTEM, "its error feedback differs from the CPU's");
-        return gpu_give_up(feeder->gpu, error);
+static bool keeps_panels_whole(const int32_t *order, int64_t columns) {
+    for (int64_t k = 0; k < columns; k++) {
+        int64_t place = k % FACTOR_PANEL;
+        if (order[k] % FACTOR_PANEL != place || order[k] != order[k - place] + place) {
+            return false;
+        }
     }
     return true;
 }
 
 bool feed_back(struct feeder *feeder, const struct encode_task *task, const struct factor *factor,
                struct error *error) {
-    const struct cpu_kernel *kernel = feeder->set->kernels[task->type->id];
-    struct parts parts = parts_for(task->rows, task->columns, feeder->gpu != NULL);
-    float *values = reserve(feeder, parts, error);
-    if (values == NULL) {
+    bool searches = factor->pivots != NULL && keeps_panels_whole(factor->order, task->columns);
+    if (searches ? feedback_order_kind(task->type) == FEEDBACK_NONE
+                 : !type_takes_feedback(task->type)) {
+        return true;
+    }
+    struct sweep sweep = {
+        .task = task,
+        .factor = factor,
+        .method = searches ? SWEEP_SUB_BLOCKS : SWEEP_COLUMNS,
+        .strips = (task->rows + SWEEP_STRIP - 1) / SWEEP_STRIP,
+        .largest_pivot = FLT_MIN,
+    };
+    uint16_t *coefficients = reserve(feeder, &sweep, error);
+    if (coefficients == NULL) {
         return false;
     }
-    float *grids = values + parts.values;
-    float *work = grids + parts.grids;
-    uint16_t *shares = (uint16_t *)(work + parts.work);
-
-    int64_t count = task->rows * task->columns;
-    int64_t grid_floats = 2 * count / kernel->levels.group_values;
-    instruction_set_decode(feeder->set,
-                           &(struct decode_task){task->source_type, task->source, count, values});
-    memset(values + count, 0, (parts.values - count) * sizeof *values);
-    kernel->read_grids(task->blocks, count, grids);
-    memset(grids + grid_floats, 0, (parts.grids - grid_floats) * sizeof *grids);
-
-    struct sweep sweep = {task->rows, task->columns, kernel->levels, factor, grids, values, work};
-    if (feeder->gpu == NULL
-            ? !sweep_on_cpu(feeder->set, &sweep, task->columns / FACTOR_PANEL, shares, error)
-            : !sweep_on_gpu_and_check(feeder, &sweep, shares, error)) {
+    for (int32_t k = 0; k < task->columns; k++) {
+        sweep.places[factor->order[k]] = k;
+        sweep.largest_pivot = MAX(sweep.largest_pivot, searches ? factor->pivots[k] : 0);
+    }
+    if (!run_sweep(feeder, &sweep, coefficients, error)) {
         return false;
     }
-    kernel->write_codes(task->blocks, count, values);
+    if (searches && factor->hessian != NULL) {
+        sweep.method = SWEEP_REFINING;
+        if (!run_sweep(feeder, &sweep, coefficients, error)) {
+            return false;
+        }
+    }
+    feeder->set->sweeper->finish(&sweep);
     return true;
 }

@@ -16,7 +16,7 @@ enum feedback_order_kind feedback_order_kind(const struct type *type) {
     case TYPE_IQ3_S:
         return FEEDBACK_BY_PANELS;
     default:
-        return type_takes_feedback(type) ? FEEDBACK_BY_COLUMNS : FEEDBACK_NONE;
+        return type_takes_feedback(type) ? FEEDBACK_BY_PANELS : FEEDBACK_NONE;
     }
 }
 

@@ -1,27 +1,30 @@
-// The memory and arguments of a sweep on a GPU, as C, CUDA and GLSL all read them.
+// The shapes of a sweep, and its memory and arguments on a GPU, as C and the GPUs all read them.
 #pragma once
 
-// A group of threads rounds one panel of 8 rows: a thread has one column of 4 rows.
-#define SWEEP_PANEL 32
+#define SWEEP_STRIP 32 // rows
+#define SWEEP_PANEL 32 // columns
+#define SWEEP_SPAN 256 // columns whose sums a GPU makes at once
+
+// A group of threads has a strip's sums for one panel: each thread has 4 columns of 4 rows.
 #define SWEEP_QUADS 2
-#define SWEEP_GROUP_ROWS (4 * SWEEP_QUADS)
+#define SWEEP_GROUP_THREADS 64
 
-#define GPU_SWEEP_VALUES (1 << 22)
-#define GPU_SWEEP_SHARE_WORDS (1 << 21)
+#define GPU_SWEEP_ERRORS (1 << 24)
+#define GPU_SWEEP_ROWS 4096
+#define GPU_SWEEP_COEFFICIENTS (1 << 22)
 
-// A queue's workspace, in 32-bit words. Errors lie as [rows / 4][columns][4].
-#define SWEEP_ERRORS_AT 0
-#define SWEEP_VALUES_AT GPU_SWEEP_VALUES
-#define SWEEP_GRIDS_AT (SWEEP_VALUES_AT + GPU_SWEEP_VALUES)
-#define SWEEP_ORDER_AT (SWEEP_GRIDS_AT + GPU_SWEEP_VALUES / 8)
-#define SWEEP_SHARES_AT (SWEEP_ORDER_AT + (1 << 16))
-#define SWEEP_WORDS (SWEEP_SHARES_AT + GPU_SWEEP_SHARE_WORDS)
+// A queue's workspace, in 32-bit words.
+#define SWEEP_ERRORS_AT 0              // [spans][strips][SWEEP_SPAN][SWEEP_STRIP]
+#define SWEEP_SUMS_AT GPU_SWEEP_ERRORS // [strips][SWEEP_SPAN][SWEEP_STRIP]
+// [panels][depth][SWEEP_PANEL], two to a word
+#define SWEEP_COEFFICIENTS_AT (SWEEP_SUMS_AT + GPU_SWEEP_ROWS * SWEEP_SPAN)
+#define SWEEP_WORDS (SWEEP_COEFFICIENTS_AT + GPU_SWEEP_COEFFICIENTS / 2)
 
 struct sweep_launch {
-    int columns;
-    int group_values; // these three as in `struct levels`
-    int lowest;
-    int highest;
-    int first_panel; // of those in the workspace
+    int strips; // in the workspace; a launch may leave the last ones out
+    int start;  // these two as in `struct sweep_span`
+    int depth;
+    int first_panel; // of those in the workspace, counted within the span
+    int panels;
     int panel;
 };

@@ -4,15 +4,13 @@
 typedef int *workspace;
 typedef float4 quad;
 
-#define SHARED __shared__
-#define wait_for_group __syncthreads
 #define multiply_add __fmaf_rn
 #define word_at(memory, index) (memory)[index]
 #define quad_at(memory, index) ((quad *)(memory))[index]
 
 #include "core/backends/sweep_kernel.h"
 
-extern "C" __global__ void __launch_bounds__(SWEEP_QUADS *SWEEP_PANEL)
+extern "C" __global__ void __launch_bounds__(SWEEP_GROUP_THREADS)
     sweep(workspace memory, sweep_launch launch) {
     sweep_panel(memory, launch, blockIdx.x, threadIdx.x);
 }

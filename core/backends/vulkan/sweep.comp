@@ -2,15 +2,13 @@
 #define INGOT_GLSL
 #include "core/backends/sweep_launch.h"
 
-layout(local_size_x = SWEEP_QUADS * SWEEP_PANEL) in;
+layout(local_size_x = SWEEP_GROUP_THREADS) in;
 layout(push_constant) uniform arguments { sweep_launch pushed_launch; };
 layout(binding = 0) buffer word_buffer { int workspace_words[]; };
 layout(binding = 1) buffer quad_buffer { vec4 workspace_quads[]; };
 
 #define workspace int
 #define quad vec4
-#define SHARED shared
-#define wait_for_group barrier
 #define multiply_add(a, b, c) ((a) * (b) + (c))
 #define word_at(memory, index) workspace_words[index]
 #define quad_at(memory, index) workspace_quads[index]

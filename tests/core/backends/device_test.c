@@ -333,8 +333,8 @@ static struct factor make_factor(struct arena *arena, int32_t columns) {
     for (int64_t index = 0; index < count; index++) {
         shares[index] = 0x3D00 | (test_random(&seed) & 0x80FF); // from 1/32 to 1/8, of either sign
     }
-    return (struct factor){order, bytes_from_memory(arena, "", shares, count * sizeof *shares), 0,
-                           NULL};
+    return (struct factor){.order = order,
+                           .bytes = bytes_from_memory(arena, "", shares, count * sizeof *shares)};
 }
 
 static void test_feedback_on_a_gpu_that_fails_or_errs_moves_to_the_cpu(void **state) {
@@ -342,14 +342,14 @@ static void test_feedback_on_a_gpu_that_fails_or_errs_moves_to_the_cpu(void **st
     for (size_t i = 0; i < 2 * COUNT_OF(failing); i++) {
         struct context context = begin(state, 1);
         bool is_automatic = i % 2 == 0;
-        struct factor factor = make_factor(context.arena, 96);
+        struct factor factor = make_factor(context.arena, 544);
         struct encode_task tasks[2];
         struct queue *queues[] = {open_queue(&context, "cpu"),
                                   open_queue(&context, is_automatic ? "auto" : "cuda")};
         mock.failing = failing[i / 2];
         mock.calls_until_failure = 1;
         for (int side = 0; side < 2; side++) {
-            tasks[side] = make_task(context.arena, TYPE_Q4_0, 40, 96);
+            tasks[side] = make_task(context.arena, TYPE_Q4_0, 40, 544);
             cpu_encode(&tasks[side]);
             assert_int_equal(queue_feed_back(queues[side], &tasks[side], &factor, context.error),
                              side == 0 || is_automatic);
@@ -357,7 +357,7 @@ static void test_feedback_on_a_gpu_that_fails_or_errs_moves_to_the_cpu(void **st
         }
         if (is_automatic) {
             assert_memory_equal(tasks[0].blocks, tasks[1].blocks,
-                                type_bytes(tasks[0].type, 40 * 96));
+                                type_bytes(tasks[0].type, 40 * 544));
         }
         assert_int_equal(notices.count, is_automatic);
         assert_non_null(strstr(is_automatic ? notices.last : context.error->message,
