@@ -79,7 +79,8 @@ static bool wants_nothing(void *user, const struct tensor *tensor, int64_t first
     return false;
 }
 
-bool stream_to_measure(struct context *context, struct stream stream, const char *path) {
+bool stream_to_measure(struct context *context, struct stream stream, const char *path,
+                       bool can_resume) {
     stream.wants = wants_nothing;
     struct source_check *check = source_check_begin(
         context, stream.model, (struct check_options){.path = path, .is_out_of_order = true});
@@ -87,7 +88,8 @@ bool stream_to_measure(struct context *context, struct stream stream, const char
     if (!ok) {
         source_check_explain(check, context->error);
     }
-    bool will_resume = !ok && context->error->fault != FAULT_INPUT && !context->error->spoils_work;
+    bool will_resume =
+        !ok && can_resume && context->error->fault != FAULT_INPUT && !context->error->spoils_work;
     stream.stages->end(stream.stages->user, will_resume, context->error);
     source_check_end(check, will_resume, context->error);
     return ok;
@@ -121,6 +123,19 @@ static bool add_entry(struct context *context, struct model *file, const char *n
     return model_add_tensor(context, file, sums) && model_add_tensor(context, file, counts);
 }
 
+bool importance_keys(struct context *context, const struct model *model,
+                     const struct statistics *statistics, const struct graph *graph,
+                     struct metadata *keys) {
+    struct arena *arena = context->arena;
+    struct text dataset =
+        text_of(metadata_string(statistics->importance.stream_keys, CALIBRATION_KEY ".text", ""));
+    metadata_set_array(arena, keys, "imatrix.datasets", VALUE_STRING,
+                       arena_copy(arena, &dataset, sizeof dataset), 1);
+    metadata_set_u32(arena, keys, "imatrix.chunk_count", (uint32_t)graph->chunk_count);
+    metadata_set_u32(arena, keys, "imatrix.chunk_size", (uint32_t)graph->token_count);
+    return signature_record(context, model, keys);
+}
+
 bool importance_save(struct context *context, const struct model *model,
                      const struct statistics *statistics, const struct graph *graph,
                      struct device *device, const char *path) {
@@ -128,13 +143,8 @@ bool importance_save(struct context *context, const struct model *model,
     const struct importance_file *importance = &statistics->importance;
     struct model file = {
         .name = path, .sources = model->sources, .source_count = model->source_count};
-    struct text dataset =
-        text_of(metadata_string(importance->stream_keys, CALIBRATION_KEY ".text", ""));
     metadata_set_string(arena, &file.metadata, "general.type", "imatrix");
-    metadata_set_array(arena, &file.metadata, "imatrix.datasets", VALUE_STRING, &dataset, 1);
-    metadata_set_u32(arena, &file.metadata, "imatrix.chunk_count", (uint32_t)graph->chunk_count);
-    metadata_set_u32(arena, &file.metadata, "imatrix.chunk_size", (uint32_t)graph->token_count);
-    if (!signature_record(context, model, &file.metadata)) {
+    if (!importance_keys(context, model, statistics, graph, &file.metadata)) {
         return false;
     }
     for (size_t index = 0; index < importance->entry_count; index++) {

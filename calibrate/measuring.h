@@ -31,7 +31,13 @@ void statistics_record(struct arena *arena, struct statistics *statistics, struc
                        struct provenance provenance);
 
 // Runs a stream that has stages and writes nothing. Working files go beside `path`.
-bool stream_to_measure(struct context *context, struct stream stream, const char *path);
+bool stream_to_measure(struct context *context, struct stream stream, const char *path,
+                       bool can_resume);
+
+// The keys in which an importance file says what it was measured on.
+bool importance_keys(struct context *context, const struct model *model,
+                     const struct statistics *statistics, const struct graph *graph,
+                     struct metadata *keys);
 
 // Writes an importance file, as llama-imatrix does.
 bool importance_save(struct context *context, const struct model *model,

@@ -45,10 +45,11 @@ static bool open_calibration(struct context *context, struct drafts *drafts) {
         return true;
     }
     drafts->has_tried = true;
+    struct full_request request = {settings->quick,
+                                   .has_feedback = !settings->request.importance.no_feedback};
     if (settings->layout.only_part == 0 &&
         !(settings->is_full
-              ? full_open(context, model, &settings->quick,
-                          !settings->request.importance.no_feedback, &drafts->full, &obstacle)
+              ? full_open(context, model, &request, &drafts->full, &obstacle)
               : quick_open(context, model, &settings->quick, &drafts->quick, &obstacle))) {
         return false;
     }

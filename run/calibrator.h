@@ -1,8 +1,8 @@
 // One run of `calibrate`. Without a text it is quick calibration alone, and writes an importance
-// file. With one it also gathers Hessians and sensitivities, and writes a calibration file.
+// file. With one it is full calibration, and writes a calibration file.
 #pragma once
 
-#include "calibrate/calibrate.h"
+#include "calibrate/full/full.h"
 #include "core/support/json.h"
 #include "run/conversion_options.h"
 
@@ -22,6 +22,11 @@ struct calibrator_options {
     int64_t probe_tokens;
     bool no_sensitivity;
     uint64_t memory;
+};
+
+struct calibration_outcome {
+    struct full_counts counts;
+    double seconds;
 };
 
 extern const struct option calibrator_option_table[];

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "calibrate/predictions.h"
+#include "calibrate/sample_text.h"
 #include "gguf/fingerprint.h"
 #include "quantize/key_overrides.h"
 #include "quantize/rotation.h"

@@ -157,7 +157,7 @@ static bool measure(const struct experts *experts, int64_t expert, struct moment
             return false;
         }
         struct vectors vectors = {.inputs = matrix_rows(experts->vectors, 0, count)};
-        moments_add(moments, vectors, vectors, is_held);
+        moments_add(moments, vectors, vectors, is_held ? count : 0);
     }
     return moments_finish(moments, error) &&
            pass_set_importance(experts->site, moments, expert, experts->prior, error);

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "calibrate/full/loading.h"
+#include "calibrate/full/record.h"
 #include "calibrate/full/setup.h"
 #include "calibrate/full/snapshot.h"
 #include "calibrate/measuring.h"
@@ -29,10 +30,14 @@ struct full {
     bool has_failed; // through the model's fault
 };
 
-static bool describe(struct context *context, const struct documents *documents, int64_t tokens,
-                     struct full *full) {
+static bool describe(struct context *context, const struct full_request *request,
+                     const struct documents *documents, int64_t tokens, struct full *full) {
     struct full_pass *pass = &full->pass;
     struct corpus corpus = {documents->items, documents->count, true, CHUNK_TOKENS, LEAST_CHUNKS};
+    if (request->chunk_tokens > 0) {
+        corpus = (struct corpus){documents->items, documents->count, !request->ignores_special,
+                                 request->chunk_tokens, 0};
+    }
     struct sample sample = {&corpus, .most_tokens = tokens};
     if (!describe_model(context, pass->model, &sample, FULL_REVISION, &pass->graph,
                         &full->snapshot.fingerprint)) {
@@ -44,9 +49,9 @@ static bool describe(struct context *context, const struct documents *documents,
 }
 
 bool full_open(struct context *context, const struct model *model,
-               const struct calibration_text *text, bool has_feedback, struct full **opened,
-               const char **obstacle) {
+               const struct full_request *request, struct full **opened, const char **obstacle) {
     struct arena *arena = context->arena;
+    const struct calibration_text *text = &request->text;
     *opened = NULL;
     if ((*obstacle = reason_not_to_run(model)) != NULL) {
         return true;
@@ -59,20 +64,21 @@ bool full_open(struct context *context, const struct model *model,
     if (!documents_read(context, &model->metadata, text, tokens, &documents)) {
         return false;
     }
-    if (!describe(context, &documents, tokens, full)) {
+    if (!describe(context, request, &documents, tokens, full)) {
         return take_as_obstacle(context, obstacle);
     }
     int64_t count = pass->graph.chunk_count * pass->graph.token_count;
-    if (count + pass->graph.token_count <= tokens && (text->name != NULL || text->tokens > 0)) {
+    if (count + pass->graph.token_count <= tokens && (text->name != NULL || text->tokens > 0) &&
+        request->chunk_tokens == 0) {
         note(context->listener, NOTE_NOTICE, "the calibration text has only %" PRId64 " tokens",
              count);
     }
     statistics_record(arena, &pass->sites.statistics, &full->keys,
                       (struct provenance){"full", FULL_REVISION, count, documents.name});
-    if (has_feedback) {
+    if (request->has_feedback) {
         metadata_set_bool(arena, &full->keys, FEEDBACK_KEY, true);
     }
-    pass->has_feedback = has_feedback;
+    pass->has_feedback = request->has_feedback;
     full->loading = loading_plan(arena, pass, &full->stages);
     *opened = full;
     return true;
@@ -95,7 +101,7 @@ double full_feedback_products(const struct full *full) {
 static size_t resume(void *user) {
     struct full *full = user;
     struct full_pass *pass = &full->pass;
-    size_t done = snapshot_peek(&full->snapshot);
+    size_t done = pass->record == NULL ? snapshot_peek(&full->snapshot) : 0;
     uint64_t values = 0;
     for (const struct site *site = pass->sites.items; site < pass->sites.items + done; site++) {
         values += site_values(site);
@@ -125,7 +131,8 @@ static bool do_site(struct full *full, struct error *error) {
     pass_close_weights(pass);
     pass->done_values += site_values(site);
     bool starts_layer = full->done_sites++ > 0 && site[-1].layer != site->layer;
-    return !starts_layer || snapshot_offer(&full->snapshot, full->done_sites, error);
+    return !starts_layer || pass->record != NULL ||
+           snapshot_offer(&full->snapshot, full->done_sites, error);
 }
 
 static bool begin_alone(void *user, size_t stage, struct error *error) {
@@ -189,8 +196,18 @@ bool full_attach(struct context *context, struct full *full, const struct full_r
 bool full_measure(struct context *context, struct full *full, const struct full_run *run) {
     full->pass.meter = task_begin(context->listener, "Running the text");
     struct stream stream = {full->pass.model, run->device, run->threads, .stages = &full->stages};
-    bool ok = start(context, full, run) && stream_to_measure(context, stream, run->path);
+    bool ok = start(context, full, run) &&
+              stream_to_measure(context, stream, run->path, full->pass.record == NULL);
     task_end(context->listener);
+    return ok;
+}
+
+bool full_record(struct context *context, struct full *full, const struct full_run *run,
+                 struct full_counts *counts) {
+    struct context own = {arena_create_scratch(context->arena), context->error, context->listener};
+    bool ok = (full->pass.record = record_begin(&own, &full->pass, run->path)) != NULL &&
+              full_measure(&own, full, run) && record_finish(&own, full->pass.record, counts);
+    arena_destroy(own.arena);
     return ok;
 }
 

@@ -19,13 +19,20 @@
 #define FULL_TOKENS 131072
 #define MOST_FULL_TOKENS (1 << 24)
 
+struct full_request {
+    struct calibration_text text;
+    bool has_feedback;
+    // Optional: the text is cut as llama-imatrix cuts it, into chunks of this size.
+    int64_t chunk_tokens;
+    bool ignores_special; // words such as <|im_start|> are then plain text
+};
+
 struct full;
 
 // Reads no weights. If the model cannot be run, this still succeeds: `*full` is then NULL, and
 // `*obstacle` says why.
 bool full_open(struct context *context, const struct model *model,
-               const struct calibration_text *text, bool has_feedback, struct full **full,
-               const char **obstacle);
+               const struct full_request *request, struct full **full, const char **obstacle);
 
 // Its values are zeros until their sites are measured.
 const struct importance_file *full_importance(const struct full *full);
@@ -50,6 +57,17 @@ bool full_attach(struct context *context, struct full *full, const struct full_r
 
 // A stream that only measures.
 bool full_measure(struct context *context, struct full *full, const struct full_run *run);
+
+struct full_counts {
+    uint64_t bytes;
+    int64_t tokens;
+    int64_t inputs;  // matrices that share their inputs count as one; each expert counts
+    int64_t factors; // those of them for which feedback pays
+};
+
+// A stream that writes a calibration file at the run's path. It appears whole or not at all.
+bool full_record(struct context *context, struct full *full, const struct full_run *run,
+                 struct full_counts *counts);
 
 // After the stream: writes an importance file, as llama-imatrix does.
 bool full_save(struct context *context, const struct full *full, struct device *device,

@@ -23,15 +23,10 @@ static size_t choose_cut(const struct full_pass *pass, const struct site *site) 
     return cuts_narrowest(cuts, earliest, site->position);
 }
 
-// The last `count` vectors that the segment gives.
-static struct vectors results_of(const struct segment *segment, const struct moments *moments,
-                                 int64_t count) {
-    struct matrix inputs = matrix_of_tensor(segment_result(segment, 0));
-    count = MIN(count, inputs.rows);
-    struct vectors vectors = {.inputs = matrix_rows(inputs, inputs.rows - count, count)};
+static struct vectors results_of(const struct segment *segment, const struct moments *moments) {
+    struct vectors vectors = {.inputs = matrix_of_tensor(segment_result(segment, 0))};
     if (moments->shape.residual_rows > 0) {
-        vectors.residuals =
-            matrix_rows(matrix_of_tensor(segment_result(segment, 1)), inputs.rows - count, count);
+        vectors.residuals = matrix_of_tensor(segment_result(segment, 1));
     }
     return vectors;
 }
@@ -55,10 +50,8 @@ static bool run_chunks(struct full_pass *pass, const struct site *site, struct r
                                 ((double)reading.number + part) / (double)reading.count, error)) {
             return false;
         }
-        bool is_held = pass_holds_back(pass, chunk);
-        int64_t most = is_held ? MOST_HELD_VECTORS / pass_held_chunks(pass) : INT64_MAX;
-        moments_add(moments, results_of(segments[1], moments, most),
-                    results_of(segments[0], moments, most), is_held);
+        moments_add(moments, results_of(segments[1], moments), results_of(segments[0], moments),
+                    pass_holds_back(pass, chunk) ? MOST_HELD_VECTORS / pass_held_chunks(pass) : 0);
     }
     return true;
 }

@@ -34,6 +34,7 @@ struct moments *moments_new(struct arena *arena, struct algebra *algebra,
         .algebra = algebra,
         .shape = shape,
         .squares = arena_new(arena, double, columns),
+        .all_squares = arena_new(arena, double, columns),
         .hessian = matrix_new(arena, algebra, shape.has_hessian ? columns : 0, columns),
         .drift = matrix_new(arena, algebra, shape.has_drift ? columns : 0, columns),
         .residual = matrix_new(arena, algebra, shape.residual_rows, columns),
@@ -45,18 +46,18 @@ struct moments *moments_new(struct arena *arena, struct algebra *algebra,
 }
 
 void moments_clear(struct moments *moments) {
-    moments->count = moments->held_count = moments->batch_count = 0;
+    moments->count = moments->held_count = moments->batch_count = moments->all_count = 0;
+    memset(moments->all_squares, 0, moments->shape.columns * sizeof *moments->squares);
     memset(moments->squares, 0, moments->shape.columns * sizeof *moments->squares);
 }
 
-static void add_squares(struct moments *moments) {
-    struct matrix batch = matrix_rows(moments->batch.inputs, 0, moments->batch_count);
-    const float *values = matrix_map(moments->algebra, batch, MIRROR_WORK, true);
+static void add_squares(struct algebra *algebra, struct matrix batch, double *squares) {
+    const float *values = matrix_map(algebra, batch, MIRROR_WORK, true);
     for (int64_t row = 0; values != NULL && row < batch.rows; row++) {
         const float *vector = values + row * batch.columns;
 #pragma omp simd
         for (int64_t column = 0; column < batch.columns; column++) {
-            moments->squares[column] += (double)vector[column] * vector[column];
+            squares[column] += (double)vector[column] * vector[column];
         }
     }
 }
@@ -88,8 +89,11 @@ static void add_products(struct moments *moments) {
 }
 
 static void sum_batch(struct moments *moments) {
-    if (moments->batch_count > 0) {
-        (moments->shape.has_hessian ? add_products : add_squares)(moments);
+    if (!moments->shape.has_hessian) {
+        add_squares(moments->algebra, matrix_rows(moments->batch.inputs, 0, moments->batch_count),
+                    moments->squares);
+    } else if (moments->batch_count > 0) {
+        add_products(moments);
     }
     moments->count += moments->batch_count;
     moments->batch_count = 0;
@@ -102,11 +106,18 @@ static void put_difference(struct algebra *algebra, struct matrix target, struct
 }
 
 void moments_add(struct moments *moments, struct vectors quantized, struct vectors source,
-                 bool is_held) {
+                 int64_t most_held) {
     struct algebra *algebra = moments->algebra;
+    bool is_held = most_held > 0;
+    int64_t first = 0;
+    if (is_held) {
+        add_squares(algebra, quantized.inputs, moments->all_squares);
+        moments->all_count += quantized.inputs.rows;
+        first = MAX(quantized.inputs.rows, most_held) - most_held;
+    }
     const struct vectors *target = is_held ? &moments->held : &moments->batch;
     int64_t *filled = is_held ? &moments->held_count : &moments->batch_count;
-    for (int64_t first = 0; first < quantized.inputs.rows && *filled < target->inputs.rows;) {
+    while (first < quantized.inputs.rows && *filled < target->inputs.rows) {
         int64_t count = MIN(quantized.inputs.rows - first, target->inputs.rows - *filled);
         matrix_update(algebra, matrix_rows(target->inputs, *filled, count), UPDATE_SET,
                       matrix_rows(quantized.inputs, first, count));
@@ -131,5 +142,9 @@ bool moments_finish(struct moments *moments, struct error *error) {
     for (int64_t column = 0; moments->host_copy != NULL && column < columns; column++) {
         moments->squares[column] = moments->host_copy[column * columns + column];
     }
+    for (int64_t column = 0; column < columns; column++) {
+        moments->all_squares[column] += moments->squares[column];
+    }
+    moments->all_count += moments->count;
     return algebra_check(moments->algebra, error);
 }

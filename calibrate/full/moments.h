@@ -36,6 +36,9 @@ struct moments {
 
     struct vectors held;
     int64_t held_count;
+    // Importance is too simple to overfit, so it also takes in what is held back.
+    double *all_squares;
+    int64_t all_count;
     struct vectors batch; // not yet in the sums
     int64_t batch_count;
     struct vectors transposed;
@@ -52,10 +55,10 @@ struct moments *moments_new(struct arena *arena, struct algebra *algebra,
                             struct moments_shape shape);
 void moments_clear(struct moments *moments);
 
-// Adds vectors to the sums, or holds back as many of them as there is room for. `source` has the
-// source's vectors, and its `drifts` play no part.
+// Adds vectors to the sums; or, if `most_held` is not 0, holds back the last ones, as far as there
+// is room. `source` has the source's vectors. The `drifts` of both play no part.
 void moments_add(struct moments *moments, struct vectors quantized, struct vectors source,
-                 bool is_held);
+                 int64_t most_held);
 
 // False if the engine failed. The host's copy lasts until other moments are finished.
 bool moments_finish(struct moments *moments, struct error *error);

@@ -73,7 +73,8 @@ struct moments_shape pass_moments_shape(const struct full_pass *pass, const stru
         .columns = columns,
         .has_hessian = pass->has_feedback && factor_fits(columns) &&
                        vectors >= HESSIAN_VECTORS_PER_COLUMN * (double)columns,
-        .batch_vectors = pass->engine->is_gpu ? GPU_BATCH_VECTORS : CPU_BATCH_VECTORS,
+        .batch_vectors =
+            pass->engine != NULL && pass->engine->is_gpu ? GPU_BATCH_VECTORS : CPU_BATCH_VECTORS,
     };
     shape.has_drift = shape.has_hessian && has_replica && site->is_plain && site->routes == NULL &&
                       vectors >= AIM_VECTORS_PER_COLUMN * (double)columns;
@@ -89,7 +90,7 @@ bool pass_set_importance(const struct site *site, const struct moments *moments,
         const int64_t *shape = statistic->weight->shape;
         int64_t end = site->routes != NULL ? expert + 1 : shape[2] * shape[3];
         for (int64_t matrix = expert; matrix < end; matrix++) {
-            if (!means_of_sums(moments->squares, (double)moments->count, prior, columns,
+            if (!means_of_sums(moments->all_squares, (double)moments->all_count, prior, columns,
                                statistic->means + matrix * columns, &statistic->counts[matrix])) {
                 return fail_activation(statistic->weight, error);
             }

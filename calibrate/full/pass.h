@@ -33,6 +33,7 @@ struct full_pass {
     enum effort effort;
     bool has_feedback;
     struct row_writer *writer;
+    struct record *record; // in place of the writer; or NULL
 
     struct replica *source;
     struct full_output *outputs;

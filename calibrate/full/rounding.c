@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "calibrate/full/record.h"
 #include "calibrate/full/search.h"
 #include "core/support/numbers.h"
 
@@ -179,6 +180,10 @@ bool rounder_write(const struct rounder *rounder, const struct rounding *roundin
     struct method method = {0};
     bool ok = !encodes || search_method(rounder, rounding, &method, error);
     const struct factor *factor = method.has_feedback ? &rounder->factoring->factor : NULL;
+    if (rounder->pass->record != NULL) {
+        return ok && record_factor(rounder->pass->record, rounder->site,
+                                   rounding->first_row / rounding->rows, factor, error);
+    }
     for (int64_t done = 0; ok && done < rounding->rows; done += rounder->batch_rows) {
         int64_t first = rounding->first_row + done;
         int64_t rows = MIN(rounding->rows - done, rounder->batch_rows);

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "calibrate/full/rounding.h"
+#include "calibrate/full/record.h"
 #include "core/support/numbers.h"
 
 #define USUAL_CPU_BYTES (4096 * MEBIBYTE)
@@ -50,10 +50,11 @@ static bool can_aim(const struct full_pass *pass, const struct full_output *outp
 
 static void add_outputs(struct arena *arena, struct full_pass *pass, const struct full_run *run) {
     const struct model *model = pass->model;
-    pass->outputs = arena_new(arena, struct full_output, run->output_count);
-    pass->output_count = run->output_count;
-    for (size_t number = 0; number < run->output_count; number++) {
-        const struct plan *plan = run->outputs[number].layout.plan;
+    pass->output_count = pass->record != NULL ? 1 : run->output_count;
+    pass->outputs = arena_new(arena, struct full_output, pass->output_count);
+    for (size_t number = 0; number < pass->output_count; number++) {
+        const struct plan *plan = pass->record != NULL ? record_trial_plan(arena, pass)
+                                                       : run->outputs[number].layout.plan;
         struct full_output *output = &pass->outputs[number];
         *output = (struct full_output){
             .model = model,
@@ -64,7 +65,7 @@ static void add_outputs(struct arena *arena, struct full_pass *pass, const struc
         for (size_t index = 0; index < plan->tensor_count; index++) {
             output->planned[plan->tensors[index].source - model->tensors] = &plan->tensors[index];
         }
-        output->replica = can_aim(pass, output)
+        output->replica = pass->record == NULL && can_aim(pass, output)
                               ? replica_new(arena, pass->sites.cuts, pass->engine, pass->source)
                               : NULL;
     }
@@ -115,7 +116,8 @@ static bool divide_memory(struct full_pass *pass, uint64_t memory, struct error 
     struct engine *engine = pass->engine;
     const struct site *costliest = pass->sites.items;
     uint64_t working = working_bytes(pass, &costliest);
-    if (memory > 0 && memory < working) {
+    // For a calibration file, the amount limits only what is kept between layers.
+    if (memory > 0 && memory < working && pass->record == NULL) {
         return fail(error, FAULT_USAGE, "calibrating %s needs --memory %" PRIu64 "MiB or more",
                     costliest->products->weight->name, working / MEBIBYTE + 1);
     }

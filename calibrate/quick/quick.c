@@ -104,7 +104,7 @@ bool quick_measure(struct context *context, struct quick *quick, struct device *
         .progress = meter.update,
         .progress_user = meter.user,
     };
-    bool ok = stream.stages != NULL && stream_to_measure(context, stream, output_path);
+    bool ok = stream.stages != NULL && stream_to_measure(context, stream, output_path, true);
     task_end(context->listener);
     return ok;
 }

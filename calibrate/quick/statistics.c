@@ -3,10 +3,6 @@
 #include <float.h>
 #include <string.h>
 
-static int64_t matrices_of(const struct tensor *weight) {
-    return weight->shape[2] * weight->shape[3];
-}
-
 // The statistic of an earlier step of the same stage that meets the same vectors, or NULL.
 static struct statistic *find_sibling(const struct model *model, const struct schedule *schedule,
                                       const struct statistics *statistics, const int *uses,

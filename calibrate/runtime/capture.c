@@ -303,7 +303,9 @@ bool capture_graph(struct context *context, const void *user, FILE *out) {
     if (chunks.count == 0) {
         return request->sample.may_be_random
                    ? fail(context->error, FAULT_INPUT, "it has no vocabulary")
-                   : fail(context->error, FAULT_USAGE, "the calibration text has too few tokens");
+                   : fail(
+                         context->error, FAULT_USAGE,
+                         "the calibration text has too few tokens for one chunk; use a longer one");
     }
     capture.data = open_memstream(&capture.saved, &capture.saved_size);
     save_data(chunks.tokens, chunks.count * chunks.chunk_tokens * sizeof *chunks.tokens);

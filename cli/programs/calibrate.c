@@ -1,7 +1,6 @@
 // calibrate: measures a model, for the --imatrix of `quantize` and `convert`.
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "cli/program.h"
 #include "run/calibrator.h"
@@ -17,12 +16,11 @@ static const struct option output_options[] = {
 static void print_outcome(struct arena *arena, const struct calibrator_options *options,
                           const struct calibration_outcome *outcome) {
     printf("%s: %s, from %" PRId64 " tokens in %.1f s\n",
-           text_printable(arena, text_of(options->output)), size_text(outcome->bytes).text,
-           outcome->tokens, outcome->seconds);
+           text_printable(arena, text_of(options->output)), size_text(outcome->counts.bytes).text,
+           outcome->counts.tokens, outcome->seconds);
     if (options->text != NULL) {
-        printf("  %" PRId64 " of %" PRId64 " inputs have a factor for error feedback\n  %" PRId64
-               " tensors have a measured sensitivity\n",
-               outcome->factor_count, outcome->input_count, outcome->measured_count);
+        printf("  %" PRId64 " of %" PRId64 " inputs have a factor for error feedback\n",
+               outcome->counts.factors, outcome->counts.inputs);
     }
 }
 
@@ -48,8 +46,6 @@ static bool run(struct program *program, void *user) {
 }
 
 int main(int argc, char **argv) {
-    // OpenBLAS's idle threads would spin against libllama's. This is its shortest wait.
-    setenv("OPENBLAS_THREAD_TIMEOUT", "4", 0);
     struct calibrator_options options = {0};
     const struct option_group groups[] = {
         {"Output", output_options, &options},
@@ -61,7 +57,7 @@ int main(int argc, char **argv) {
         .usage = "[OPTIONS] MODEL [-f TEXT] -o FILE",
         .summary =
             "Runs a GGUF file, a checkpoint or a Hub repo, and writes its importance. Given a "
-            "text, FILE\nalso lets quantize round with error feedback and meet a --target-size.",
+            "text, FILE\nalso lets quantize round with error feedback.",
         .groups = groups,
         .group_count = COUNT_OF(groups),
     };

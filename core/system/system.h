@@ -23,14 +23,12 @@
 #define CONSTANTS_SECTION "__TEXT,__const"
 #define VULKAN_LIBRARY "libvulkan.1.dylib"
 #define OPENCL_LIBRARY "/System/Library/Frameworks/OpenCL.framework/OpenCL"
-#define LAPACK_LIBRARY "/System/Library/Frameworks/Accelerate.framework/Accelerate"
 #else
 #define MODIFICATION_TIME(status) ((status).st_mtim)
 #define CHANGE_TIME(status) ((status).st_ctim)
 #define CONSTANTS_SECTION ".rodata"
 #define VULKAN_LIBRARY "libvulkan.so.1"
 #define OPENCL_LIBRARY "libOpenCL.so.1"
-#define LAPACK_LIBRARY "liblapack.so.3"
 #endif
 #define CUDA_LIBRARY "libcuda.so.1"
 

@@ -36,11 +36,11 @@ def calibrate(folder, design, *flags, chunks=8):
     text = write_text(folder / "text.txt", (chunks + 2) * CHUNK)
     file, plain = folder / "model.calib", folder / "model.imatrix.gguf"
     sizes = ("-c", CHUNK, "--chunks", chunks, "-t", 1, "--device", "cpu")
-    outputs = ("-o", file, "--save-imatrix", plain, "--json")
+    outputs = ("-o", file, "--save-imatrix", plain, "--json", "--verbose")
     result = ingot("calibrate", model, "-f", text, *sizes, *outputs, *flags)
     return Calibrated(model, text, file, plain, json.loads(result.stdout), result.stderr)
 
 
 @pytest.fixture(scope="session")
 def dense(tmp_path_factory):
-    return calibrate(tmp_path_factory.mktemp("dense"), ONE_LAYER, "--probe-tokens", 2 * CHUNK)
+    return calibrate(tmp_path_factory.mktemp("dense"), ONE_LAYER)

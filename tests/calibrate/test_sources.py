@@ -20,10 +20,8 @@ def checkpoint(tmp_path_factory):
 @pytest.mark.parametrize("has_text", [False, True])
 def test_a_folder_a_repo_and_a_gguf_give_the_same_file(checkpoint, tmp_path, has_text):
     (tmp_path / "text.txt").write_text(TEXT)
-    flags = ("-f", tmp_path / "text.txt", "-c", 64, "--no-sensitivity", "-t", 1) if has_text else ()
-    ingot(
-        "convert", checkpoint, "-o", tmp_path / "m.gguf", "--outtype", "auto" if has_text else "f32"
-    )
+    flags = ("-f", tmp_path / "text.txt", "-c", 64, "-t", 1) if has_text else ()
+    ingot("convert", checkpoint, "-o", tmp_path / "m.gguf", "--outtype", "f32")
     out = tmp_path / "out"
     out.mkdir()
     with LoopbackHub() as hub:

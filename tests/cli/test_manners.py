@@ -78,7 +78,7 @@ def test_a_log_gets_progress_which_goes_on_from_where_it_stopped(tmp_path):
 
 
 def test_running_a_model_is_not_counted_in_bytes(tmp_path):
-    (tmp_path / "text").write_text("Some words. " * 400)
+    (tmp_path / "text").write_text("Some words. " * 2000)
     words = [BIN / "calibrate", write_model(tmp_path / "in.gguf"), "-f", "text", "-o", "out"]
     screen, terminal = os.openpty()
     said = b""
@@ -87,7 +87,9 @@ def test_running_a_model_is_not_counted_in_bytes(tmp_path):
         while more := os.read(screen, 4096):
             said += more
     os.close(screen)
-    assert re.search(rb"\d%, \d+:\d\d left", said) and b"B/s" not in said
+    assert (
+        re.search(rb"\d%, layer \d of \d, \d+ of \d+ tokens, \d+:\d\d", said) and b"B/s" not in said
+    )
 
 
 @pytest.mark.parametrize("path", ["/home/ann/secret-7b", "./secret-7b", "~/secret", "C:\\secret"])
