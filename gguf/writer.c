@@ -2,10 +2,11 @@
 
 #include <math.h>
 #include <pthread.h>
+#include <string.h>
 
 #include "core/stream/stages.h"
 #include "gguf/destination.h"
-#include "gguf/encoder.h"
+#include "gguf/endian.h"
 #include "remote/check/check.h"
 
 struct row_writer {
@@ -49,7 +50,22 @@ static bool wants_rows(void *user, const struct tensor *tensor, int64_t first_ro
 
 static struct chunk_encoder encoder_for(const struct row_writer *writer, struct worker *worker,
                                         const struct chunk *chunk) {
-    return (struct chunk_encoder){.worker = worker, .chunk = chunk, .options = writer->options};
+    return (struct chunk_encoder){.worker = worker,
+                                  .chunk = chunk,
+                                  .effort = writer->options->effort,
+                                  .measures_all_rows = writer->options->measure_all_rows,
+                                  .trusts_copies = writer->options->is_copy};
+}
+
+// The encoder leaves the worker's last slot alone.
+static const void *as_big_endian(const struct chunk_encoder *encoder, const struct type *type,
+                                 const void *blocks) {
+    int64_t count = encoder->chunk->rows * encoder->chunk->tensor->shape[0];
+    void *copy = worker_scratch(encoder->worker, 3, type_bytes(type, count));
+    if (copy != NULL) {
+        blocks_make_big_endian(type, memcpy(copy, blocks, type_bytes(type, count)), count);
+    }
+    return copy;
 }
 
 static bool write_rows(struct row_writer *writer, size_t index, struct chunk_encoder *encoder) {
@@ -58,7 +74,10 @@ static bool write_rows(struct row_writer *writer, size_t index, struct chunk_enc
     struct output *output = writer->destinations[index].output;
     const struct target *target = target_of(writer, index, chunk->tensor);
     struct tensor_error measured = {0};
-    const void *data = chunk_encode(encoder, target->planned, output->layout.big_endian, &measured);
+    const void *data = chunk_encode(encoder, target->planned, &measured);
+    if (data != NULL && output->layout.big_endian) {
+        data = as_big_endian(encoder, target->planned->type, data);
+    }
     enum vetting vetting = data == NULL ? ROWS_REFUSED : ROWS_SOUND;
     if (data != NULL && writer->options->vet != NULL) {
         vetting = writer->options->vet(output, target->index, chunk, &measured, error);
@@ -142,7 +161,7 @@ static bool fill_destinations(struct context *context, struct row_writer *writer
         .model = writer->model,
         .device = options->device,
         .threads = options->threads,
-        .least_rows = workload.feedback_products > 0 ? FEEDBACK_TASK_ROWS : 0,
+        .least_rows = workload_least_rows(&workload),
         .stages = options->stages,
         .user = writer,
         .wants = wants_rows,
@@ -209,14 +228,7 @@ struct workload outputs_workload(const struct output *outputs, size_t count, int
         const struct layout *layout = &outputs[output].layout;
         for (size_t index = layout_first_tensor(layout); index < layout_tensor_end(layout);
              index++) {
-            const struct planned_tensor *tensor = &layout->plan->tensors[index];
-            if (tensor->type != tensor_exact_type(tensor->source)) {
-                workload.values[tensor->type->id] += tensor_count(tensor->source);
-            }
-            if (tensor->factors != NULL) {
-                workload.feedback_products +=
-                    (double)tensor_count(tensor->source) * (double)tensor->source->shape[0] / 2;
-            }
+            workload_add(&workload, &layout->plan->tensors[index]);
         }
     }
     return workload;

@@ -2,24 +2,8 @@
 // under their final names, complete and synced, or none does; an interrupted run is resumed.
 #pragma once
 
-#include "core/stream/stream.h"
-#include "core/tensors/difference.h"
+#include "core/stream/encoder.h"
 #include "gguf/layout.h"
-
-// Sums over the rows whose error was measured, each term weighted by its column's importance.
-struct tensor_error {
-    struct difference sums;
-    // Without importance. Where one column has nearly all of it, the sums above are about a few
-    // weights, whose error is large or small by chance. A sound encoding does well by one of the
-    // two.
-    struct difference plain_sums;
-    double worst_stretch;  // the largest such error above the floor, of a few rows together
-    float largest;         // magnitude in the source, of all rows; 0 where blocks are copied
-    bool has_earlier_rows; // an earlier run wrote some, which had passed `vet`
-};
-
-// The smaller of the two relative errors, less what the type cannot help.
-double tensor_error_above_floor(const struct tensor_error *error, const struct type *type);
 
 struct output {
     struct layout layout;

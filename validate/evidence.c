@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/stream/encoder.h"
 #include "core/support/numbers.h"
-#include "gguf/encoder.h"
 #include "quantize/roles.h"
 
 #define LONG_ZERO_RUN (32 << 10)

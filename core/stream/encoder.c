@@ -1,11 +1,9 @@
-#include "gguf/encoder.h"
+#include "core/stream/encoder.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "core/support/numbers.h"
-#include "core/tensors/difference.h"
-#include "gguf/endian.h"
 
 enum {
     SLOT_FLOATS,
@@ -65,7 +63,7 @@ static bool find_floats(struct chunk_encoder *encoder) {
 
 static bool check_copy(struct chunk_encoder *encoder) {
     const struct chunk *chunk = encoder->chunk;
-    if (encoder->options->is_copy || chunk->type->kind == KIND_OPAQUE) {
+    if (encoder->trusts_copies || chunk->type->kind == KIND_OPAQUE) {
         return true;
     }
     if (chunk->type->kind == KIND_FLOAT) {
@@ -114,7 +112,7 @@ static bool measure_rows(struct worker *worker, const struct encode_task *task, 
 
 static bool measure(const struct chunk_encoder *encoder, const struct encode_task *task,
                     int64_t first_row, struct tensor_error *measured) {
-    int64_t wanted = encoder->options->measure_all_rows ? SAMPLE_PERIOD : SAMPLED_ROWS;
+    int64_t wanted = encoder->measures_all_rows ? SAMPLE_PERIOD : SAMPLED_ROWS;
     int64_t most_rows = MAX(MEASURED_VALUES / task->columns, (int64_t)1);
     for (int64_t row = 0; row < task->rows;) {
         int64_t phase = (first_row + row) % SAMPLE_PERIOD;
@@ -162,7 +160,7 @@ static bool encode(struct chunk_encoder *encoder, const struct planned_tensor *p
                 (const char *)encoder->floats + type_bytes(encoder->float_type, done * columns),
             .rows = MIN(chunk->rows - done, matrix_rows - row % matrix_rows),
             .columns = columns,
-            .effort = encoder->options->effort,
+            .effort = encoder->effort,
             .type = planned->type,
             .blocks = blocks + type_bytes(planned->type, done * columns),
         };
@@ -181,30 +179,33 @@ static bool encode(struct chunk_encoder *encoder, const struct planned_tensor *p
 }
 
 const void *chunk_encode(struct chunk_encoder *encoder, const struct planned_tensor *planned,
-                         bool big_endian, struct tensor_error *measured) {
+                         struct tensor_error *measured) {
     const struct chunk *chunk = encoder->chunk;
     bool is_copy = planned->type == chunk->type;
     if (!(is_copy ? check_copy(encoder) : find_floats(encoder))) {
         return NULL;
     }
     measured->largest = encoder->largest;
-    if (is_copy && !big_endian) {
+    if (is_copy) {
         return chunk->data;
     }
-    int64_t count = chunk->rows * chunk->tensor->shape[0];
-    char *blocks = worker_scratch(encoder->worker, SLOT_BLOCKS, type_bytes(planned->type, count));
-    if (blocks == NULL) {
-        return NULL;
+    size_t size = type_bytes(planned->type, chunk->rows * chunk->tensor->shape[0]);
+    char *blocks = encoder->given_blocks != NULL
+                       ? (char *)encoder->given_blocks
+                       : worker_scratch(encoder->worker, SLOT_BLOCKS, size);
+    return blocks != NULL && encode(encoder, planned, blocks, measured) ? blocks : NULL;
+}
+
+void workload_add(struct workload *workload, const struct planned_tensor *tensor) {
+    if (tensor->type != tensor_exact_type(tensor->source)) {
+        workload->values[tensor->type->id] += tensor_count(tensor->source);
     }
-    if (is_copy || encoder->given_blocks != NULL) {
-        memcpy(blocks, is_copy ? chunk->data : encoder->given_blocks,
-               type_bytes(planned->type, count));
+    if (tensor->factors != NULL) {
+        workload->feedback_products +=
+            (double)tensor_count(tensor->source) * (double)tensor->source->shape[0] / 2;
     }
-    if (!is_copy && !encode(encoder, planned, blocks, measured)) {
-        return NULL;
-    }
-    if (big_endian) {
-        blocks_make_big_endian(planned->type, blocks, count);
-    }
-    return blocks;
+}
+
+int64_t workload_least_rows(const struct workload *workload) {
+    return workload->feedback_products > 0 ? FEEDBACK_TASK_ROWS : 0;
 }
