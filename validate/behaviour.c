@@ -60,8 +60,8 @@ struct forward *behaviour_describe(struct context *context, const struct model *
     int64_t chunks = MIN(options->most_chunks > 0 ? options->most_chunks : DEFAULT_CHUNKS,
                          MOST_TOKENS_A_BYTE * (int64_t)content.size / length + 1);
     struct corpus corpus = {.documents = &content, .document_count = 1, .chunk_tokens = length};
-    struct forward *forward = forward_open(
-        context, model, &(struct sample){.corpus = &corpus, .most_tokens = chunks * length});
+    struct sample sample = {&corpus, .most_tokens = chunks * length, .first_output = length / 2};
+    struct forward *forward = forward_open(context, model, &sample);
     if (forward == NULL && context->error->fault == FAULT_USAGE) {
         error_set(context->error, FAULT_INPUT,
                   "%s: is shorter than one chunk of %" PRId64 " tokens; use a longer text",

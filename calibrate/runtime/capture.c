@@ -24,6 +24,7 @@ static struct {
     struct map weights; // their names
     size_t encoder_result;
     bool is_encoding;
+    int64_t first_output;
     const struct ggml_tensor *first; // the first chunk's tensors, once it is done
     size_t first_count;
     FILE *data;
@@ -213,8 +214,8 @@ static bool process(struct llama_context *state, enum llama_process_type type,
     for (int32_t position = 0; position < count; position++) {
         llama_batch_ext_add_token(batch, 0, tokens[position]);
         llama_batch_ext_set_pos(batch, position, &position);
-        // Otherwise the last layer would be spared the token.
-        llama_batch_ext_set_output_logits(batch, position, true);
+        // The last layer is spared a token that gives no logits.
+        llama_batch_ext_set_output_logits(batch, position, position >= capture.first_output);
     }
     capture.is_encoding = type == LLAMA_PROCESS_TYPE_ENCODE;
     bool ok = llama_process(state, type, batch) == 0;
@@ -307,6 +308,7 @@ bool capture_graph(struct context *context, const void *user, FILE *out) {
                          context->error, FAULT_USAGE,
                          "the calibration text has too few tokens for one chunk; use a longer one");
     }
+    capture.first_output = request->sample.first_output;
     capture.data = open_memstream(&capture.saved, &capture.saved_size);
     save_data(chunks.tokens, chunks.count * chunks.chunk_tokens * sizeof *chunks.tokens);
 

@@ -19,7 +19,8 @@ struct sample {
     const char *preamble;
     const char *body; // NULL for random tokens
     int64_t most_tokens;
-    bool may_be_random; // if the model's tokenizer cannot read the text
+    bool may_be_random;   // if the model's tokenizer cannot read the text
+    int64_t first_output; // optional: the graph gives no logits for earlier positions of a chunk
 };
 
 struct llama_model;
