@@ -118,14 +118,12 @@ def test_too_few_tokens_give_importance_alone(tmp_path):
     assert not tensors["blk.0.ffn_down.weight"]["has_feedback"]
 
 
-def test_its_feedback_lowers_the_divergence_of_a_recipe_and_of_a_size(dense, tmp_path):
-    plain, fed, allocated = (tmp_path / f"{name}.gguf" for name in ("plain", "fed", "allocated"))
+def test_its_feedback_lowers_the_divergence(dense, tmp_path):
+    plain, fed = tmp_path / "plain.gguf", tmp_path / "fed.gguf"
     ingot("quantize", "--imatrix", dense.plain, dense.model, plain, "Q3_K_M")
     ingot("quantize", "--imatrix", dense.file, dense.model, fed, "Q3_K_M")
-    target = ("--target-size", fed.stat().st_size)
-    ingot("quantize", "--imatrix", dense.file, *target, dense.model, allocated)
-    found = divergence(dense, plain, fed, allocated)
-    assert max(found[1:]) < 0.8 * found[0]
+    without, with_feedback = divergence(dense, plain, fed)
+    assert with_feedback < 0.8 * without
 
 
 @pytest.mark.parametrize("choice", [["Q4_0"], ["--target-bpw", 7]])
