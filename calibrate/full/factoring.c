@@ -9,7 +9,6 @@
 
 #include <math.h>
 #include <omp.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/support/numbers.h"
@@ -18,7 +17,7 @@
 #define DAMPING 1e-4
 // Of the way to the least-squares weights. The whole way fits the text better, and other text
 // worse.
-#define AIM_STEP (getenv("T_STEP") ? (float)atof(getenv("T_STEP")) : 0.5F)
+#define AIM_STEP 0.5F
 // Rows of the Hessian that a thread puts together from its triangle at a time.
 #define STRIP_ROWS 16
 

@@ -1,8 +1,6 @@
 // What the parts of full calibration have in common: the running models, and the outputs.
 #pragma once
 
-#include <stdlib.h>
-
 #include "calibrate/full/factoring.h"
 #include "calibrate/full/sites.h"
 #include "calibrate/layers/replica.h"
@@ -10,7 +8,7 @@
 
 // Below this many vectors for each column, a Hessian is mostly chance; below the second, aim is.
 #define HESSIAN_VECTORS_PER_COLUMN 0.125
-#define AIM_VECTORS_PER_COLUMN (getenv("T_AIM") ? atof(getenv("T_AIM")) : 6.0)
+#define AIM_VECTORS_PER_COLUMN 6.0
 
 struct full_output {
     const struct model *model;

@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/support/numbers.h"
@@ -165,8 +166,7 @@ static bool run_trial(struct arena *arena, const struct trial *trial, struct met
         ((rounding->searches || !(best.loss < without)) && !climb(trial, level, &best, error))) {
         return false;
     }
-    int32_t bias = getenv("T_BIAS") ? atoi(getenv("T_BIAS")) : 0;
-    method->has_feedback = best.loss < without && make_factor(trial, *level + bias);
+    method->has_feedback = best.loss < without && make_factor(trial, *level);
     method->aims = method->has_feedback && best.aims;
     if (rounder->site->routes == NULL || rounding->searches) {
         note(rounder->pass->listener, NOTE_DETAIL,
