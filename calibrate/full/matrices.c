@@ -5,7 +5,7 @@
 #include "core/support/numbers.h"
 
 // Of a role's sites, one in so many searches for the shrinkage.
-#define SEARCH_PERIOD 4
+#define SEARCH_PERIOD 8
 // Of a site's time, about this much goes to measuring.
 #define MEASURING_PART 0.7
 

@@ -8,7 +8,7 @@
 
 // Below this many vectors for each column, a Hessian is mostly chance; below the second, aim is.
 #define HESSIAN_VECTORS_PER_COLUMN 0.125
-#define AIM_VECTORS_PER_COLUMN 6.0
+#define AIM_VECTORS_PER_COLUMN 12.0
 
 struct full_output {
     const struct model *model;

@@ -142,8 +142,8 @@ bool pass_set_up(struct context *context, struct full_pass *pass, const struct f
     pass->engine->spill_path = run->path;
     if (!pass->engine->is_gpu && !starts_with(device_description(run->device), "cpu")) {
         note(context->listener, NOTE_NOTICE,
-             "the model runs on the CPU, and slowly, since ggml's module for the GPU is not "
-             "installed: build it with `make ggml-cuda` or `make ggml-vulkan`");
+             "the model runs on the CPU, and slowly, since ggml has no module for that GPU here: "
+             "`make ggml-cuda` or `make ggml-vulkan` builds one");
     }
     pass->algebra = algebra_open(arena, pass->engine);
     pass->source = replica_new(arena, pass->sites.cuts, pass->engine, NULL);
