@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "convert/containers/onnx.h"
 #include "convert/containers/shards.h"
 #include "convert/differences.h"
 #include "convert/lora/merge.h"
 #include "convert/lora/origin.h"
 #include "convert/lora/settings.h"
+#include "convert/onnx/onnx.h"
 #include "convert/schemes/schemes.h"
 #include "convert/trainers/leftovers.h"
 #include "convert/trainers/mlx.h"

@@ -8,6 +8,8 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "core/support/path.h"
+
 #define JOURNAL_VERSION 1
 
 struct journal_header {
@@ -38,7 +40,7 @@ static bool write_at(const struct journal *journal, uint64_t offset, const void 
 bool journal_open(struct context *context, const struct model *model,
                   const struct partial_file *first, struct fingerprint fingerprint,
                   struct journal *journal) {
-    journal->path = arena_format(context->arena, "%s.journal", first->final_path);
+    journal->path = arena_format(context->arena, "%s" JOURNAL_ENDING, first->final_path);
     if (!output_path_check(model, journal->path, context->error)) {
         return false;
     }

@@ -1,37 +1,9 @@
 // HTTP requests over a pool of reused connections. All but `client_of` are safe on many threads.
 #pragma once
 
-#include "remote/reply.h"
-#include "remote/settings.h"
+#include "remote/request.h"
 
 struct client;
-
-struct request {
-    const char *url;
-    bool is_head;
-    uint64_t offset;
-    uint64_t size;                  // of the range; 0 asks for no range
-    const struct hub_settings *hub; // its token goes to its endpoint alone; may be NULL
-    // Gets the body of a 2xx reply, piece by piece. False ends the transfer, which is no failure.
-    bool (*take)(void *user, const struct reply *reply, const char *data, size_t size);
-    void *user;
-};
-
-struct response {
-    struct reply reply;
-    struct url url;   // where the reply came from, or where a redirect that was not followed leads
-    bool is_from_hub; // the Hub's endpoint answered, not a storage host
-};
-
-enum outcome {
-    OUTCOME_DONE,
-    OUTCOME_RETRY,      // the error says why
-    OUTCOME_RETRY_SOON, // the same, where waiting would not help
-    OUTCOME_FAILED,
-};
-
-// Sets the error, and is the outcome.
-#define fail_as(outcome, ...) (error_set(__VA_ARGS__), outcome)
 
 // The client of the context's arena, made on first use: all files of a run share its connections.
 struct client *client_of(struct context *context);

@@ -1,7 +1,7 @@
 // One libcurl handle with the sockets that it keeps open. It belongs to one thread at a time.
 #pragma once
 
-#include "remote/client.h"
+#include "remote/request.h"
 
 // How often a wait looks at the listener's `stop`.
 #define POLL_MILLISECONDS 50

@@ -14,8 +14,13 @@
 #include "run/likeness.h"
 
 // An output takes all of these names while it is made.
-static const char *const endings[] = {
-    "", ".partial", ".journal", ".replaced", ".activations", ".ledger", ".receipt"};
+static const char *const endings[] = {"",
+                                      PARTIAL_ENDING,
+                                      JOURNAL_ENDING,
+                                      REPLACED_ENDING,
+                                      ACTIVATIONS_ENDING,
+                                      LEDGER_ENDING,
+                                      RECEIPT_ENDING};
 
 void claims_add(struct arena *arena, struct claims *claims, const char *path, enum file_kind kind) {
     if (path != NULL) {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Fails if a folder includes a header of one that comes after it (docs/architecture.md).
+# Fails if a folder includes a header of one that comes after it (docs/architecture.md), or if
+# modules include each other in a circle.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -13,4 +14,11 @@ for index in "${!folders[@]}"; do
         fi
     done
 done
+
+# A module is NAME.c with NAME.h. The family engine is left out: its evaluator is recursive.
+if ! grep -r --include='*.[ch]' --exclude-dir=engine '^#include "' convert remote |
+    sed -E 's/\.[ch]:#include "/ /; s/\.h".*//' | tsort >/dev/null; then
+    echo "those modules include each other; move what both need into a header of its own" >&2
+    status=1
+fi
 exit "$status"

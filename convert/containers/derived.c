@@ -1,8 +1,8 @@
 #include "convert/containers/derived.h"
 
-#include "convert/containers/box.h"
 #include "convert/containers/rearranged.h"
 #include "convert/containers/tensor_set.h"
+#include "core/tensors/box.h"
 
 #define FLIP_ROWS 256
 

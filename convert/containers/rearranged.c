@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "convert/containers/box.h"
+#include "core/support/numbers.h"
 
 #define BATCH 2048
 

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "convert/containers/compare.h"
-#include "convert/containers/each.h"
 #include "convert/containers/safetensors.h"
 #include "convert/containers/torch.h"
+#include "core/support/each.h"
 #include "core/support/json.h"
 
 // How many missing files or tensors a message lists.

@@ -5,10 +5,10 @@
 
 #include <string.h>
 
-#include "convert/containers/each.h"
 #include "convert/containers/rearranged.h"
 #include "convert/containers/state_dict.h"
 #include "convert/containers/zip.h"
+#include "core/support/each.h"
 #include "core/support/numbers.h"
 
 #define FIRST_WINDOW ((uint64_t)256 << 10)

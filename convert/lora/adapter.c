@@ -9,7 +9,6 @@
 #include <string.h>
 
 #include "convert/card/card.h"
-#include "convert/containers/onnx.h"
 #include "convert/containers/shards.h"
 #include "convert/differences.h"
 #include "convert/lora/base.h"
@@ -17,6 +16,7 @@
 #include "convert/lora/low_rank.h"
 #include "convert/lora/runtime.h"
 #include "convert/lora/weights.h"
+#include "convert/onnx/onnx.h"
 
 bool adapter_is_in(const struct folder *folder) {
     return folder_has(folder, LORA_CONFIG_FILE) && !shards_exist(folder, WEIGHTS_MODEL) &&

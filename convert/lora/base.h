@@ -5,7 +5,7 @@
 // its own while the adapter is applied, and is tied again at the end if the two are still equal.
 #pragma once
 
-#include "convert/lora/merge.h"
+#include "convert/containers/tensor_set.h"
 #include "convert/lora/settings.h"
 
 #define MERGE_ADVICE "merge it with: convert BASE --lora ADAPTER, or convert ADAPTER --merge"

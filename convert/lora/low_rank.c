@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "convert/containers/box.h"
+#include "core/tensors/box.h"
 
 // A tile of `right` is decoded once for SUM_ROWS rows. The terms of each value are added in the
 // order of their rank, so that it does not depend on how the rows are cut.

@@ -5,9 +5,9 @@
 // Squares are summed in one order, so that no value depends on how the rows are cut.
 #include <math.h>
 
-#include "convert/containers/box.h"
 #include "convert/containers/dtype.h"
 #include "convert/lora/parts.h"
+#include "core/tensors/box.h"
 
 #define RUN_VALUES 4096
 #define PLANNED_VALUES ((int64_t)1 << 20)

@@ -2,13 +2,8 @@
 #pragma once
 
 #include "convert/containers/tensor_set.h"
+#include "convert/lora/settings.h"
 #include "core/support/json.h"
-
-enum lora_use {
-    LORA_MERGE,
-    // The sums will be taken apart again, so nothing else may change.
-    LORA_SEPARATE,
-};
 
 // Turns each adapted matrix into a low-rank sum, and puts the adapter's whole tensors in place of
 // the base's. Every tensor of the adapter is used, or it fails. `config` is the base's, or NULL.

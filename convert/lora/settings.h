@@ -8,6 +8,12 @@
 #define LORA_PATTERN_LIMIT 4096
 #define LORA_RANK_LIMIT 8192
 
+enum lora_use {
+    LORA_MERGE,
+    // The sums will be taken apart again, so nothing else may change.
+    LORA_SEPARATE,
+};
+
 // A number that regular expressions override for some modules.
 struct patterned_number {
     double fallback;

@@ -8,7 +8,7 @@
 //     interleaved   w0 of line 0, w0 of line 1 | w1 of line 0, w1 of line 1 | ...
 #pragma once
 
-#include "convert/containers/box.h"
+#include "core/tensors/box.h"
 #include "core/tensors/stored.h"
 
 #define TILE_ROWS 16

@@ -69,6 +69,55 @@ const struct stored *bytes_as_exponents(struct arena *arena, const struct stored
     return array_is(scales, DTYPE_U8) ? array_new(arena, *scales, &dtypes[DTYPE_E8M0]) : scales;
 }
 
+// ModelOpt keeps a cache's scale with the projection, and compressed-tensors with its parent.
+static const struct {
+    const char *projection;
+    const char *suffix;
+} caches[] = {{".k_proj", ".k_scale"}, {".v_proj", ".v_scale"}};
+
+static const struct stored *find_cache_scale(struct context *context, const struct layer *layer) {
+    for (size_t row = 0; row < COUNT_OF(caches); row++) {
+        if (!ends_with(layer->stem, caches[row].projection)) {
+            continue;
+        }
+        const struct stored *own = layer_peek(layer, caches[row].suffix);
+        return own != NULL ? own
+                           : tensor_set_get(layer->set, text_replace(context->arena, layer->stem,
+                                                                     caches[row].projection,
+                                                                     caches[row].suffix));
+    }
+    return NULL;
+}
+
+static bool has_one_scale_a_matrix(const struct packed *packed) {
+    return packed->elements != NULL && array_is(packed->elements, DTYPE_E4M3) &&
+           packed->zero_values == NULL && packed->group_columns >= packed->columns &&
+           packed->matrix_rows > 0 && packed->group_rows == packed->matrix_rows &&
+           stored_count(packed->scales) == packed->rows / packed->matrix_rows;
+}
+
+static bool read_companions(struct context *context, const struct layer *layer,
+                            struct packed *packed) {
+    struct companions *found = &packed->companions;
+    if (has_one_scale_a_matrix(packed)) {
+        const int64_t count = stored_count(packed->scales);
+        float *scales = arena_new(context->arena, float, count);
+        found->fp8_scales = scales;
+        if (!layer_read_numbers(context, packed->scales, count, scales)) {
+            return false;
+        }
+    } else if (packed->table == e2m1_values) {
+        found->settings = layer->settings;
+        found->has_input_scale = layer_peek(layer, ".input_scale") != NULL ||
+                                 layer_peek(layer, ".input_global_scale") != NULL;
+    } else {
+        return true;
+    }
+    const struct stored *cache = find_cache_scale(context, layer);
+    return cache == NULL || stored_count(cache) != 1 ||
+           layer_read_numbers(context, cache, 1, &found->cache_scale);
+}
+
 bool layer_finish(struct context *context, struct layer *layer, const char *suffix,
                   const struct stored *like, struct packed packed) {
     struct stored place = {
@@ -82,7 +131,7 @@ bool layer_finish(struct context *context, struct layer *layer, const char *suff
     }
     place.shape[place.rank - 1] = packed.columns;
     layer->weight =
-        companions_read(context, layer, &packed) ? packed_new(context, place, packed) : NULL;
+        read_companions(context, layer, &packed) ? packed_new(context, place, packed) : NULL;
     return layer->weight != NULL;
 }
 

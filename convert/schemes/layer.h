@@ -3,7 +3,7 @@
 
 #include "convert/containers/dtype.h"
 #include "convert/containers/tensor_set.h"
-#include "convert/schemes/packed.h"
+#include "convert/schemes/packed_tensor.h"
 #include "core/support/json.h"
 
 #define LAYER_MAX_PARTS 8

@@ -6,13 +6,21 @@
 // subtraction, and FP8 elements for the codes.
 #pragma once
 
-#include "convert/schemes/companions.h"
 #include "convert/schemes/fields.h"
+#include "core/support/json.h"
 
 // The most groups that a row may have if its columns are assigned to them one by one.
 #define SCATTERED_GROUP_LIMIT TILE_COLUMNS
 
 extern const float e2m1_values[16];
+
+// What a checkpoint says of a layer beside its weights, as far as llama.cpp can use it.
+struct companions {
+    const float *fp8_scales; // one for each matrix of E4M3 weights; NULL if there are more
+    float cache_scale;       // of the keys or values that the layer makes; 0 if there is none
+    bool has_input_scale;
+    const cJSON *settings;
+};
 
 struct packed {
     int64_t rows; // of all matrices; need not be those of the tensor
@@ -45,17 +53,14 @@ struct packed {
     int highest_zero;
 };
 
-// Checks that the parts agree in size, and finds the GGUF type that holds the values exactly, for
-// which it may read the scales and zeros. `place` gives the name and the shape.
-struct stored *packed_new(struct context *context, struct stored place, struct packed packed);
+// Which row of `scales` serves a row of the matrix.
+int64_t packed_group_row(const struct packed *packed, int64_t row);
 
-// NULL if `packed_new` did not make the tensor.
-const struct packed *packed_of(const struct stored *stored);
-
-// Reads act-order's table into `packed`, unless it puts the columns in groups of equal size, in
-// order. `columns` and `groups` are set.
-bool packed_read_groups(struct context *context, const struct stored *indices,
-                        struct packed *packed);
+// The `needs` and `decode` of a stored tensor whose `details` are a `struct packed`.
+void packed_needs(const struct stored *stored, int64_t first, int64_t count,
+                  struct span_list *list);
+void packed_decode(const struct stored *stored, const struct fetched *fetched, int64_t first,
+                   int64_t count, float *values);
 
 // The scales and zeros of some groups of one row.
 struct row_groups {

@@ -4,9 +4,9 @@
 #include <strings.h>
 
 #include "convert/containers/derived.h"
-#include "convert/containers/each.h"
 #include "convert/containers/rearranged.h"
 #include "convert/schemes/layer.h"
+#include "core/support/each.h"
 
 #define MOST_ANCHORS 4
 

@@ -1,7 +1,9 @@
 #include "convert/schemes/tensor_scales.h"
 
+#include <string.h>
+
 #include "convert/containers/rearranged.h"
-#include "convert/schemes/packed.h"
+#include "convert/schemes/packed_tensor.h"
 #include "convert/schemes/scale_support.h"
 #include "core/stream/gather.h"
 #include "quantize/roles.h"
@@ -166,6 +168,22 @@ static bool add_cache_scales(struct context *context, struct model *model,
            add_numbers(context, model, "blk.0.attn_k.k_scale", &one, 1);
 }
 
+// Whether NVFP4 weights of this name were made to run on activations of 4 bits.
+static bool allows_4_bit_inputs(struct arena *arena, const struct companions *companions,
+                                const char *name) {
+    // ModelOpt names the algorithm for the model, or for the nearest module around the weights.
+    const cJSON *modules = json_get(companions->settings, "quantized_layers");
+    const cJSON *nearest = NULL;
+    char *path = arena_string(arena, name);
+    for (char *dot = strrchr(path, '.'); nearest == NULL && dot != NULL; dot = strrchr(path, '.')) {
+        *dot = '\0';
+        nearest = json_get(modules, path);
+    }
+    const char *algorithm =
+        json_get_string(nearest != NULL ? nearest : companions->settings, "quant_algo");
+    return companions->has_input_scale && !equals(algorithm, "W4A16_NVFP4");
+}
+
 // Some GPUs round the inputs of NVFP4 matrices to 4 bits, unless these keys forbid it.
 static void list_wide_inputs(struct arena *arena, struct model *model) {
     struct text *names = NULL;
@@ -174,8 +192,7 @@ static void list_wide_inputs(struct arena *arena, struct model *model) {
         const struct tensor *tensor = &model->tensors[index];
         const struct view *view = &tensor->pieces[0].view;
         if (tensor->type->id == TYPE_NVFP4 && packed_in(view) != NULL &&
-            !companions_allow_4_bit_inputs(arena, &packed_in(view)->companions,
-                                           view->stored->name)) {
+            !allows_4_bit_inputs(arena, &packed_in(view)->companions, view->stored->name)) {
             *arena_push(arena, names, count) = text_of(tensor->name);
         }
     }

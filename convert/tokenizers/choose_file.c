@@ -128,3 +128,24 @@ bool vocabulary_read(struct context *context, const struct tokenizer_files *file
                 "tokenizer, with --tokenizer FOLDER or --tokenizer ORG/REPO",
                 folder->name);
 }
+
+struct places places_of(struct folder *model, struct folder *adapter, struct folder *chosen) {
+    const bool replaces = vocabulary_is_in(model) || (adapter != NULL && vocabulary_is_in(adapter));
+    struct folder *const in_order[] = {replaces ? chosen : NULL, adapter, model,
+                                       replaces ? NULL : chosen};
+    struct places places = {0};
+    for (size_t index = 0; index < COUNT_OF(in_order); index++) {
+        struct folder *folder = in_order[index];
+        if (folder == NULL) {
+            continue;
+        }
+        places.folders[places.count++] = folder;
+        if (places.vocabulary == NULL && vocabulary_is_in(folder)) {
+            places.vocabulary = folder;
+        }
+    }
+    if (places.vocabulary == NULL) {
+        places.vocabulary = chosen != NULL ? chosen : model;
+    }
+    return places;
+}

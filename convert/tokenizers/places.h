@@ -14,9 +14,5 @@ struct places {
     struct folder *vocabulary;
 };
 
-// The adapter comes before the model. The folder that the user chose replaces their tokenizer; or,
-// if they have no vocabulary, supplies only what they lack. `adapter` and `chosen` may be NULL.
-struct places places_of(struct folder *model, struct folder *adapter, struct folder *chosen);
-
 // `places->vocabulary` if none has the file.
 struct folder *place_with(const struct places *places, const char *file);

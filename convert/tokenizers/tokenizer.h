@@ -1,22 +1,8 @@
 // A checkpoint's tokenizer, special tokens and chat templates as tokenizer.* keys.
 #pragma once
 
-#include "core/sources/bytes.h"
-#include "core/support/json.h"
+#include "convert/tokenizers/request.h"
 #include "core/tensors/metadata.h"
-
-struct tokenizer_request {
-    struct folder *folder;     // the model's
-    struct folder *adapter;    // its files come before the model's; or NULL
-    struct folder *chosen;     // the user's tokenizer, or NULL; see places.h
-    const cJSON *config;       // the whole of config.json, or NULL
-    const cJSON *text_config;  // the language model's part of it, or the same
-    const char *architecture;  // the GGUF name, for what the runtime does by architecture
-    int64_t vocabulary_size;   // rows of the embedding; the vocabulary is padded or cut to it
-    const char *pre_tokenizer; // the user's override, or NULL
-    bool generates_text;       // a decoder with a head, and neither an embedder nor a classifier
-    bool accepts_differences;  // see convert/differences.h
-};
 
 // The kind of tokenizer comes from the files' structure. A `vocabulary_size` of 0 takes the
 // tokenizer's own. Architectures with "bert" in their name also get token_type_count.

@@ -3,7 +3,8 @@
 
 #include "convert/tokenizers/classes.h"
 #include "convert/tokenizers/places.h"
-#include "convert/tokenizers/tokenizer.h"
+#include "convert/tokenizers/request.h"
+#include "core/tensors/metadata.h"
 
 #define MOST_TOKENS 4194304
 #define MOST_MERGES 8388608

@@ -5,8 +5,9 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "core/support/path.h"
 #include "remote/check/hashers.h"
-#include "remote/check/receipt.h"
+#include "remote/check/receipt_writer.h"
 #include "remote/check/segments.h"
 
 // A file is hashed whole once one block in this many has been read.
@@ -78,7 +79,7 @@ struct source_check *source_check_begin(struct context *context, const struct mo
             add_file(check, file, &key);
         }
     }
-    const char *path = arena_format(arena, "%s.ledger", options.path);
+    const char *path = arena_format(arena, "%s" LEDGER_ENDING, options.path);
     if (check->count > 0 &&
         (!(check->ledger = ledger_open(context, path, key)) || !move_to_ledger(check))) {
         source_check_end(check, !context->error->spoils_work, &(struct error){0});

@@ -1,17 +1,11 @@
 #include "remote/check/receipt.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "core/support/json.h"
-#include "remote/check/blocks.h"
 #include "remote/check/check.h"
+#include "remote/check/receipt_writer.h"
 #include "remote/remote.h"
-
-#define RECEIPT_VERSION 1
 
 struct receipt {
     const char *path;
@@ -26,50 +20,6 @@ struct closing {
     struct model sources; // all that the receipts name
     struct map source_index;
 };
-
-const char *receipt_path(struct arena *arena, const char *part_path) {
-    return arena_format(arena, "%s.receipt", part_path);
-}
-
-static const char *summary_text(struct arena *arena, const struct checked_file *file,
-                                struct blocks blocks) {
-    return arena_format(arena, "%016" PRIx64, checked_summary(file, blocks));
-}
-
-static void add_runs(struct arena *arena, const struct checked_file *file, cJSON *runs) {
-    for (struct blocks run = checked_next_recorded(file, 0, file->block_count); run.first < run.end;
-         run = checked_next_recorded(file, run.end, file->block_count)) {
-        cJSON *item = cJSON_CreateArray();
-        cJSON_AddItemToArray(item, json_new_integer((int64_t)run.first));
-        cJSON_AddItemToArray(item, json_new_integer((int64_t)run.end));
-        cJSON_AddItemToArray(item, cJSON_CreateString(summary_text(arena, file, run)));
-        cJSON_AddItemToArray(runs, item);
-    }
-}
-
-bool receipt_write(struct context *context, const char *part_path,
-                   struct checked_file *const *files, size_t count) {
-    struct arena *arena = context->arena;
-    cJSON *receipt = json_new_object(arena);
-    json_add_integer(receipt, "version", RECEIPT_VERSION);
-    cJSON *list = cJSON_AddArrayToObject(receipt, "files");
-    for (size_t i = 0; i < count; i++) {
-        cJSON *item = json_add_object(list);
-        json_add_text(arena, item, "name", files[i]->pinned_name);
-        add_runs(arena, files[i], cJSON_AddArrayToObject(item, "runs"));
-    }
-    const char *path = receipt_path(arena, part_path);
-    unlink(path);
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    FILE *out = descriptor < 0 ? NULL : fdopen(descriptor, "w");
-    bool ok = out && fputs(json_print(arena, receipt), out) >= 0 && fflush(out) == 0 &&
-              fsync(fileno(out)) == 0;
-    ok = ok || fail_errno(context->error, "%s: cannot write", path);
-    if (out) {
-        fclose(out);
-    }
-    return ok;
-}
 
 static bool fail_unreadable(struct context *context, const struct receipt *receipt) {
     return fail(context->error, FAULT_INPUT, "%s: is not a part's receipt; make %s again",
@@ -138,7 +88,7 @@ static bool run_holds(struct arena *arena, const struct checked_file *file, cons
            json_integer(cJSON_GetArrayItem(run, 1), &end) && first >= 0 && first < end &&
            (uint64_t)end <= file->block_count &&
            equals(cJSON_GetStringValue(cJSON_GetArrayItem(run, 2)),
-                  summary_text(arena, file, (struct blocks){first, end}));
+                  receipt_checksum(arena, file, (struct blocks){first, end}));
 }
 
 static bool receipt_holds(struct arena *arena, const struct closing *closing,

@@ -8,12 +8,5 @@
 
 #include "core/tensors/model.h"
 
-struct checked_file;
-
-const char *receipt_path(struct arena *arena, const char *part_path);
-
-bool receipt_write(struct context *context, const char *part_path,
-                   struct checked_file *const *files, size_t count);
-
 // Checks the receipts that lie beside the files of a set, if any do, and removes those that hold.
 bool receipts_check(struct context *context, const struct model *set);

@@ -9,6 +9,7 @@
 
 #include "convert/card/card.h"
 #include "convert/tokenizers/pre_tokenizers.h"
+#include "convert/tokenizers/tokenizer.h"
 #include "gguf/layout.h"
 
 static void print_note(void *user, enum note_level level, const char *message) {

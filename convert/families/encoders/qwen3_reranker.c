@@ -5,7 +5,7 @@
 
 #include "convert/families/engine/expression.h"
 #include "convert/families/parts/parts.h"
-#include "convert/tokenizers/places.h"
+#include "convert/tokenizers/choose_file.h"
 
 extern const struct family qwen3_family, qwen3_vl_family;
 

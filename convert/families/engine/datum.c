@@ -17,7 +17,7 @@ struct datum datum_string(const char *string) {
     return (struct datum){.kind = string != NULL ? DATUM_STRING : DATUM_NULL, .string = string};
 }
 
-struct datum datum_tensor(const struct draft *tensor) {
+struct datum datum_tensor(const struct lazy_tensor *tensor) {
     return (struct datum){.kind = tensor != NULL ? DATUM_TENSOR : DATUM_NULL, .tensor = tensor};
 }
 

@@ -6,7 +6,7 @@
 // The most layers, experts, or items of any other list that an expression walks.
 #define LIST_LIMIT 4096
 
-struct draft;
+struct lazy_tensor;
 
 // Zeroed, it is null. True and false are the numbers 1 and 0.
 struct datum {
@@ -24,7 +24,7 @@ struct datum {
     const cJSON *json;         // an object, a list without `items`, or a config's bool
     const struct datum *items; // of a list
     size_t count;
-    const struct draft *tensor;
+    const struct lazy_tensor *tensor;
 };
 
 #define NULL_DATUM ((struct datum){0})
@@ -34,7 +34,7 @@ struct datum datum_integer(int64_t integer);
 // Each of these is null for NULL.
 struct datum datum_string(const char *string);
 struct datum datum_json(const cJSON *json);
-struct datum datum_tensor(const struct draft *tensor);
+struct datum datum_tensor(const struct lazy_tensor *tensor);
 // Keeps a pointer to the items.
 struct datum datum_list(const struct datum *items, size_t count);
 

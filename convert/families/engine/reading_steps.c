@@ -3,25 +3,25 @@
 #include <string.h>
 
 #include "convert/containers/dtype.h"
-#include "convert/families/engine/draft.h"
 #include "convert/families/engine/functions.h"
+#include "convert/families/engine/lazy_tensor.h"
 #include "convert/families/engine/sources.h"
 
 // The most values that these steps hold in memory for one tensor.
 #define HELD_LIMIT ((int64_t)1 << 22)
 
-static int64_t count_of(const struct draft *draft) {
-    return shape_count(&draft->shape, 0, draft->shape.rank);
+static int64_t count_of(const struct lazy_tensor *tensor) {
+    return shape_count(&tensor->shape, 0, tensor->shape.rank);
 }
 
 // NULL, with `trouble` set, if they are too many or cannot be read.
-static float *values_of(struct scope *scope, const struct draft *draft, int64_t limit) {
-    if (count_of(draft) > limit) {
+static float *values_of(struct scope *scope, const struct lazy_tensor *tensor, int64_t limit) {
+    if (count_of(tensor) > limit) {
         scope_fail(scope, "the shape %s has more than the %" PRId64 " values that its role allows",
-                   shape_as_text(scope->context->arena, &draft->shape), limit);
+                   shape_as_text(scope->context->arena, &tensor->shape), limit);
         return NULL;
     }
-    float *values = draft_read(scope->context, draft);
+    float *values = lazy_read(scope->context, tensor);
     if (values == NULL) {
         scope_fail_to_read(scope);
     }
@@ -42,8 +42,9 @@ static struct datum step_values(struct scope *scope, const struct arguments *arg
     return datum_list(items, count);
 }
 
-static struct datum combined(struct scope *scope, const struct draft *right, bool multiplies) {
-    const struct draft *left = scope->subject.tensor;
+static struct datum combined(struct scope *scope, const struct lazy_tensor *right,
+                             bool multiplies) {
+    const struct lazy_tensor *left = scope->subject.tensor;
     if (count_of(left) != count_of(right)) {
         return scope_fail(scope, "the tensors to be combined differ in size");
     }
@@ -58,7 +59,7 @@ static struct datum combined(struct scope *scope, const struct draft *right, boo
     }
     struct arena *arena = scope->context->arena;
     return datum_tensor(
-        draft_reshape(arena, draft_of_values(arena, results, count_of(left)), left->shape));
+        lazy_reshape(arena, lazy_of_values(arena, results, count_of(left)), left->shape));
 }
 
 static struct datum step_times(struct scope *scope, const struct arguments *arguments) {
@@ -143,7 +144,7 @@ static struct datum checked_indices(struct scope *scope, const struct arguments 
                                     type_bytes(held->type, count));
     held->offset = 0;
     held->details = NULL;
-    return datum_tensor(draft_of_view(arena, view_of(held)));
+    return datum_tensor(lazy_of_view(arena, view_of(held)));
 }
 
 static struct datum step_indices(struct scope *scope, const struct arguments *arguments) {

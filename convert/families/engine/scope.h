@@ -1,9 +1,10 @@
 // What expressions can see, and what went wrong with them.
 #pragma once
 
-#include "convert/convert.h"
 #include "convert/families/engine/datum.h"
 #include "convert/families/engine/rules.h"
+#include "convert/options.h"
+#include "core/tensors/model.h"
 
 // Beyond this many problems, no more are looked for.
 #define PROBLEM_LIMIT 100000

@@ -2,7 +2,7 @@
 // fills them, and checking looks for them.
 #pragma once
 
-#include "convert/families/engine/draft.h"
+#include "convert/families/engine/lazy_tensor.h"
 #include "convert/families/engine/scope.h"
 
 struct slot {

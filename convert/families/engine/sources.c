@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "convert/families/engine/draft.h"
 #include "convert/families/engine/expression.h"
+#include "convert/families/engine/lazy_tensor.h"
 
 // Wrappers come in any order, so the renames are tried again until the name stays the same.
 #define RENAME_ROUNDS 8
@@ -119,7 +119,7 @@ struct datum sources_take(struct scope *scope, struct arena *arena, struct sourc
         return scope_fail(scope, "it holds integers, and nothing says how they are scaled");
     }
     struct view view = view_of(stored);
-    return datum_tensor(draft_of_view(arena, view.rank > 0 ? view : view_simplify(view)));
+    return datum_tensor(lazy_of_view(arena, view.rank > 0 ? view : view_simplify(view)));
 }
 
 static void report_leftover(struct scope *scope, const struct source *source) {

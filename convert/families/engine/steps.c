@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "convert/families/engine/draft.h"
 #include "convert/families/engine/functions.h"
+#include "convert/families/engine/lazy_tensor.h"
 #include "convert/families/engine/sources.h"
 
 #define MADE_LIMIT ((int64_t)1 << 40)
@@ -25,7 +25,7 @@ static int64_t size_along(const struct scope *scope, int64_t axis) {
 }
 
 static struct datum reshaped(struct scope *scope, struct shape shape) {
-    return datum_tensor(draft_reshape(scope->context->arena, scope->subject.tensor, shape));
+    return datum_tensor(lazy_reshape(scope->context->arena, scope->subject.tensor, shape));
 }
 
 static bool shape_from(struct scope *scope, const struct arguments *arguments,
@@ -64,8 +64,9 @@ static struct datum step_zeros(struct scope *scope, const struct arguments *argu
         return NULL_DATUM;
     }
     struct arena *arena = scope->context->arena;
-    struct draft *zeros = draft_of_view(arena, view_of_zeros(shape_count(&shape, 0, shape.rank)));
-    return datum_tensor(draft_reshape(arena, zeros, shape));
+    struct lazy_tensor *zeros =
+        lazy_of_view(arena, view_of_zeros(shape_count(&shape, 0, shape.rank)));
+    return datum_tensor(lazy_reshape(arena, zeros, shape));
 }
 
 static struct datum step_tensor(struct scope *scope, const struct arguments *arguments) {
@@ -81,7 +82,7 @@ static struct datum step_tensor(struct scope *scope, const struct arguments *arg
         return scope_fail(scope, "the config gives %s where a list of numbers belongs",
                           datum_text(scope->context->arena, list));
     }
-    return datum_tensor(draft_of_values(scope->context->arena, values, (int64_t)list.count));
+    return datum_tensor(lazy_of_values(scope->context->arena, values, (int64_t)list.count));
 }
 
 static struct datum step_reshape(struct scope *scope, const struct arguments *arguments) {
@@ -135,16 +136,16 @@ static struct datum step_merge(struct scope *scope, const struct arguments *argu
 }
 
 static struct datum swapped(struct scope *scope, int64_t axis_a, int64_t axis_b) {
-    const struct draft *draft = scope->subject.tensor;
+    const struct lazy_tensor *tensor = scope->subject.tensor;
     if (size_along(scope, axis_a) == 0 || size_along(scope, axis_b) == 0) {
         return misfit(scope, "have an axis", axis_a > axis_b ? axis_a : axis_b);
     }
-    if (!draft_is_strided(draft)) {
+    if (!lazy_is_strided(tensor)) {
         return scope_fail(scope, "a family's table swaps axes after joining or merging them");
     }
-    struct view view = view_swap(draft->pieces[0].view, (int)axis_a, (int)axis_b);
-    struct draft *result = draft_of_view(scope->context->arena, view);
-    result->pieces[0].adjustment = draft->pieces[0].adjustment;
+    struct view view = view_swap(tensor->pieces[0].view, (int)axis_a, (int)axis_b);
+    struct lazy_tensor *result = lazy_of_view(scope->context->arena, view);
+    result->pieces[0].adjustment = tensor->pieces[0].adjustment;
     return datum_tensor(result);
 }
 
@@ -163,7 +164,7 @@ static struct datum sliced(struct scope *scope, int64_t axis, int64_t first, int
         return misfit(scope, "have an axis that reaches", first + count);
     }
     return datum_tensor(
-        draft_slice(scope->context->arena, scope->subject.tensor, (int)axis, first, count));
+        lazy_slice(scope->context->arena, scope->subject.tensor, (int)axis, first, count));
 }
 
 static struct datum step_slice(struct scope *scope, const struct arguments *arguments) {
@@ -188,17 +189,17 @@ static struct datum step_part(struct scope *scope, const struct arguments *argum
 }
 
 static struct datum joined(struct scope *scope, int64_t axis, struct datum list) {
-    const struct draft **drafts =
-        arena_new(scope->context->arena, const struct draft *, list.count);
+    const struct lazy_tensor **tensors =
+        arena_new(scope->context->arena, const struct lazy_tensor *, list.count);
     for (size_t index = 0; index < list.count; index++) {
-        drafts[index] = datum_item(list, (int64_t)index).tensor;
-        if (drafts[index] == NULL) {
+        tensors[index] = datum_item(list, (int64_t)index).tensor;
+        if (tensors[index] == NULL) {
             return NULL_DATUM;
         }
     }
-    const struct draft *result = NULL;
-    if (list.count > 0 && axis >= 0 && axis < drafts[0]->shape.rank) {
-        result = draft_join(scope->context->arena, drafts, list.count, (int)axis);
+    const struct lazy_tensor *result = NULL;
+    if (list.count > 0 && axis >= 0 && axis < tensors[0]->shape.rank) {
+        result = lazy_join(scope->context->arena, tensors, list.count, (int)axis);
     }
     return result != NULL ? datum_tensor(result)
                           : scope_fail(scope, "the tensors to be joined differ in shape");
@@ -213,61 +214,61 @@ static struct datum step_join_all(struct scope *scope, const struct arguments *a
 }
 
 static struct datum step_pad(struct scope *scope, const struct arguments *arguments) {
-    const struct draft *draft = scope->subject.tensor;
+    const struct lazy_tensor *tensor = scope->subject.tensor;
     int64_t rows = size_along(scope, 0);
     int64_t added = whole(arguments, 0) - rows;
     if (rows == 0 || added < 0 || added > rows) {
         return misfit(scope, "pad to", whole(arguments, 0));
     }
     struct arena *arena = scope->context->arena;
-    struct draft *padded = draft_new(arena, draft->shape);
-    int64_t row_size = shape_count(&draft->shape, 1, draft->shape.rank);
+    struct lazy_tensor *padded = lazy_new(arena, tensor->shape);
+    int64_t row_size = shape_count(&tensor->shape, 1, tensor->shape.rank);
     padded->shape.size[0] += added;
-    draft_append(arena, padded, draft, 0, rows * row_size);
-    draft_append(arena, padded, draft_of_view(arena, view_of_zeros(rows * row_size)), 0,
-                 added * row_size);
+    lazy_append(arena, padded, tensor, 0, rows * row_size);
+    lazy_append(arena, padded, lazy_of_view(arena, view_of_zeros(rows * row_size)), 0,
+                added * row_size);
     return datum_tensor(padded);
 }
 
 // transformers rotates each value with the one half a head away; ggml's plain rope rotates
 // neighbours. So the two halves of each head's rotated rows are interleaved.
 static struct datum step_rotary(struct scope *scope, const struct arguments *arguments) {
-    const struct draft *draft = scope->subject.tensor;
+    const struct lazy_tensor *tensor = scope->subject.tensor;
     int64_t heads = whole(arguments, 0);
     int64_t head_size = heads > 0 ? size_along(scope, 0) / heads : 0;
     int64_t rotated = arguments->count > 1 ? whole(arguments, 1) : head_size;
     int64_t first = whole(arguments, 2);
     if (head_size * heads != size_along(scope, 0) || rotated < 2 || rotated % 2 != 0 || first < 0 ||
-        first + rotated > head_size || draft->shape.rank > 2 || !draft_is_strided(draft)) {
+        first + rotated > head_size || tensor->shape.rank > 2 || !lazy_is_strided(tensor)) {
         return misfit(scope, "have a head count of", heads);
     }
     struct arena *arena = scope->context->arena;
-    struct view by_head = view_split(draft->pieces[0].view, 0, heads);
+    struct view by_head = view_split(tensor->pieces[0].view, 0, heads);
     struct view halves = view_split(view_slice(by_head, 1, first, rotated), 1, 2);
-    struct draft *pairs = draft_of_view(arena, view_swap(halves, 1, 2));
-    pairs->pieces[0].adjustment = draft->pieces[0].adjustment;
+    struct lazy_tensor *pairs = lazy_of_view(arena, view_swap(halves, 1, 2));
+    pairs->pieces[0].adjustment = tensor->pieces[0].adjustment;
     if (rotated == head_size) {
-        return datum_tensor(draft_reshape(arena, pairs, draft->shape));
+        return datum_tensor(lazy_reshape(arena, pairs, tensor->shape));
     }
-    struct draft *result = draft_new(arena, draft->shape);
-    int64_t row = shape_count(&draft->shape, 1, draft->shape.rank);
+    struct lazy_tensor *result = lazy_new(arena, tensor->shape);
+    int64_t row = shape_count(&tensor->shape, 1, tensor->shape.rank);
     for (int64_t head = 0; head < heads; head++) {
-        draft_append(arena, result, draft, head * head_size * row, first * row);
-        draft_append(arena, result, pairs, head * rotated * row, rotated * row);
-        draft_append(arena, result, draft, (head * head_size + first + rotated) * row,
-                     (head_size - first - rotated) * row);
+        lazy_append(arena, result, tensor, head * head_size * row, first * row);
+        lazy_append(arena, result, pairs, head * rotated * row, rotated * row);
+        lazy_append(arena, result, tensor, (head * head_size + first + rotated) * row,
+                    (head_size - first - rotated) * row);
     }
     return datum_tensor(result);
 }
 
 static struct datum adjusted(struct scope *scope, struct adjustment adjustment) {
-    const struct draft *draft = scope->subject.tensor;
-    struct draft *result = draft_new(scope->context->arena, draft->shape);
-    result->pieces =
-        arena_copy(scope->context->arena, draft->pieces, draft->piece_count * sizeof(struct piece));
-    result->piece_count = draft->piece_count;
-    for (size_t index = 0; index < draft->piece_count; index++) {
-        if (draft->pieces[index].adjustment.kind != ADJUST_NONE) {
+    const struct lazy_tensor *tensor = scope->subject.tensor;
+    struct lazy_tensor *result = lazy_new(scope->context->arena, tensor->shape);
+    result->pieces = arena_copy(scope->context->arena, tensor->pieces,
+                                tensor->piece_count * sizeof(struct piece));
+    result->piece_count = tensor->piece_count;
+    for (size_t index = 0; index < tensor->piece_count; index++) {
+        if (tensor->pieces[index].adjustment.kind != ADJUST_NONE) {
             return scope_fail(scope, "a family's table changes the same values twice");
         }
         result->pieces[index].adjustment = adjustment;

@@ -13,8 +13,9 @@
 struct builder {
     struct scope *scope;
     struct model *model;
-    const struct draft *held_gate; // the experts' gate, until it is fused with their up matrix
-    int64_t first_layer;           // earlier layers are checked, but left out
+    const struct lazy_tensor
+        *held_gate;      // the experts' gate, until it is fused with their up matrix
+    int64_t first_layer; // earlier layers are checked, but left out
 };
 
 static bool is_stacked(const struct tensor_rule *rule) {
@@ -30,9 +31,10 @@ static void report_shape(struct scope *scope, const struct tensor_rule *rule, co
 }
 
 // One source, or none, through the rule's steps. NULL, with a problem added, if that fails. The
-// draft of a source that takes no steps is put in `arena`.
-static const struct draft *make_one(struct scope *scope, struct arena *arena,
-                                    const struct tensor_rule *rule, const struct shape *expected) {
+// tensor of a source that takes no steps is put in `arena`.
+static const struct lazy_tensor *make_one(struct scope *scope, struct arena *arena,
+                                          const struct tensor_rule *rule,
+                                          const struct shape *expected) {
     const char *name = rule->source == NULL ? slot_name(scope, rule, scope->is_bias) : NULL;
     struct datum value = NULL_DATUM;
     scope_reset(scope);
@@ -62,8 +64,8 @@ static const struct draft *make_one(struct scope *scope, struct arena *arena,
     return value.tensor;
 }
 
-static const struct draft *make_stack(struct scope *scope, const struct tensor_rule *rule,
-                                      struct shape expected) {
+static const struct lazy_tensor *make_stack(struct scope *scope, const struct tensor_rule *rule,
+                                            struct shape expected) {
     struct arena *arena = scope->context->arena;
     int64_t count = evaluate_count(scope, rule->stack != NULL ? rule->stack : "experts");
     if (count == 0) {
@@ -73,15 +75,16 @@ static const struct draft *make_stack(struct scope *scope, const struct tensor_r
     }
     memmove(expected.size, expected.size + 1, (size_t)--expected.rank * sizeof expected.size[0]);
     struct arena *scratch = arena_create_scratch(arena);
-    const struct draft **drafts = arena_new(scratch, const struct draft *, (size_t)count);
+    const struct lazy_tensor **tensors =
+        arena_new(scratch, const struct lazy_tensor *, (size_t)count);
     bool has_all = true;
     for (int64_t index = 0; index < count; index++) {
         scope->index = index;
-        drafts[index] = make_one(scope, scratch, rule, &expected);
-        has_all = has_all && drafts[index] != NULL;
+        tensors[index] = make_one(scope, scratch, rule, &expected);
+        has_all = has_all && tensors[index] != NULL;
     }
     scope->index = 0;
-    const struct draft *stack = has_all ? draft_stack(arena, drafts, (size_t)count) : NULL;
+    const struct lazy_tensor *stack = has_all ? lazy_stack(arena, tensors, (size_t)count) : NULL;
     arena_destroy(scratch);
     if (has_all && stack == NULL) {
         scope_add_problem(scope, "the parts of %s differ in shape",
@@ -107,31 +110,31 @@ static void choose_type(struct tensor *tensor, const struct tensor_rule *rule) {
 }
 
 static void add_tensor(struct builder *builder, const struct tensor_rule *rule, const char *name,
-                       const struct draft *draft) {
+                       const struct lazy_tensor *lazy) {
     struct scope *scope = builder->scope;
     struct arena *arena = scope->context->arena;
     if (scope->layer >= 0 && scope->layer < builder->first_layer) {
         return;
     }
     if (scope->options->fuse_experts && ends_with(name, EXPERT_GATE)) {
-        builder->held_gate = draft;
+        builder->held_gate = lazy;
         return;
     }
     if (builder->held_gate != NULL && ends_with(name, EXPERT_UP)) {
         name = text_replace(arena, name, EXPERT_UP, "ffn_gate_up_exps.weight");
-        draft = draft_join(arena, (const struct draft *[]){builder->held_gate, draft}, 2, 1);
+        lazy = lazy_join(arena, (const struct lazy_tensor *[]){builder->held_gate, lazy}, 2, 1);
         builder->held_gate = NULL;
     }
-    if (draft == NULL || draft->shape.rank > TENSOR_MAX_RANK) {
+    if (lazy == NULL || lazy->shape.rank > TENSOR_MAX_RANK) {
         scope_add_problem(scope, "%s cannot be given a shape that GGUF allows", name);
         return;
     }
     struct tensor tensor = {.name = name,
-                            .rank = draft->shape.rank,
-                            .pieces = draft->pieces,
-                            .piece_count = draft->piece_count};
+                            .rank = lazy->shape.rank,
+                            .pieces = lazy->pieces,
+                            .piece_count = lazy->piece_count};
     for (int axis = 0; axis < tensor.rank; axis++) {
-        tensor.shape[axis] = draft->shape.size[tensor.rank - 1 - axis];
+        tensor.shape[axis] = lazy->shape.size[tensor.rank - 1 - axis];
     }
     choose_type(&tensor, rule);
     if (!model_add_tensor(scope->context, builder->model, tensor)) {
@@ -149,12 +152,12 @@ static void make_tensor(struct builder *builder, const struct tensor_rule *rule,
         return;
     }
     scope->is_bias = is_bias;
-    const struct draft *draft = is_stacked(rule)
-                                    ? make_stack(scope, rule, expected)
-                                    : make_one(scope, scope->context->arena, rule, &expected);
+    const struct lazy_tensor *tensor =
+        is_stacked(rule) ? make_stack(scope, rule, expected)
+                         : make_one(scope, scope->context->arena, rule, &expected);
     scope->is_bias = false;
-    if (draft != NULL) {
-        add_tensor(builder, rule, name, draft);
+    if (tensor != NULL) {
+        add_tensor(builder, rule, name, tensor);
     }
 }
 

@@ -1,7 +1,7 @@
 // Muse Glimmer with experts that work in a narrower space. A learned gate blends each sublayer's
 // output with its input; the runtime wants the two factors that follow from it.
-#include "convert/families/engine/draft.h"
 #include "convert/families/engine/expression.h"
+#include "convert/families/engine/lazy_tensor.h"
 #include "convert/families/parts/parts.h"
 #include <math.h>
 
@@ -9,8 +9,8 @@ extern const struct family muse_glimmer_family;
 
 // blend(temperature, whether the factor is the input's)
 static struct datum blend(struct scope *scope, const struct arguments *arguments) {
-    const struct draft *gate = scope->subject.tensor;
-    float *factors = draft_read(scope->context, gate);
+    const struct lazy_tensor *gate = scope->subject.tensor;
+    float *factors = lazy_read(scope->context, gate);
     if (factors == NULL) {
         return scope_fail_to_read(scope);
     }
@@ -21,7 +21,7 @@ static struct datum blend(struct scope *scope, const struct arguments *arguments
         float of_input = sqrtf(fmaxf((1 + of_output) / (1 + expf(logit)), 1e-3F));
         factors[index] = datum_is_true(arguments->at[1]) ? of_input : of_output;
     }
-    return datum_tensor(draft_of_values(scope->context->arena, factors, count));
+    return datum_tensor(lazy_of_values(scope->context->arena, factors, count));
 }
 
 static const struct definition defaults[] = {

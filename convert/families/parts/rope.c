@@ -2,8 +2,8 @@
 // one object for each kind of layer.
 #include <math.h>
 
-#include "convert/families/engine/draft.h"
 #include "convert/families/engine/expression.h"
+#include "convert/families/engine/lazy_tensor.h"
 #include "convert/families/parts/parts.h"
 
 // What Llama 3 divides each frequency by: 1 for short waves, `factor` for long ones, and a blend
@@ -31,7 +31,7 @@ static struct datum llama3_factors(struct scope *scope, const struct arguments *
             factors[pair] = 1 / ((1 - blend) / factor + blend);
         }
     }
-    return datum_tensor(draft_of_values(scope->context->arena, factors, size / 2));
+    return datum_tensor(lazy_of_values(scope->context->arena, factors, size / 2));
 }
 
 // The pair of values that turns so often within the original context. YaRN blends the pairs between

@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "convert/families/engine/draft.h"
 #include "convert/families/engine/expression.h"
+#include "convert/families/engine/lazy_tensor.h"
 #include "convert/families/projectors/clamped.h"
 #include "convert/families/projectors/towers.h"
 
@@ -23,7 +23,7 @@ static struct datum softplus(struct scope *scope, const struct arguments *argume
         double value = datum_item(list, (int64_t)index).number;
         values[index] = (float)(fmax(value, 0) + log1p(exp(-fabs(value))));
     }
-    return datum_tensor(draft_of_values(scope->context->arena, values, (int64_t)list.count));
+    return datum_tensor(lazy_of_values(scope->context->arena, values, (int64_t)list.count));
 }
 
 static const struct definition terms[] = {

@@ -1,5 +1,5 @@
-#include "convert/families/engine/draft.h"
 #include "convert/families/engine/expression.h"
+#include "convert/families/engine/lazy_tensor.h"
 #include "convert/families/projectors/towers.h"
 
 #define MOST_KERNEL_VALUES (1 << 24)
@@ -7,14 +7,14 @@
 // A patch spans two frames, which are alike in a still image. So the two halves of each row of the
 // kernel can be added.
 static struct datum sum_of_halves(struct scope *scope, const struct arguments *arguments) {
-    const struct draft *kernel = arguments->at[0].tensor;
+    const struct lazy_tensor *kernel = arguments->at[0].tensor;
     const int64_t count = shape_count(&kernel->shape, 0, kernel->shape.rank);
     if (kernel->shape.rank != 2 || kernel->shape.size[1] % 2 != 0 || count > MOST_KERNEL_VALUES) {
         return scope_fail(scope, "it is no kernel for two frames of at most %d values",
                           MOST_KERNEL_VALUES);
     }
     const int64_t half = kernel->shape.size[1] / 2;
-    const float *frames = draft_read(scope->context, kernel);
+    const float *frames = lazy_read(scope->context, kernel);
     if (frames == NULL) {
         return scope_fail_to_read(scope);
     }
@@ -23,7 +23,7 @@ static struct datum sum_of_halves(struct scope *scope, const struct arguments *a
         const float *first = frames + at / half * half + at;
         values[at] = first[0] + first[half];
     }
-    return datum_tensor(draft_of_values(scope->context->arena, values, count / 2));
+    return datum_tensor(lazy_of_values(scope->context->arena, values, count / 2));
 }
 
 static const struct definition terms[] = {

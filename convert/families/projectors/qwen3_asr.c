@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "convert/families/engine/draft.h"
 #include "convert/families/engine/expression.h"
+#include "convert/families/engine/lazy_tensor.h"
 #include "convert/families/projectors/towers.h"
 
 #define POSITIONS 1500
@@ -28,7 +28,7 @@ static struct datum sinusoids(struct scope *scope, const struct arguments *argum
             values[2 * half * position + half + index] = (float)cos(angle);
         }
     }
-    return datum_tensor(draft_of_values(scope->context->arena, values, 2 * half * POSITIONS));
+    return datum_tensor(lazy_of_values(scope->context->arena, values, 2 * half * POSITIONS));
 }
 
 static const struct definition terms[] = {

@@ -23,7 +23,7 @@ static const char *result_of(struct scope *scope, const char *expression) {
         return scope->trouble != NULL ? scope->trouble : datum_text(arena, datum);
     }
     const struct shape *shape = &datum.tensor->shape;
-    const float *values = draft_read(scope->context, datum.tensor);
+    const float *values = lazy_read(scope->context, datum.tensor);
     const char *text = shape_as_text(arena, shape);
     for (int64_t index = 0; index < shape_count(shape, 0, shape->rank); index++) {
         text = arena_format(arena, "%s %g", text, values[index]);

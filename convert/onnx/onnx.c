@@ -1,9 +1,9 @@
-#include "convert/containers/onnx.h"
+#include "convert/onnx/onnx.h"
 
 #include <string.h>
 
-#include "convert/containers/onnx_weights.h"
 #include "convert/containers/rearranged.h"
+#include "convert/onnx/onnx_weights.h"
 
 // Exporters fold constants into some families' weights, such as the 1 of Gemma's norms, so only
 // families that are known to be left alone are read.

@@ -5,15 +5,15 @@
 //     3 zero_points   U8, packed, each row padded to whole bytes; or floats [N, G]; optional
 //     4 g_idx         I32 [K], optional
 //     5 bias          [N], optional
-#include "convert/containers/onnx_weights.h"
+#include "convert/onnx/onnx_weights.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "convert/containers/each.h"
-#include "convert/containers/onnx_graph.h"
 #include "convert/containers/rearranged.h"
-#include "convert/schemes/packed.h"
+#include "convert/onnx/onnx_graph.h"
+#include "convert/schemes/packed_tensor.h"
+#include "core/support/each.h"
 
 #define ONNX_UINT4 21
 #define ONNX_INT4 22

@@ -6,7 +6,7 @@
 //     Attribute   1 name, 3 i
 //     Tensor      1 dims, 2 data_type, 4 float_data, 8 name, 9 raw_data, 13 external_data
 //     Entry       1 key, 2 value
-#include "convert/containers/onnx_graph.h"
+#include "convert/onnx/onnx_graph.h"
 
 #include <stdlib.h>
 

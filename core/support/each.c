@@ -1,4 +1,4 @@
-#include "convert/containers/each.h"
+#include "core/support/each.h"
 
 #include <pthread.h>
 
@@ -55,7 +55,7 @@ bool run_each(struct context *context, size_t count, bool is_remote, each_step *
         runner->work = &work;
         runner->context = (struct context){arena, &runner->error, context->listener};
         runner->failed_index = SIZE_MAX;
-        // If a thread cannot start, the others do its share.
+        // If a thread cannot start, the others do its steps.
         runner->has_thread =
             index > 0 && pthread_create(&runner->thread, NULL, run_steps, runner) == 0;
     }

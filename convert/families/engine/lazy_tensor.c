@@ -1,4 +1,4 @@
-#include "convert/families/engine/draft.h"
+#include "convert/families/engine/lazy_tensor.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -33,29 +33,29 @@ static struct shape shape_of_view(const struct view *view) {
     return shape;
 }
 
-struct draft *draft_new(struct arena *arena, struct shape shape) {
-    struct draft *draft = arena_new(arena, struct draft, 1);
-    draft->shape = shape;
-    return draft;
+struct lazy_tensor *lazy_new(struct arena *arena, struct shape shape) {
+    struct lazy_tensor *tensor = arena_new(arena, struct lazy_tensor, 1);
+    tensor->shape = shape;
+    return tensor;
 }
 
-static struct draft *draft_of_piece(struct arena *arena, struct piece piece) {
-    struct draft *draft = draft_new(arena, shape_of_view(&piece.view));
-    draft->pieces = arena_copy(arena, &piece, sizeof piece);
-    draft->piece_count = 1;
-    return draft;
+static struct lazy_tensor *lazy_of_piece(struct arena *arena, struct piece piece) {
+    struct lazy_tensor *tensor = lazy_new(arena, shape_of_view(&piece.view));
+    tensor->pieces = arena_copy(arena, &piece, sizeof piece);
+    tensor->piece_count = 1;
+    return tensor;
 }
 
-struct draft *draft_of_view(struct arena *arena, struct view view) {
-    return draft_of_piece(arena, (struct piece){.view = view});
+struct lazy_tensor *lazy_of_view(struct arena *arena, struct view view) {
+    return lazy_of_piece(arena, (struct piece){.view = view});
 }
 
-struct draft *draft_of_values(struct arena *arena, const float *values, int64_t count) {
-    return draft_of_view(arena, view_of_values(arena, values, count));
+struct lazy_tensor *lazy_of_values(struct arena *arena, const float *values, int64_t count) {
+    return lazy_of_view(arena, view_of_values(arena, values, count));
 }
 
-void draft_append(struct arena *arena, struct draft *draft, const struct draft *from, int64_t first,
-                  int64_t count) {
+void lazy_append(struct arena *arena, struct lazy_tensor *tensor, const struct lazy_tensor *from,
+                 int64_t first, int64_t count) {
     for (size_t index = 0; index < from->piece_count && count > 0; index++) {
         const struct piece *piece = &from->pieces[index];
         int64_t size = view_count(&piece->view);
@@ -67,7 +67,7 @@ void draft_append(struct arena *arena, struct draft *draft, const struct draft *
         struct view parts[VIEW_MAX_PARTS];
         size_t part_count = view_cut(piece->view, first, taken, parts);
         for (size_t part = 0; part < part_count; part++) {
-            *arena_push(arena, draft->pieces, draft->piece_count) =
+            *arena_push(arena, tensor->pieces, tensor->piece_count) =
                 (struct piece){parts[part], piece->adjustment};
         }
         first = 0;
@@ -75,12 +75,12 @@ void draft_append(struct arena *arena, struct draft *draft, const struct draft *
     }
 }
 
-bool draft_is_strided(const struct draft *draft) {
-    if (draft->piece_count != 1) {
+bool lazy_is_strided(const struct lazy_tensor *tensor) {
+    if (tensor->piece_count != 1) {
         return false;
     }
-    struct shape shape = shape_of_view(&draft->pieces[0].view);
-    return shape_equals(&shape, &draft->shape);
+    struct shape shape = shape_of_view(&tensor->pieces[0].view);
+    return shape_equals(&shape, &tensor->shape);
 }
 
 // Gives a view another shape, if each new axis lies within one of its runs.
@@ -101,75 +101,77 @@ static bool reshape_view(struct view *view, const struct shape *shape) {
     return true;
 }
 
-struct draft *draft_reshape(struct arena *arena, const struct draft *draft, struct shape shape) {
-    struct piece piece = draft->pieces[0];
-    if (draft->piece_count == 1 && reshape_view(&piece.view, &shape)) {
-        return draft_of_piece(arena, piece);
+struct lazy_tensor *lazy_reshape(struct arena *arena, const struct lazy_tensor *tensor,
+                                 struct shape shape) {
+    struct piece piece = tensor->pieces[0];
+    if (tensor->piece_count == 1 && reshape_view(&piece.view, &shape)) {
+        return lazy_of_piece(arena, piece);
     }
-    struct draft *reshaped = arena_copy(arena, draft, sizeof *draft);
+    struct lazy_tensor *reshaped = arena_copy(arena, tensor, sizeof *tensor);
     reshaped->shape = shape;
     return reshaped;
 }
 
-struct draft *draft_slice(struct arena *arena, const struct draft *draft, int axis, int64_t first,
-                          int64_t count) {
-    if (draft_is_strided(draft)) {
-        struct piece piece = draft->pieces[0];
+struct lazy_tensor *lazy_slice(struct arena *arena, const struct lazy_tensor *tensor, int axis,
+                               int64_t first, int64_t count) {
+    if (lazy_is_strided(tensor)) {
+        struct piece piece = tensor->pieces[0];
         piece.view = view_slice(piece.view, axis, first, count);
-        return draft_of_piece(arena, piece);
+        return lazy_of_piece(arena, piece);
     }
-    const struct shape *shape = &draft->shape;
-    struct draft *slice = draft_new(arena, *shape);
+    const struct shape *shape = &tensor->shape;
+    struct lazy_tensor *slice = lazy_new(arena, *shape);
     slice->shape.size[axis] = count;
     int64_t inner = shape_count(shape, axis + 1, shape->rank);
     for (int64_t outer = 0; outer < shape_count(shape, 0, axis); outer++) {
-        draft_append(arena, slice, draft, (outer * shape->size[axis] + first) * inner,
-                     count * inner);
+        lazy_append(arena, slice, tensor, (outer * shape->size[axis] + first) * inner,
+                    count * inner);
     }
     return slice;
 }
 
-struct draft *draft_join(struct arena *arena, const struct draft *const *drafts, size_t count,
-                         int axis) {
-    struct shape shape = drafts[0]->shape;
+struct lazy_tensor *lazy_join(struct arena *arena, const struct lazy_tensor *const *tensors,
+                              size_t count, int axis) {
+    struct shape shape = tensors[0]->shape;
     int64_t total = 0;
     for (size_t index = 0; index < count; index++) {
-        shape.size[axis] = drafts[index]->shape.size[axis];
-        if (!shape_equals(&shape, &drafts[index]->shape)) {
+        shape.size[axis] = tensors[index]->shape.size[axis];
+        if (!shape_equals(&shape, &tensors[index]->shape)) {
             return NULL;
         }
         total += shape.size[axis];
     }
     shape.size[axis] = total;
-    struct draft *joined = draft_new(arena, shape);
+    struct lazy_tensor *joined = lazy_new(arena, shape);
     for (int64_t outer = 0; outer < shape_count(&shape, 0, axis); outer++) {
         for (size_t index = 0; index < count; index++) {
-            int64_t run = shape_count(&drafts[index]->shape, axis, shape.rank);
-            draft_append(arena, joined, drafts[index], outer * run, run);
+            int64_t run = shape_count(&tensors[index]->shape, axis, shape.rank);
+            lazy_append(arena, joined, tensors[index], outer * run, run);
         }
     }
     return joined;
 }
 
-struct draft *draft_stack(struct arena *arena, const struct draft *const *drafts, size_t count) {
-    const struct shape *each = &drafts[0]->shape;
+struct lazy_tensor *lazy_stack(struct arena *arena, const struct lazy_tensor *const *tensors,
+                               size_t count) {
+    const struct shape *each = &tensors[0]->shape;
     if (each->rank == VIEW_MAX_RANK) {
         return NULL;
     }
     struct shape shape = {.rank = each->rank + 1, .size = {(int64_t)count}};
     memcpy(shape.size + 1, each->size, (size_t)each->rank * sizeof each->size[0]);
     for (size_t index = 0; index < count; index++) {
-        if (!shape_equals(each, &drafts[index]->shape)) {
+        if (!shape_equals(each, &tensors[index]->shape)) {
             return NULL;
         }
     }
     // The pieces grow elsewhere, so that only their last array is kept.
     struct arena *scratch = arena_create_scratch(arena);
-    struct draft grown = {0};
+    struct lazy_tensor grown = {0};
     for (size_t index = 0; index < count; index++) {
-        draft_append(scratch, &grown, drafts[index], 0, shape_count(each, 0, each->rank));
+        lazy_append(scratch, &grown, tensors[index], 0, shape_count(each, 0, each->rank));
     }
-    struct draft *stack = draft_new(arena, shape);
+    struct lazy_tensor *stack = lazy_new(arena, shape);
     stack->pieces = arena_copy(arena, grown.pieces, grown.piece_count * sizeof *grown.pieces);
     stack->piece_count = grown.piece_count;
     arena_destroy(scratch);
@@ -201,15 +203,15 @@ static bool read_piece(struct context *context, const struct piece *piece, float
     return ok;
 }
 
-float *draft_read(struct context *context, const struct draft *draft) {
-    int64_t count = shape_count(&draft->shape, 0, draft->shape.rank);
+float *lazy_read(struct context *context, const struct lazy_tensor *tensor) {
+    int64_t count = shape_count(&tensor->shape, 0, tensor->shape.rank);
     float *values = arena_new(context->arena, float, (size_t)count);
     float *next = values;
-    for (size_t index = 0; index < draft->piece_count; index++) {
-        if (!read_piece(context, &draft->pieces[index], next)) {
+    for (size_t index = 0; index < tensor->piece_count; index++) {
+        if (!read_piece(context, &tensor->pieces[index], next)) {
             return NULL;
         }
-        next += view_count(&draft->pieces[index].view);
+        next += view_count(&tensor->pieces[index].view);
     }
     return values;
 }
