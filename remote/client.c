@@ -10,7 +10,6 @@
 #include "core/support/clock.h"
 #include "core/support/numbers.h"
 #include "remote/connection.h"
-#include "remote/trust.h"
 
 #define REDIRECT_LIMIT 10
 // Each wait is twice the last, up to this many times the first.
@@ -25,7 +24,6 @@
 struct client {
     struct network_settings settings;
     const struct listener *listener;
-    struct trust trust;
     atomic_bool has_been_answered;
     pthread_mutex_t lock; // guards what follows
     struct connection *idle;
@@ -40,7 +38,6 @@ static void release_client(void *resource) {
         connection_destroy(connection);
     }
     pthread_mutex_destroy(&client->lock);
-    trust_release(&client->trust);
     curl_global_cleanup();
 }
 
@@ -59,7 +56,6 @@ struct client *client_of(struct context *context) {
         return NULL;
     }
     pthread_mutex_init(&client->lock, NULL);
-    trust_init(&client->trust);
     arena_defer(context->arena, release_client, client);
     return client;
 }
@@ -73,9 +69,6 @@ static enum outcome send_on_pool(struct client *client, const struct request *re
     connection = connection ? connection : connection_create(&client->settings);
     if (!connection) {
         return fail_as(OUTCOME_FAILED, error, FAULT_SYSTEM, "no memory or file for a connection");
-    }
-    if (url_is_https(response->url.text)) {
-        trust_share(&client->trust, &client->settings, connection->easy);
     }
     enum outcome outcome = connection_send(connection, request, client->settings.timeout,
                                            client->listener, response, error);

@@ -7,15 +7,15 @@
 #undef MAX
 #define MIN(a, b)                                                                                  \
     ({                                                                                             \
-        __auto_type lesser_a = (a);                                                                \
-        __auto_type lesser_b = (b);                                                                \
-        lesser_a < lesser_b ? lesser_a : lesser_b;                                                 \
+        __auto_type min_a = (a);                                                                   \
+        __auto_type min_b = (b);                                                                   \
+        min_a < min_b ? min_a : min_b;                                                             \
     })
 #define MAX(a, b)                                                                                  \
     ({                                                                                             \
-        __auto_type greater_a = (a);                                                               \
-        __auto_type greater_b = (b);                                                               \
-        greater_a > greater_b ? greater_a : greater_b;                                             \
+        __auto_type max_a = (a);                                                                   \
+        __auto_type max_b = (b);                                                                   \
+        max_a > max_b ? max_a : max_b;                                                             \
     })
 
 #define MEBIBYTE ((uint64_t)1 << 20)

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/support/numbers.h"
+
 struct text text_of(const char *string) {
     return (struct text){string, strlen(string)};
 }
@@ -47,10 +49,6 @@ char *text_replace(struct arena *arena, const char *string, const char *pattern,
 
 #define LONGEST_SPELLING 127
 
-static size_t least(size_t a, size_t b) {
-    return a < b ? a : b;
-}
-
 // Levenshtein's distance, by rows.
 static size_t edit_distance(const char *a, const char *b) {
     size_t length = strlen(b);
@@ -62,7 +60,8 @@ static size_t edit_distance(const char *a, const char *b) {
         size_t diagonal = row[0]++;
         for (size_t column = 1; column <= length; column++) {
             bool differs = tolower((unsigned char)*a) != tolower((unsigned char)b[column - 1]);
-            size_t best = least(diagonal + differs, least(row[column], row[column - 1]) + 1);
+            size_t shorter = MIN(row[column], row[column - 1]);
+            size_t best = MIN(diagonal + differs, shorter + 1);
             diagonal = row[column];
             row[column] = best;
         }

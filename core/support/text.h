@@ -45,7 +45,7 @@ void text_make_printable(struct text text, bool keep_lines, char *out, size_t ou
 char *text_printable(struct arena *arena, struct text text);
 
 // Turns a text file as people save it into UTF-8: drops a byte-order mark, decodes UTF-16, and
-// turns CRLF, or CR in a file with no LF, into LF.
+// turns CRLF into LF.
 bool text_decode_file(struct context *context, struct text saved, struct text *decoded);
 
 // "1.5 GiB".

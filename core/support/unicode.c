@@ -4,47 +4,21 @@
 #include <iconv.h>
 #include <stdio.h>
 #include <string.h>
+#include <utf8proc.h>
 
 size_t utf8_read(const char *data, size_t size, uint32_t *code_point) {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const uint8_t *bytes = (const uint8_t *)data;
-    if (size == 0) {
+    utf8proc_int32_t character = 0;
+    utf8proc_ssize_t length =
+        utf8proc_iterate((const uint8_t *)data, (utf8proc_ssize_t)size, &character);
+    if (length <= 0) {
         return 0;
     }
-    if (bytes[0] < 0x80) {
-        *code_point = bytes[0];
-        return 1;
-    }
-    size_t length = (size_t)__builtin_clz(~((uint32_t)bytes[0] << 24));
-    if (length < 2 || length > 4 || length > size) {
-        return 0;
-    }
-    uint32_t value = bytes[0] & (0x7FU >> length);
-    for (size_t index = 1; index < length; index++) {
-        if ((bytes[index] & 0xC0) != 0x80) {
-            return 0;
-        }
-        value = value << 6 | (bytes[index] & 0x3FU);
-    }
-    if (value < smallest[length] || value > 0x10FFFF || (value >= 0xD800 && value < 0xE000)) {
-        return 0;
-    }
-    *code_point = value;
-    return length;
+    *code_point = (uint32_t)character;
+    return (size_t)length;
 }
 
 size_t utf8_write(uint32_t code_point, char out[4]) {
-    if (code_point < 0x80) {
-        out[0] = (char)code_point;
-        return 1;
-    }
-    size_t length = 2 + (size_t)(code_point >= 0x800) + (size_t)(code_point >= 0x10000);
-    for (size_t index = length - 1; index > 0; index--) {
-        out[index] = (char)(0x80 | (code_point & 0x3F));
-        code_point >>= 6;
-    }
-    out[0] = (char)((0xF00U >> length) | code_point);
-    return length;
+    return (size_t)utf8proc_encode_char((utf8proc_int32_t)code_point, (uint8_t *)out);
 }
 
 bool utf8_is_valid(struct text text) {
@@ -121,18 +95,14 @@ static bool has_mark(struct text text, const char *mark) {
     return text.size >= strlen(mark) && memcmp(text.data, mark, strlen(mark)) == 0;
 }
 
-// A lone carriage return ends a line only in a file that has no line feed; elsewhere it is content.
-static struct text without_carriage_returns(struct arena *arena, struct text text) {
+static struct text with_unix_line_ends(struct arena *arena, struct text text) {
     if (text.size == 0 || memchr(text.data, '\r', text.size) == NULL) {
         return text;
     }
-    bool has_line_feed = memchr(text.data, '\n', text.size) != NULL;
     char *out = arena_new(arena, char, text.size + 1);
     size_t size = 0;
     for (size_t at = 0; at < text.size; at++) {
-        if (text.data[at] == '\r' && !has_line_feed) {
-            out[size++] = '\n';
-        } else if (text.data[at] != '\r' || at + 1 == text.size || text.data[at + 1] != '\n') {
+        if (text.data[at] != '\r' || at + 1 == text.size || text.data[at + 1] != '\n') {
             out[size++] = text.data[at];
         }
     }
@@ -148,6 +118,6 @@ bool text_decode_file(struct context *context, struct text saved, struct text *d
     if (has_mark(saved, "\xEF\xBB\xBF")) {
         saved = (struct text){saved.data + 3, saved.size - 3};
     }
-    *decoded = without_carriage_returns(context->arena, saved);
+    *decoded = with_unix_line_ends(context->arena, saved);
     return true;
 }

@@ -8,7 +8,6 @@
 static void a_file_reads_the_same_however_it_was_saved(void **state) {
     static const struct text saved[] = {
         LITERAL("\xC3\xA9\n\xF0\x9F\x98\x80"),
-        LITERAL("\xC3\xA9\r\xF0\x9F\x98\x80"),
         LITERAL("\xEF\xBB\xBF\xC3\xA9\r\n\xF0\x9F\x98\x80"),
         LITERAL("\xFF\xFE\xE9\0\r\0\n\0\x3D\xD8\0\xDE"),
         LITERAL("\xFE\xFF\0\xE9\0\r\0\n\xD8\x3D\xDE\0"),
@@ -17,6 +16,24 @@ static void a_file_reads_the_same_however_it_was_saved(void **state) {
         struct text decoded;
         assert_true(text_decode_file(*state, saved[index], &decoded));
         assert_true(text_equals(decoded, saved[0]));
+    }
+}
+
+static void a_lone_carriage_return_is_content(void **state) {
+    static const struct text saved = LITERAL("{{ '\r' }}");
+    struct text decoded;
+    assert_true(text_decode_file(*state, saved, &decoded));
+    assert_true(text_equals(decoded, saved));
+}
+
+static void malformed_characters_are_refused(void **state) {
+    (void)state;
+    // Overlong, a surrogate, beyond U+10FFFF, cut short, and a continuation byte on its own.
+    static const struct text malformed[] = {LITERAL("\xC0\x80"), LITERAL("\xED\xA0\x80"),
+                                            LITERAL("\xF4\x90\x80\x80"), LITERAL("\xE2\x82"),
+                                            LITERAL("\x80")};
+    for (size_t index = 0; index < COUNT_OF(malformed); index++) {
+        assert_false(utf8_is_valid(malformed[index]));
     }
 }
 
@@ -56,6 +73,8 @@ static void a_slip_of_the_hand_gets_a_suggestion_and_nonsense_does_not(void **st
 int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(a_file_reads_the_same_however_it_was_saved),
+        CONTEXT_TEST(a_lone_carriage_return_is_content),
+        CONTEXT_TEST(malformed_characters_are_refused),
         CONTEXT_TEST(printable_text_is_valid_and_has_no_control_character),
         CONTEXT_TEST(a_slip_of_the_hand_gets_a_suggestion_and_nonsense_does_not),
     };
