@@ -67,8 +67,10 @@ bool url_same_origin(const char *a, const char *b) {
 struct url url_without_secrets(const char *url) {
     const char *separator = strstr(url, "://");
     const char *authority = separator ? separator + 3 : url;
-    const char *at = memrchr(authority, '@', strcspn(authority, "/?#"));
-    const char *host = at ? at + 1 : authority;
+    const char *host = authority + strcspn(authority, "/?#");
+    while (host > authority && host[-1] != '@') {
+        host--;
+    }
     struct url out;
     snprintf(out.text, sizeof out.text, "%.*s%.*s", (int)(authority - url), url,
              (int)strcspn(host, "?#"), host);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "convert/lora/settings.h"
+#include "core/support/path.h"
 
 // Trainers load quantized copies of a model, under such names.
 static const char *const copy_suffixes[] = {"-4bit", "-8bit", "-bf16", "-bnb", "-unsloth", "-mlx"};
@@ -38,8 +39,8 @@ static const char *short_name(struct arena *arena, const char *path) {
             name[length -= size] = '\0';
         }
     }
-    name = basename(name);
-    return name + (starts_with(name, "Meta-") ? strlen("Meta-") : 0);
+    const char *last = path_file_name(name);
+    return last + (starts_with(last, "Meta-") ? strlen("Meta-") : 0);
 }
 
 static bool has_name(struct arena *arena, const char *path, const char *name) {

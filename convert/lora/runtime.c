@@ -1,8 +1,7 @@
 #include "convert/lora/runtime.h"
 
-#include <fnmatch.h>
-
 #include "core/support/arena.h"
+#include "core/support/pattern.h"
 
 #define LATENT                                                                                     \
     "@(deepseek[0-9]*|glm-dsa|glm5*|mistral4|mistral-large4|kimi*|bailingmoe3|dots3*|hy?v4|xing4*" \
@@ -26,8 +25,8 @@ static const struct {
 
 bool runtime_applies_pair(const char *architecture, const char *tensor_name) {
     for (size_t row = 0; row < COUNT_OF(ignored); row++) {
-        if (fnmatch(ignored[row].architectures, architecture, FNM_EXTMATCH) == 0 &&
-            fnmatch(ignored[row].tensors, tensor_name, FNM_EXTMATCH) == 0) {
+        if (wildcard_matches(ignored[row].architectures, architecture) &&
+            wildcard_matches(ignored[row].tensors, tensor_name)) {
             return false;
         }
     }

@@ -40,7 +40,8 @@ char *text_replace(struct arena *arena, const char *string, const char *pattern,
     char *end = result;
     for (; matches > 0; matches--) {
         const char *match = strstr(string, pattern);
-        end = stpcpy(mempcpy(end, string, (size_t)(match - string)), replacement);
+        memcpy(end, string, (size_t)(match - string));
+        end = stpcpy(end + (match - string), replacement);
         string = match + pattern_length;
     }
     memcpy(end, string, strlen(string) + 1);

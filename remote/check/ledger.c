@@ -3,13 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "core/support/numbers.h"
+#include "core/system/system.h"
 
 // Left free for journals, and for everything else on the disk.
 #define RESERVED_BYTES (512 * MEBIBYTE)
@@ -26,14 +25,9 @@ static void close_ledger(void *ledger) {
     close(((struct ledger *)ledger)->descriptor);
 }
 
-static bool punch(const struct ledger *ledger, uint64_t offset, uint64_t size) {
-    return fallocate(ledger->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
-                     (off_t)size) == 0;
-}
-
 // A run that held the lock may have removed the file between our opening and locking it.
 static bool lock(const struct ledger *ledger, struct stat *status, struct error *error) {
-    bool is_busy = flock(ledger->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    bool is_busy = !system_try_lock(ledger->descriptor);
     return (!is_busy && fstat(ledger->descriptor, status) == 0 && status->st_nlink > 0) ||
            fail(error, FAULT_SYSTEM,
                 "%s: another run is writing it; wait for that, or choose another output",
@@ -58,7 +52,7 @@ static bool take_up(struct ledger *ledger, uint64_t key, struct error *error) {
         ledger->reading = found.reading;
         return true;
     }
-    if (getentropy(&wanted.reading, sizeof wanted.reading) != 0 ||
+    if (!system_random(&wanted.reading, sizeof wanted.reading) ||
         (status.st_size > 0 && ftruncate(ledger->descriptor, 0) != 0)) {
         return fail_errno(error, "%s: cannot write", ledger->path);
     }
@@ -80,8 +74,9 @@ struct ledger *ledger_open(struct context *context, const char *path, uint64_t k
         return NULL;
     }
     // Reading ahead would fill memory with the zeros of holes.
-    posix_fadvise(ledger->descriptor, 0, 0, POSIX_FADV_RANDOM);
-    ledger->has_holes = punch(ledger, (uint64_t)lseek(ledger->descriptor, 0, SEEK_END), 1);
+    system_never_read_ahead(ledger->descriptor);
+    ledger->has_holes =
+        system_punch_hole(ledger->descriptor, (uint64_t)lseek(ledger->descriptor, 0, SEEK_END), 1);
     return ledger;
 }
 
@@ -89,7 +84,7 @@ void ledger_leave(const struct ledger *ledger, bool is_kept) {
     if (!is_kept) {
         unlink(ledger->path);
     }
-    flock(ledger->descriptor, LOCK_UN);
+    system_unlock(ledger->descriptor);
 }
 
 void ledger_read(const struct ledger *ledger, uint64_t offset, void *out, size_t size) {
@@ -116,16 +111,16 @@ bool ledger_can_stage(const struct ledger *ledger) {
 
 void ledger_stage(const struct ledger *ledger, uint64_t offset, const struct iovec *parts,
                   int count) {
-    (void)!pwritev(ledger->descriptor, parts, count, (off_t)offset);
+    system_write_parts(ledger->descriptor, offset, parts, count);
 }
 
 void ledger_read_stage(const struct ledger *ledger, uint64_t offset, const struct iovec *parts,
                        int count) {
-    (void)!preadv(ledger->descriptor, parts, count, (off_t)offset);
+    system_read_parts(ledger->descriptor, offset, parts, count);
 }
 
 void ledger_unstage(const struct ledger *ledger, uint64_t offset, uint64_t size) {
     if (ledger->has_holes && size > 0) {
-        punch(ledger, offset, size);
+        system_punch_hole(ledger->descriptor, offset, size);
     }
 }

@@ -7,6 +7,7 @@
 
 #include "core/support/json.h"
 #include "core/support/path.h"
+#include "core/system/system.h"
 
 const char *receipt_path(struct arena *arena, const char *part_path) {
     return arena_format(arena, "%s" RECEIPT_ENDING, part_path);
@@ -44,7 +45,7 @@ bool receipt_write(struct context *context, const char *part_path,
     int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     FILE *out = descriptor < 0 ? NULL : fdopen(descriptor, "w");
     bool ok = out && fputs(json_print(arena, receipt), out) >= 0 && fflush(out) == 0 &&
-              fsync(fileno(out)) == 0;
+              system_sync(fileno(out)) == 0;
     ok = ok || fail_errno(context->error, "%s: cannot write", path);
     if (out) {
         fclose(out);
