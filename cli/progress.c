@@ -12,13 +12,13 @@
 #define LEAST_LOG_SECONDS 5.0
 #define MOST_LOG_SECONDS 30.0
 
-static void draw_bar(const char *label, double share, const char *figures) {
+static void draw_bar(const char *label, double fraction, const char *figures) {
     enum {
         WIDTH = 24
     };
     char bar[WIDTH + 1] = {0};
     for (int cell = 0; cell < WIDTH; cell++) {
-        bar[cell] = cell < (int)(share * WIDTH) ? '#' : '-';
+        bar[cell] = cell < (int)(fraction * WIDTH) ? '#' : '-';
     }
     char line[1024];
     snprintf(line, sizeof line, "[%s] %s  %s", bar, figures, label);
@@ -42,13 +42,13 @@ static void update(void *user, uint64_t done, uint64_t total) {
         progress->first_done = done;
         progress->start = now;
     }
-    double share = (double)done / (double)total;
+    double fraction = (double)done / (double)total;
     if (done <= progress->first_done ||
-        !is_due(progress, now - progress->last_shown, (int)(10 * share))) {
+        !is_due(progress, now - progress->last_shown, (int)(10 * fraction))) {
         return;
     }
     progress->last_shown = now;
-    progress->last_tenth = (int)(10 * share);
+    progress->last_tenth = (int)(10 * fraction);
 
     double rate = (double)(done - progress->first_done) / (now - progress->start);
     long left = (long)((double)(total - done) / rate + 0.5);
@@ -58,10 +58,10 @@ static void update(void *user, uint64_t done, uint64_t total) {
                  size_text((uint64_t)rate).text);
     }
     char figures[256];
-    snprintf(figures, sizeof figures, "%3.0f%%%s%s, %ld:%02ld left", 100 * share, sizes,
+    snprintf(figures, sizeof figures, "%3.0f%%%s%s, %ld:%02ld left", 100 * fraction, sizes,
              progress->status, left / 60, left % 60);
     if (progress->is_terminal) {
-        draw_bar(progress->label, share, figures);
+        draw_bar(progress->label, fraction, figures);
     } else {
         fprintf(stderr, "%s: %s\n", progress->label, figures);
     }

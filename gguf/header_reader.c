@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "gguf/format.h"
-#include "gguf/reader.h"
 
 // The header's length is not stored. Reads grow with it, so that a remote one takes few requests
 // and little is fetched beyond its end.
@@ -286,13 +285,6 @@ static bool take_header(struct context *context, struct reader *reader, int spli
     for (uint64_t index = 0; ok && index < tensor_count; index++) {
         ok = add_tensor(context, model, &tensors[index], split);
     }
-    return ok;
-}
-
-bool gguf_has_magic(struct bytes *bytes, bool *has_magic, struct error *error) {
-    char magic[GGUF_MAGIC_BYTES] = {0};
-    bool ok = bytes->size < sizeof magic || bytes_read(bytes, 0, sizeof magic, magic, error);
-    *has_magic = memcmp(magic, GGUF_MAGIC, sizeof magic) == 0;
     return ok;
 }
 

@@ -1,11 +1,19 @@
-// The record of which rows a partial output already holds: FIRST_FILE.journal. All little-endian.
+// The journal lets a run that was killed go on where it stopped. Chunks of rows finish in any
+// order, each at its final offset in the partial file, so the file's length says nothing of what it
+// holds. Syncing each chunk before recording it would make every worker wait for the disk. So
+// nothing is synced: each record carries a checksum of its rows, and a rerun reads the rows back
+// and believes only the records that still hold. Three things follow:
+//
+// - A crash, a torn record or a changed file costs the rows concerned, and never a wrong result.
+// - The order of records means nothing, so workers append them without a lock.
+// - A journal serves one job. If the fingerprint differs (gguf/fingerprint.h says what it covers),
+//   the journal is emptied, so the bytes of two jobs are never mixed.
+//
+// It is FIRST_FILE.journal, and all little-endian:
 //
 //   "INGOTJNL" | u32 version (1) | u32 0 | 16 bytes: the fingerprint of the job
 //   each record:  u64 tensor, in the plan | u64 first row | u64 rows | u64 checksum
 //   checksum:     XXH3 of the rows' bytes, xor XXH3 of the three numbers before it
-//
-// A record is believed only if the output still has that checksum. So nothing is synced on the way,
-// and a crash, a torn record or a changed file costs only the rows concerned.
 #pragma once
 
 #include "gguf/partial.h"

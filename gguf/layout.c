@@ -125,8 +125,8 @@ static uint64_t work_of(const struct planned_tensor *tensor) {
     return (uint64_t)tensor_count(tensor->source) * (uint64_t)(1 + tensor->type->encoding_cost);
 }
 
-// Each file takes tensors until it is nearest to an even share of the work that is left.
-static void share_out_work(struct arena *arena, size_t count, struct layout *layout) {
+// Each file takes tensors until it is nearest to an even part of the work that is left.
+static void split_by_work(struct arena *arena, size_t count, struct layout *layout) {
     const struct plan *plan = layout->plan;
     uint64_t work_left = 0;
     for (size_t index = 0; index < plan->tensor_count; index++) {
@@ -144,8 +144,8 @@ static void share_out_work(struct arena *arena, size_t count, struct layout *lay
     }
 }
 
-static void share_out_tensors(struct arena *arena, const struct layout_options *options,
-                              uint64_t alignment, struct layout *layout) {
+static void split_by_limits(struct arena *arena, const struct layout_options *options,
+                            uint64_t alignment, struct layout *layout) {
     const struct plan *plan = layout->plan;
     struct file_layout *file = add_file(arena, layout, 0);
     if (options->no_tensor_first_split && plan->tensor_count > 0) {
@@ -239,9 +239,9 @@ bool gguf_lay_out(struct context *context, const struct plan *plan, const char *
                     plan->tensor_count, options->split_count);
     }
     if (options->split_count > 0) {
-        share_out_work(arena, options->split_count, layout);
+        split_by_work(arena, options->split_count, layout);
     } else {
-        share_out_tensors(arena, options, alignment, layout);
+        split_by_limits(arena, options, alignment, layout);
     }
     if (layout->file_count > GGUF_MOST_SPLITS) {
         return fail(context->error, FAULT_USAGE, "%s: %zu splits are too many; make them larger",

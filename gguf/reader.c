@@ -116,6 +116,13 @@ bool gguf_read_siblings(struct context *context, const struct sibling_opener *si
     return true;
 }
 
+bool gguf_has_magic(struct bytes *bytes, bool *has_magic, struct error *error) {
+    char magic[GGUF_MAGIC_BYTES] = {0};
+    bool ok = bytes->size < sizeof magic || bytes_read(bytes, 0, sizeof magic, magic, error);
+    *has_magic = memcmp(magic, GGUF_MAGIC, sizeof magic) == 0;
+    return ok;
+}
+
 bool gguf_read_values(struct context *context, const struct tensor *tensor, int64_t first,
                       int64_t count, void *blocks) {
     const struct stored *stored = tensor->pieces[0].view.stored;

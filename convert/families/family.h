@@ -1,7 +1,21 @@
-// A model family: the tables that turn a config into keys, and a checkpoint's tensors into GGUF's.
-// Most strings are expressions. docs/adding-a-family.md describes them, and gives an example.
+// A model family: the tables that map a config to GGUF keys, and a checkpoint's tensors to GGUF's.
+//
+// Some two hundred kinds of model differ mostly in names, defaults and the order of rows. Written
+// as code, each would repeat the others, and none could be checked. So a family is data: rows whose
+// strings are small expressions (engine/expression.h), inherited from other families and from the
+// shared parts in parts/parts.h. The engine in engine/ chooses the family (choose.c), merges its
+// tables (rules.c), evaluates the keys and the limits (keys.c), and builds each tensor as a list of
+// views of the checkpoint's (tensors.c). It keeps to these rules:
+//
+// - It rearranges views and moves no data; only a few small tensors are read (reading_steps.c).
+// - Every source tensor is used, or named by a `drop`, and has the shape that the keys imply.
+// - Misfits are collected, and reported together before any weight is streamed.
+// - `validate` runs the same tables on a finished file (check.c), where there is no config. So
+// write
+//   shapes, and `when` where you can, in terms of keys; it passes over whatever needs a setting.
 //
 // Every table ends with a row of zeros. A row replaces the inherited rows of the same name.
+// docs/adding-a-family.md gives an example.
 #pragma once
 
 #include "core/tensors/metadata.h"

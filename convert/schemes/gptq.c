@@ -118,8 +118,8 @@ static bool is_symmetric(const cJSON *settings) {
 static bool finish_with_zeros(struct context *context, struct layer *layer, struct packed packed) {
     const int middle = 1 << (packed.codes.bits - 1);
     const enum zero_form stated = stated_form(layer->settings, packed.codes.bits);
-    for (int turn = 0; turn < ZERO_FORM_END; turn++) {
-        const enum zero_form form = (stated + turn) % ZERO_FORM_END;
+    for (int attempt = 0; attempt < ZERO_FORM_END; attempt++) {
+        const enum zero_form form = (stated + attempt) % ZERO_FORM_END;
         packed.zero_fields.is_one_short = form == ZEROS_ONE_SHORT;
         packed.zero_fields.has_word_offsets = form == ZEROS_WORD_OFFSETS && packed.codes.bits == 3;
         if (!layer_finish(context, layer, ".weight", NULL, packed)) {

@@ -229,7 +229,7 @@ static bool apply_scheme(struct context *context, const char *method, const cJSO
 }
 
 // GPT-2's matrices have a row for each input, but quantizers turn them into ordinary layers.
-static void turn_back_conv1d(struct arena *arena, struct tensor_set *set) {
+static void transpose_conv1d(struct arena *arena, struct tensor_set *set) {
     for (size_t slot = 0; slot < set->slot_count; slot++) {
         const struct stored *stored = set->slots[slot];
         if (stored != NULL && stored->rank == 2 && packed_of(stored) != NULL &&
@@ -299,7 +299,7 @@ bool schemes_apply(struct context *context, struct folder *folder, const cJSON *
         return fail_within(context->error, "%s", folder->name);
     }
     if (equals(json_get_string(config, "model_type"), "gpt2")) {
-        turn_back_conv1d(context->arena, set);
+        transpose_conv1d(context->arena, set);
     }
     return true;
 }

@@ -5,8 +5,8 @@
 #include "convert/differences.h"
 #include "convert/tokenizers/whole_words.h"
 
-// Shares of a vocabulary's tokens, as whole_words.h counts them. Below the first, a name that b9222
-// knows is kept. Above the second, a tokenizer that no name fits is refused.
+// Fractions of a vocabulary's tokens, as whole_words.h counts them. Below the first, a name that
+// b9222 knows is kept. Above the second, a tokenizer that no name fits is refused.
 #define FEW_UNMERGED_WORDS 1e-4
 #define MANY_UNMERGED_WORDS 1e-2
 
@@ -206,7 +206,7 @@ static bool condition_holds(struct arena *arena, const struct pre_tokenizer *row
         return splitting->ignores_merges;
     case IF_WORDS_UNMERGED:
         return splitting->ignores_merges &&
-               share_of_unmerged_words(arena, vocabulary) > FEW_UNMERGED_WORDS;
+               fraction_of_unmerged_words(arena, vocabulary) > FEW_UNMERGED_WORDS;
     case IF_SPACES_CLEANED:
         return choice_in(files->config, "clean_up_tokenization_spaces") == STATED_YES;
     case IF_SEPARATOR_ADDED:
@@ -224,13 +224,13 @@ static bool check_whole_words(struct context *context, const struct pre_tokenize
     if (splitting->ignores_merges == ignores_merges(row) || equals(row->name, "gpt-4o")) {
         return true;
     }
-    const double share = share_of_unmerged_words(context->arena, vocabulary);
-    return share <= MANY_UNMERGED_WORDS ||
+    const double fraction = fraction_of_unmerged_words(context->arena, vocabulary);
+    return fraction <= MANY_UNMERGED_WORDS ||
            difference_accept(
                context, files->request->accepts_differences,
                "ignore_merges is %s, which llama.cpp's pre-tokenizer %s cannot follow; "
                "that changes the words that make up %.0f%% of the vocabulary",
-               splitting->ignores_merges ? "true" : "false", row->name, 100 * share);
+               splitting->ignores_merges ? "true" : "false", row->name, 100 * fraction);
 }
 
 bool pre_tokenizer_from_splitting(struct context *context, const struct tokenizer_files *files,

@@ -7,7 +7,7 @@
 
 // Releases pad their embedding with up to a few thousand rows, and by a few percent.
 #define MOST_PADDING_ROWS 2048
-#define MOST_PADDING_SHARE 8
+#define ROWS_PER_PADDING_ROW 8
 
 #define WAY_OUT "name the tokenizer that the model was trained with, with --tokenizer"
 
@@ -21,7 +21,7 @@ bool rows_check(struct context *context, const struct tokenizer_request *request
                 const struct vocabulary *vocabulary, int64_t rows,
                 const struct metadata *metadata) {
     const int64_t spare = rows - (int64_t)vocabulary->count;
-    if (spare > MOST_PADDING_ROWS && spare > rows / MOST_PADDING_SHARE) {
+    if (spare > MOST_PADDING_ROWS && spare > rows / ROWS_PER_PADDING_ROW) {
         return difference_accept(context, request->accepts_differences,
                                  "the tokenizer has %zu tokens for the embedding's %" PRId64
                                  " rows, which is far more than padding; " WAY_OUT,

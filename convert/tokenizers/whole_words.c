@@ -72,7 +72,7 @@ static bool is_unmerged_word(const struct map *merges, struct text word) {
     return merging.count > 1;
 }
 
-double share_of_unmerged_words(struct arena *arena, const struct vocabulary *vocabulary) {
+double fraction_of_unmerged_words(struct arena *arena, const struct vocabulary *vocabulary) {
     struct arena *scratch = arena_create_scratch(arena);
     struct map merges = {0};
     for (size_t rank = vocabulary->merge_count; rank-- > 0;) {

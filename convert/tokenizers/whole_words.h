@@ -4,5 +4,5 @@
 
 #include "convert/tokenizers/vocabulary.h"
 
-// The share of a byte-level vocabulary's tokens that are such words.
-double share_of_unmerged_words(struct arena *arena, const struct vocabulary *vocabulary);
+// The fraction of a byte-level vocabulary's tokens that are such words.
+double fraction_of_unmerged_words(struct arena *arena, const struct vocabulary *vocabulary);

@@ -113,7 +113,7 @@ static const struct stored *restored(const struct restoring *restoring,
         kernel->shape[2] = stored->shape[1];
         return kernel;
     }
-    // Quantized ones have been turned back already.
+    // Quantized ones have been transposed back already.
     if (restoring->has_output_rows && stored->rank == 2 && strstr(stored->name, ".c_") != NULL &&
         element_dtype(stored) != NULL) {
         return flipped_new(arena, stored->name, stored);

@@ -53,10 +53,10 @@ def measure(bench: Bench, model: str) -> None:
             if item["severity"] == "error"
         ]
         for tensor in report["tensors"]:
-            share = tensor.get("error", 0) / tensor.get("limit", 1)
-            nearest = max(nearest, (share, f"{tensor['name']} as {tensor['type']}"))
+            fraction = tensor.get("error", 0) / tensor.get("limit", 1)
+            nearest = max(nearest, (fraction, f"{tensor['name']} as {tensor['type']}"))
     bench.report(f"{model}: false alarms in {file_count} files", len(alarms), at_most=0)
-    bench.report(f"{model}: the largest error, as a share of its limit", *nearest)
+    bench.report(f"{model}: the largest error, as a fraction of its limit", *nearest)
     for alarm in alarms:
         print(f"  {alarm}")
 

@@ -36,7 +36,7 @@ def hashes_in(folder):
     return {path.name: file_hash(path) for path in folder.glob("m-*.gguf")}
 
 
-def test_each_part_reads_an_even_share_and_only_that(source, one_machine, tmp_path):
+def test_each_part_reads_an_even_fraction_and_only_that(source, one_machine, tmp_path):
     with LoopbackHub() as hub:
         hub.publish("org/model", source.parent)
         for part in range(1, TASKS + 1):
@@ -44,8 +44,8 @@ def test_each_part_reads_an_even_share_and_only_that(source, one_machine, tmp_pa
             words = ("hf://org/model/in.gguf", tmp_path / "m.gguf", "Q4_K_M")
             imatrix = ("--imatrix", one_machine / "m.imatrix.gguf")
             ingot("quantize", *imatrix, "--part", f"{part}/{TASKS}", *words, env=hub.env)
-            share = (hub.bytes_sent - before) / source.stat().st_size
-            assert share == pytest.approx(1 / TASKS, rel=0.1)
+            fraction = (hub.bytes_sent - before) / source.stat().st_size
+            assert fraction == pytest.approx(1 / TASKS, rel=0.1)
     first = f"m-00001-of-{TASKS:05}.gguf"
     ingot("gguf", "diff", tmp_path / first, one_machine / first)
 

@@ -38,14 +38,14 @@ def output(tmp_path):
     return tmp_path / "out/m.gguf"
 
 
-def weight_at(shard, share):
+def weight_at(shard, fraction):
     """The offset of a weight's lowest byte, that far through the file."""
-    return int(shard.stat().st_size * share) // 4 * 4
+    return int(shard.stat().st_size * fraction) // 4 * 4
 
 
-def slight(shard, share, times=1):
+def slight(shard, fraction, times=1):
     """Damage that nothing but a hash can see."""
-    offset = weight_at(shard, share) + 2
+    offset = weight_at(shard, fraction) + 2
     return Damage(shard, offset, flipped(shard, offset), times)
 
 

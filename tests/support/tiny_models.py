@@ -114,7 +114,7 @@ def renaming(*pairs):
     return lambda tensors: {rename(name): tensor for name, tensor in tensors.items()}
 
 
-def in_turn(*edits):
+def chained(*edits):
     """Several edits as one."""
     return lambda value: functools.reduce(lambda value, edit: edit(value), edits, value)
 

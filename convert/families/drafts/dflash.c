@@ -15,7 +15,7 @@ static const struct definition terms[] = {
     {"read_layers", "own.target_layer_ids ?? target_layer_ids"},
     {"softcap", "own.final_logit_softcapping ?? final_logit_softcapping"},
     {"has_sections", "(target.rope_parameters || target.rope_scaling).mrope_section"},
-    // The runtime turns the two halves of a head, and some drafts neighbours.
+    // The runtime rotates the two halves of a head, and some drafts neighbours.
     {"halved",
      "rope_is_neox_style == false ? (split(0, key_size // 2) | swap(0, 1) | merge(0)) : same()"},
     {"halved_heads", "split(1, key_size // 2) | swap(1, 2) | merge(0) | merge(0)"},

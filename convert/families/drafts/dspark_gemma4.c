@@ -1,4 +1,4 @@
-// Gemma 4's global layers: a head is both key and value, and only its first frequencies turn.
+// Gemma 4's global layers: a head is both key and value, and only its first frequencies rotate.
 #include "convert/families/parts/parts.h"
 
 extern const struct family dspark_family;
@@ -12,7 +12,7 @@ static const struct definition terms[] = {
     {"activations", "['gelu_pytorch_tanh']"},
     {"rope_types", "['proportional']"},
     {"rope_base", "rope.rope_theta ?? 1e6"},
-    {"turning_pairs", "key_size * (rope ? rope_fraction : 0.25) // 2"},
+    {"rotated_pairs", "key_size * (rope ? rope_fraction : 0.25) // 2"},
     {0},
 };
 
@@ -29,7 +29,7 @@ static const struct key_rule keys[] = {
 
 static const struct tensor_rule tensors[] = {
     {"output", "lm_head"},
-    {"rope_freqs", .steps = "tensor(each(key_size // 2, index < turning_pairs ? 1 : 1e30))",
+    {"rope_freqs", .steps = "tensor(each(key_size // 2, index < rotated_pairs ? 1 : 1e30))",
      .when = "!rope || rope_type == 'proportional'"},
     {"blk.#.attn_v", .when = "false"},
     {"blk.#.layer_output_scale", "layers.#.layer_scalar", .shape = "1", .optional = true},

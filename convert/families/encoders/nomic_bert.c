@@ -42,7 +42,7 @@ static const struct limit limits[] = {
     {"prenorm", "!prenorm", "llama.cpp puts this family's norms after the residuals"},
     {"use_rms_norm", "!use_rms_norm", "llama.cpp always runs this family with layer norms"},
     {"rotary_emb_interleaved", "!rotary_emb_interleaved",
-     "llama.cpp turns the two halves of a head in this family"},
+     "llama.cpp rotates the two halves of a head in this family"},
     {"rotary_emb_scale_base", "!rotary_emb_scale_base", "llama.cpp does not damp rotary positions"},
     {0},
 };

@@ -1,10 +1,33 @@
-// The expressions in family tables. docs/adding-a-family.md is their reference.
+// The expressions in family tables. functions.h lists what they can call.
 //
 //   head_dim ?? hidden_size // num_attention_heads         settings, with defaults and terms
 //   @attention.head_count_kv > 0                           a key of the GGUF file
 //   split(0, heads) | part(1, 0, 128, 128) | transpose()   steps, each on the result of the last
 //
+// Operands:
+//
+//   1e-6  'silu'  [1, 2]  true  false  null
+//   name              a term; else a setting in the config's section (such as text_config), then at
+//                     its top; else a default; else null
+//   root  a.b  a[i]   the whole config; a member; an item. Null if there is none
+//   @name             a key that has been made. Inside a layer, an array gives that layer's item
+//   layer  index      the layer, or -1; the expert, or the counter of `each`
+//
+// Operators, from the one that binds tightest:
+//
+//   !a  -a
+//   * / // %          as in Python
+//   + -
+//   a ?? b            b if a is null
+//   == != < <= > >=   and `a in b`, where b is a list or a string
+//   a && b            as Python's `and`
+//   a || b            as Python's `or`
+//   a ? b : c
+//   a | b             b, with the tensor a as the subject of its steps
+//
 // Arithmetic on null gives null. What cannot be evaluated gives null and sets `scope->trouble`.
+// A count of layers or experts, and any list that an expression walks, may reach 4096. A list
+// literal or a call holds up to MAX_ARGUMENTS items.
 #pragma once
 
 #include "convert/families/engine/scope.h"

@@ -7,7 +7,7 @@
 enum rotation_kind {
     ROTATION_NONE,
     ROTATION_OF_PRODUCT, // by rotating the input
-    ROTATION_OF_LOOKUP,  // by turning a row back
+    ROTATION_OF_LOOKUP,  // by rotating a row back
 };
 
 struct source {

@@ -23,7 +23,8 @@ static const struct definition terms[] = {
     {"head_key_size", "runs_local ? @attention.key_length_mla_swa : @attention.key_length_mla"},
     {"head_value_size",
      "runs_local ? @attention.value_length_mla_swa : @attention.value_length_mla"},
-    // The runtime's indexer turns the two halves of its rotated values, and this model neighbours.
+    // The runtime's indexer rotates the two halves of its rotated values, and this model
+    // neighbours.
     {"halved", "join(1, slice(1, 0, rope_size) | split(1, rope_size // 2) | swap(1, 2) | merge(1), "
                "slice(1, rope_size, indexer_size - rope_size)) | merge(0)"},
     {"indexer_query_steps", "split(0, indexer_heads) | halved"},

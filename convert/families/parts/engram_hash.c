@@ -53,8 +53,8 @@ static uint64_t generator_next(struct generator *generator) {
     const __uint128_t multiplier = (__uint128_t)0x2360ED051FC65DA4 << 64 | 0x4385DF649FCCF645;
     generator->state = generator->state * multiplier + generator->increment;
     uint64_t folded = (uint64_t)(generator->state >> 64) ^ (uint64_t)generator->state;
-    unsigned turn = (unsigned)(generator->state >> 122);
-    return folded >> turn | folded << (-turn & 63);
+    unsigned rotation = (unsigned)(generator->state >> 122);
+    return folded >> rotation | folded << (-rotation & 63);
 }
 
 static uint32_t scramble(uint32_t word, uint32_t *salt, uint32_t salt_step) {

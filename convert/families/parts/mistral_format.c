@@ -1,5 +1,5 @@
 // Mistral's own format: params.json and consolidated*.safetensors, in the names of the first Llama.
-// Its rope already turns neighbours.
+// Its rope already rotates adjacent pairs.
 #include "convert/families/parts/parts.h"
 
 static const struct definition defaults[] = {

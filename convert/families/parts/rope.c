@@ -34,8 +34,8 @@ static struct datum llama3_factors(struct scope *scope, const struct arguments *
     return datum_tensor(lazy_of_values(scope->context->arena, factors, size / 2));
 }
 
-// The pair of values that turns so often within the original context. YaRN blends the pairs between
-// two such, rounded outward.
+// The pair of values that rotates so often within the original context. YaRN blends the pairs
+// between two such, rounded outward.
 static struct datum yarn_pair(struct scope *scope, const struct arguments *arguments) {
     double wavelength = evaluate(scope, "rope_context").number / arguments->at[0].number;
     return datum_number(evaluate(scope, "rope_size").number * log(wavelength / (2 * M_PI)) /

@@ -5,7 +5,7 @@ extern const struct family kimi_vl_projector_family;
 static const struct definition terms[] = {
     {"projector_type", "'kimik25'"},
     {"has_fused_attention", "true"},
-    // Pairs turn by column and by row in turn. The runtime wants the columns' pairs first.
+    // Pairs rotate by column and by row alternately. The runtime wants the columns' pairs first.
     {"by_axis", "part(0, 0, 2 * width, width) | split(0, 2 * heads) | split(1, key_size // 4) | "
                 "split(2, 2) | swap(1, 2) | merge(0) | merge(0) | merge(0)"},
     {"most_patches", "processor.media_proc_cfg.in_patch_limit ?? processor.in_patch_limit ?? "

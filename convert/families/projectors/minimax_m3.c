@@ -5,12 +5,14 @@ static const struct definition terms[] = {
     {"activation", "tower.hidden_act ?? 'gelu'"},
     {"usual_mean", "clip_mean"},
     {"usual_deviation", "clip_deviation"},
-    // A head turns by frame, row and column. The runtime wants each one's two halves side by side.
-    {"turned", "key_size // 6 * 6"},
-    {"by_axis", "part(1, 0, turned, key_size - turned) | split(1, 2) | split(2, 3) | swap(1, 2) | "
-                "merge(1) | merge(1)"},
+    // A head rotates by frame, row and column. The runtime wants each one's two halves side by
+    // side.
+    {"rotated", "key_size // 6 * 6"},
+    {"by_axis",
+     "part(1, 0, rotated, key_size - rotated) | split(1, 2) | split(2, 3) | swap(1, 2) | "
+     "merge(1) | merge(1)"},
     {"attention_steps",
-     "split(0, heads) | join(1, by_axis, part(1, 1, turned, key_size - turned)) | merge(0)"},
+     "split(0, heads) | join(1, by_axis, part(1, 1, rotated, key_size - rotated)) | merge(0)"},
     {"rope_base", "tower.rope_parameters.rope_theta ?? tower.rope_theta"},
     {0},
 };

@@ -1,4 +1,4 @@
-// This format's rope already turns neighbours, and it has no file for its image processor.
+// This format's rope already rotates adjacent pairs, and it has no file for its image processor.
 #include "convert/families/parts/parts.h"
 
 extern const struct family pixtral_projector_family;

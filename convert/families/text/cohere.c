@@ -1,4 +1,5 @@
-// Attention and the feed-forward network run side by side. transformers turns neighbours here.
+// Attention and the feed-forward network run side by side. transformers rotates adjacent pairs
+// here.
 #include "convert/families/parts/parts.h"
 
 static const struct definition defaults[] = {

@@ -41,7 +41,7 @@ static const struct definition terms[] = {
      "(per_layer_config ? layer_setting('num_key_value_heads') : !is_local && attention_k_eq_v ? "
      "num_global_key_value_heads : null) ?? num_key_value_heads"},
     {"global_size", "each_layer(own_head_size)[layers - 1]"},
-    {"turning_pairs", "@attention.key_length * (rope ? rope_fraction : 0.25) // 2"},
+    {"rotated_pairs", "@attention.key_length * (rope ? rope_fraction : 0.25) // 2"},
     {"key_size",
      "@attention.sliding_window_pattern ? @attention.key_length_swa : @attention.key_length"},
     {"value_size", "key_size"},
@@ -78,9 +78,9 @@ static const struct key_rule keys[] = {
 };
 
 static const struct tensor_rule tensors[] = {
-    // Only the first frequencies turn: the rest are divided by so much that they stand still.
+    // Only the first frequencies rotate: the rest are divided by so much that they stand still.
     {"rope_freqs",
-     .steps = "tensor(each(@attention.key_length // 2, index < turning_pairs ? 1 : 1e30))",
+     .steps = "tensor(each(@attention.key_length // 2, index < rotated_pairs ? 1 : 1e30))",
      .shape = "@attention.key_length // 2"},
     {"blk.#.attn_k", "layers.#.self_attn.k_proj",
      .when = "!shares_cache || has('layers.#.self_attn.k_proj')"},

@@ -1,4 +1,4 @@
-// transformers turns neighbours in this family, as the runtime does.
+// transformers rotates adjacent pairs in this family, as the runtime does.
 #include "convert/families/parts/parts.h"
 
 static const struct definition defaults[] = {

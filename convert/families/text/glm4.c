@@ -8,7 +8,7 @@ static const struct definition defaults[] = {
 };
 
 static const struct definition terms[] = {
-    // With positions for images, the runtime turns the two halves of a head, not neighbours.
+    // With positions for images, the runtime rotates the two halves of a head, not neighbours.
     {"halved", "join(1, slice(1, 0, rope_size) | split(1, rope_size // 2) | swap(1, 2) | merge(1), "
                "slice(1, rope_size, key_size - rope_size)) | merge(0)"},
     {"query_steps", "rope.mrope_section ? (split(0, heads) | halved) : same()"},

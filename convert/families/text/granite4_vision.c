@@ -8,13 +8,14 @@ static const struct definition terms[] = {
     {"fed_layers", "deepstack_layer_map ?? []"},
     {"is_fed", "index in (spatial_target_layers ?? []) || index in each(count(fed_layers), "
                "(fed_layers[index][1] + layers) % layers)"},
-    {"feeders", "each(layers, is_fed)"},
+    {"deepstack_flags", "each(layers, is_fed)"},
     {0},
 };
 
 static const struct key_rule keys[] = {
     {"deepstack_mapping", VALUE_I32,
-     "sum(feeders) ? each_layer((feeders[layer] && sum(feeders, layer)) || -1) : null"},
+     "sum(deepstack_flags) ? each_layer((deepstack_flags[layer] && sum(deepstack_flags, layer)) || "
+     "-1) : null"},
     {0},
 };
 

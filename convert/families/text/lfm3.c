@@ -27,7 +27,7 @@ static const struct key_rule keys[] = {
 static const struct tensor_rule tensors[] = {
     {"token_embd_norm", .when = "false"},
     {"output_norm", "embedding_norm"},
-    // Only the first frequencies turn: the rest are divided by so much that they stand still.
+    // Only the first frequencies rotate: the rest are divided by so much that they stand still.
     {"rope_freqs",
      .steps = "tensor(each(key_size // 2, index < key_size * rope_fraction // 2 ? 1 : 1e30))"},
     {"blk.#.attn_gate", "layers.#.self_attn.gate_proj", .when = "has_attention",

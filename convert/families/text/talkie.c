@@ -1,4 +1,4 @@
-// No norm has weights; each sublayer has one gain. The model turns the other way than the runtime
+// No norm has weights; each sublayer has one gain. The model rotates the other way than the runtime
 // does, which changing the sign of half of each head makes up for.
 #include "convert/families/parts/parts.h"
 

@@ -8,8 +8,8 @@ from tests.support.tiny_models import (
     Case,
     adding,
     as_class,
+    chained,
     dropping,
-    in_turn,
     renaming,
     with_settings,
 )
@@ -117,7 +117,7 @@ def with_counted_ids(folder, _):
 
 
 COMPRESSOR = {"wkv.weight": (32, 64), "wgate.weight": (32, 64), "norm.weight": (32,)}
-as_v41 = in_turn(
+as_v41 = chained(
     as_released,
     dropping("hc_head", "tid2eid", "compressor"),
     adding(COMPRESSOR, [1], "layers.#.attn.compressor."),
@@ -147,7 +147,7 @@ CASES = [
         V4,
         prepare=route_by_token,
         edit_config=with_settings(*NEWER_NAMES, **RELEASED),
-        edit_tensors=in_turn(as_released, with_draft),
+        edit_tensors=chained(as_released, with_draft),
         is_stand_in=True,
     ),
     Case(
@@ -155,7 +155,7 @@ CASES = [
         "DeepseekV4ForCausalLM",
         V4,
         edit_config=with_settings(*NEWER_NAMES, **RELEASED | {"compress_ratios": [0, 4, 128, 0]}),
-        edit_tensors=in_turn(as_released, with_draft),
+        edit_tensors=chained(as_released, with_draft),
         flags=("--mtp",),
         output=None,
         differs=("*.eh_proj.weight",),  # the converter always quantizes it

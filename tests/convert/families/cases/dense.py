@@ -54,21 +54,21 @@ def released_as(model_class, model_type, *removed, **settings):
 
 
 def fusing(parts, whole, groups=1):
-    """An `edit_tensors` that joins the rows of several tensors, in `groups` turns."""
+    """An `edit_tensors` that joins the rows of several tensors, in `groups` groups."""
 
     def fuse(tensors):
         import torch
 
         for name in [name for name in tensors if parts[0] in name]:
             pieces = [tensors.pop(name.replace(parts[0], part)) for part in parts]
-            turns = [piece.unflatten(0, (groups, -1)) for piece in pieces]
-            tensors[name.replace(parts[0], whole)] = torch.cat(turns, 1).flatten(0, 1)
+            grouped = [piece.unflatten(0, (groups, -1)) for piece in pieces]
+            tensors[name.replace(parts[0], whole)] = torch.cat(grouped, 1).flatten(0, 1)
         return tensors
 
     return fuse
 
 
-def in_turn(first, second):
+def chained(first, second):
     return lambda tensors: second(first(tensors))
 
 
@@ -88,11 +88,11 @@ AS_EXAONE = renaming(
     ("gate_proj", "c_fc_0"),
     ("up_proj", "c_fc_1"),
 )
-AS_QWEN = in_turn(
+AS_QWEN = chained(
     fusing(QKV, "attn.c_attn"),
     renaming(*AS_GPT2, ("self_attn.o_proj", "attn.c_proj"), ("gate_proj", "w2"), ("up_proj", "w1")),
 )
-AS_INTERNLM2 = in_turn(
+AS_INTERNLM2 = chained(
     fusing(QKV, "attention.wqkv", groups=2),
     renaming(
         ("embed_tokens", "tok_embeddings"),
@@ -105,7 +105,7 @@ AS_INTERNLM2 = in_turn(
         ("mlp.down_proj", "feed_forward.w2"),
     ),
 )
-AS_CHATGLM = in_turn(
+AS_CHATGLM = chained(
     fusing(QKV, "self_attention.query_key_value"),
     renaming(
         ("model.embed_tokens", "transformer.embedding.word_embeddings"),
@@ -117,7 +117,7 @@ AS_CHATGLM = in_turn(
         ("down_proj", "dense_4h_to_h"),
     ),
 )
-AS_FIRST_PHI = in_turn(
+AS_FIRST_PHI = chained(
     fusing(QKV, "mixer.Wqkv"),
     renaming(
         ("model.embed_tokens", "transformer.embd.wte"),

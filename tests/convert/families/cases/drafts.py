@@ -6,8 +6,8 @@ from tests.support.tiny_models import (
     Case,
     adding,
     as_class,
+    chained,
     dropping,
-    in_turn,
     renaming,
 )
 
@@ -74,13 +74,13 @@ def with_markov_head(predicted=VOCABULARY):
     )
 
 
-as_dflash = in_turn(
+as_dflash = chained(
     renaming(("model.", "")),
     dropping("embed_tokens", "lm_head"),
     at_top({"fc.weight": (64, 128), "hidden_norm.weight": (64,)}),
 )
-as_dspark = in_turn(as_dflash, with_markov_head())
-as_eagle3 = in_turn(
+as_dspark = chained(as_dflash, with_markov_head())
+as_eagle3 = chained(
     adding(WIDE | {"hidden_norm.weight": (64,)}, [0]),
     renaming(("model.", "")),
     at_top({"fc.weight": (64, 192)}),
@@ -118,7 +118,7 @@ EAGLE = {"model": "Llama", "config": {"num_hidden_layers": 1, "rope_parameters":
 
 CASES = [
     *(
-        flat(name, in_turn(as_eagle3, renaming(("layers.0", "midlayer"))), FEWER, **EAGLE)
+        flat(name, chained(as_eagle3, renaming(("layers.0", "midlayer"))), FEWER, **EAGLE)
         for name in ("LlamaForCausalLM", "LlamaForCausalLMEagle3", "Eagle3LlamaForCausalLM")
     ),
     *(
@@ -128,7 +128,7 @@ CASES = [
     flat("DFlashDraftModel", as_dflash, {"dflash_config": READ}, target=VISION_TARGET),
     flat(
         "DFlash2DraftModel",
-        in_turn(
+        chained(
             as_dflash,
             adding(CONVOLUTIONS, prefix="layers.#."),
             adding(SELECTOR, [0], "candidate_selector."),
@@ -137,7 +137,7 @@ CASES = [
     ),
     flat(
         "MuseGlimmerAssistantModel",
-        in_turn(
+        chained(
             as_dflash, renaming(("fc.", "encoder.fc."), ("hidden_norm", "encoder.output_norm_enc"))
         ),
         READ | MIXED | {"block_size": 8},
@@ -149,12 +149,12 @@ CASES = [
     flat("Lfm2DSparkDraftModel", as_dspark, READ | {"rope_is_neox_style": False}),
     nested(
         "DSparkSpeculator",
-        in_turn(as_dflash, with_markov_head(128), with_fewer_tokens),
+        chained(as_dflash, with_markov_head(128), with_fewer_tokens),
         FEWER | {"aux_hidden_state_layer_ids": [2, 5], "mask_token_id": 3},
     ),
     flat(
         "DSparkMiniMaxDraftModel",
-        in_turn(
+        chained(
             as_dspark,
             renaming(
                 ("layers.0.", "layers.0.decoder_layer."), ("layers.1.", "layers.1.decoder_layer.")
@@ -168,7 +168,7 @@ CASES = [
     ),
     flat(
         "Gemma4DSparkModel",
-        in_turn(
+        chained(
             as_dspark,
             dropping("v_proj"),
             at_top({"lm_head.weight": (VOCABULARY, 64)}),

@@ -124,10 +124,10 @@ def with_nomic_experts(model):
             self.experts.bias = nn.Parameter(torch.zeros(64))
 
         def forward(self, x):
-            shares = self.router.layer(x).softmax(-1)
-            shares *= shares >= shares.topk(2).values[..., 1:]
+            routing = self.router.layer(x).softmax(-1)
+            routing *= routing >= routing.topk(2).values[..., 1:]
             inner = nn.functional.gelu(x @ self.experts.mlp.w1.T)
-            return inner * shares.repeat_interleave(96, -1) @ self.experts.mlp.w2
+            return inner * routing.repeat_interleave(96, -1) @ self.experts.mlp.w2
 
     model.layers[0].mlp, model.layers[1].mlp = Dense(), Experts()
 

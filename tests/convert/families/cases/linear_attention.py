@@ -6,8 +6,8 @@ from tests.support.tiny_models import (
     Case,
     adding,
     as_class,
+    chained,
     dropping,
-    in_turn,
     renaming,
     with_settings,
     with_text_settings,
@@ -132,7 +132,7 @@ LATENT_EXPERTS = {
     "routed_expert_up_proj.weight": (64, 32),
     "routed_expert_norm.weight": (32,),
 }
-as_k3 = in_turn(
+as_k3 = chained(
     with_dense_mlp,
     dropping("g_a_proj", "g_b_proj"),
     adding(scores("self_attention") | scores("mlp")),
@@ -157,7 +157,7 @@ def kimi_k3(name, model_class, settings, edit):
         "KimiLinearForCausalLM",
         KIMI,
         edit_config=lambda config: {"architectures": [model_class], "text_config": text(config)},
-        edit_tensors=in_turn(edit, lambda all: {f"language_model.{n}": t for n, t in all.items()}),
+        edit_tensors=chained(edit, lambda all: {f"language_model.{n}": t for n, t in all.items()}),
         is_stand_in=True,
     )
 
@@ -227,7 +227,7 @@ CASES = [
         "kimi-k3.1",
         "KimiK31ForConditionalGeneration",
         K3 | K31,
-        in_turn(as_k3, adding(K31_INDEXER, [1], "model.layers.#.self_attn.indexer.")),
+        chained(as_k3, adding(K31_INDEXER, [1], "model.layers.#.self_attn.indexer.")),
     ),
     Case(
         "minimax-01",

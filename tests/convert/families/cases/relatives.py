@@ -7,7 +7,7 @@ from tests.convert.families.cases.qwen_vl import TEXT
 from tests.convert.families.cases.recurrent import DELTA_NET, NEMOTRON_EXPERTS, SECTIONS, SHARED
 from tests.convert.families.cases.remote_code import diffusion, stand_in, twin
 from tests.convert.families.cases.windows import LFM3
-from tests.support.tiny_models import GELU, Case, adding, in_turn, renaming, with_settings
+from tests.support.tiny_models import GELU, Case, adding, chained, renaming, with_settings
 
 PLAIN_SECTIONS = TEXT["rope_parameters"] | {"rope_type": "default"}
 BLOCKS = [
@@ -33,7 +33,7 @@ def nesting(name, model, config, prefix="", tower=None, section="text_config", t
             inner = {key: inner}
         return {"architectures": [name]} | inner | (top or {})
 
-    edit_tensors = in_turn(
+    edit_tensors = chained(
         fields.pop("edit_tensors", dict),
         lambda tensors: {prefix + name: tensor for name, tensor in tensors.items()},
         adding({tower: (8,)} if tower else {}, [0], ""),

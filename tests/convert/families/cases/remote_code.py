@@ -12,8 +12,8 @@ from tests.support.tiny_models import (
     Case,
     adding,
     as_class,
+    chained,
     dropping,
-    in_turn,
     joining,
     renaming,
 )
@@ -33,7 +33,7 @@ as_gpt2 = renaming(
     ("o_proj", "c_proj"),
     ("down_proj", "c_proj"),
 )
-as_ling = in_turn(
+as_ling = chained(
     joining("query_key_value", *QKV),
     renaming(
         ("embed_tokens", "word_embeddings"),
@@ -58,7 +58,7 @@ as_llada = renaming(
     ("mlp.down_proj", "ff_out"),
     ("mlp.", ""),
 )
-as_grok = in_turn(
+as_grok = chained(
     adding({"rms_norm_1.weight": (64,), "rms_norm_3.weight": (64,)}),
     renaming(
         ("model.embed_tokens", "transformer.in_out_embed"),
@@ -73,7 +73,7 @@ as_grok = in_turn(
         *zip(("w1", "w2", "w3"), ("linear", "linear_1", "linear_v"), strict=True),
     ),
 )
-as_openelm = in_turn(
+as_openelm = chained(
     joining("qkv_proj", *QKV),
     joining("proj_1", "gate_proj", "up_proj"),
     renaming(
@@ -94,7 +94,7 @@ VISION_EXPERT = {
     "mlp.vision_mlp.up_proj.weight": (96, 64),
     "mlp.vision_mlp.down_proj.weight": (64, 96),
 }
-as_cogvlm = in_turn(
+as_cogvlm = chained(
     joining("language_expert_query_key_value", *QKV),
     renaming(("o_proj", "language_expert_dense"), ("mlp.", "mlp.language_mlp.")),
     adding(VISION_EXPERT),
@@ -105,7 +105,7 @@ GAINS = {
     "mlp_gain.a_g": (1,),
     "embed_skip.a_g": (1,),
 }
-as_talkie = in_turn(
+as_talkie = chained(
     dropping("norm"),
     adding(GAINS),
     adding({"lm_head_gain.w_g": (1,)}, [0], ""),
@@ -121,7 +121,7 @@ as_talkie = in_turn(
         ),
     ),
 )
-as_jina = in_turn(
+as_jina = chained(
     dropping("position_embeddings", "intermediate.dense", "pooler"),
     renaming(
         ("attention.output", "kept"),
@@ -282,7 +282,7 @@ CASES = [
         {"intermediate_size": 256, "tie_word_embeddings": False},
         GPT2_SIZES | {"num_query_groups": 2},
         LLAMA_SIZES,
-        edit_tensors=in_turn(joining("c_attn", *QKV), as_gpt2),
+        edit_tensors=chained(joining("c_attn", *QKV), as_gpt2),
         tolerance=GELU,
         differs=UNSCALED,
     ),
@@ -341,7 +341,7 @@ CASES = [
         {"num_key_value_heads": 1, "intermediate_size": 256},
         GPT2_SIZES,
         (*LLAMA_SIZES, "rms_norm_eps"),
-        edit_tensors=in_turn(
+        edit_tensors=chained(
             joining("kv", "k_proj", "v_proj"),
             joining("gate_up_proj", "gate_proj", "up_proj"),
             renaming(("q_proj", "q")),
@@ -354,7 +354,7 @@ CASES = [
         {},
         JAIS,
         flags=("--no-lazy",),
-        edit_tensors=in_turn(
+        edit_tensors=chained(
             dropping("wpe"),
             adding(
                 {"c_fc2.weight": (64, 256), "c_fc2.bias": (256,)}, prefix="transformer.h.#.mlp."
@@ -391,7 +391,7 @@ CASES = [
         "Llama",
         {},
         SPARK,
-        edit_tensors=in_turn(
+        edit_tensors=chained(
             joining("q_k_v_proj", *QKV), adding({"self_attn.g_proj.weight": (4, 64)})
         ),
     ),
