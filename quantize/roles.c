@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Rows leave out the fields that they do not need.
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
 // A name takes the role of the first fragment that it contains.
 static const struct {
     const char *fragment;
@@ -88,20 +91,23 @@ bool is_expert_stack(const char *name) {
 
 // Matrices that llama.cpp uses in operations that take only floats, or that are small and steer
 // much. Each list ends with NULL.
-static const struct {
+static const struct exemption {
     const char *reason;
     const char *fragments[16];
+    bool is_f32; // a conversion does not even make it F16 or BF16
 } exemptions[] = {
-    {"a norm", {"_norm.weight"}},
-    {"an expert router", {"ffn_gate_inp.weight", "ffn_gate_tid2eid.weight"}},
+    {"a norm", {"_norm.weight"}, true},
+    {"an expert router",
+     {"ffn_gate_inp.weight", "ffn_gate_inp_shexp.weight", "ffn_gate_tid2eid.weight"},
+     true},
     {"an elementwise factor", {"engram_gate.weight"}},
     {"an audio codebook", {"a.rvq.codebook", "mm.a.code_embd", "^a.gen.wav.quant."}},
     {"a convolution",
      {"ssm_conv1d", "shortconv.conv.weight", ".patch_embd", "sam.neck.", "sam.net_", "conv_dw",
       "^a.conv1d.", "conv2d_spatial.weight"}},
     {"a matrix that llama.cpp transposes", {"mm.input_projection."}},
-    {"a position table", {"position_embd", "sam.pos_embd", ".rel_pos", "attn_rel_b.weight"}},
-    {"a token type table", {"token_types.weight"}},
+    {"a position table", {"position_embd", "sam.pos_embd", ".rel_pos", "attn_rel_b.weight"}, true},
+    {"a token type table", {"token_types.weight"}, true},
     {"a small projection",
      {"altup", "laurel", "per_layer_model_proj", ".patch_merger", "indexer.k_proj.weight",
       "indexer.q_proj.weight"}},
@@ -111,6 +117,20 @@ static const struct {
       "time_mix_v0.weight", "time_mix_v1.weight", "time_mix_v2.weight", "time_mix_a0.weight",
       "time_mix_a1.weight", "time_mix_a2.weight", "time_mix_g1.weight", "time_mix_g2.weight"}},
 };
+
+static const struct exemption *exemption_of(const char *name) {
+    for (size_t index = 0; index < COUNT_OF(exemptions); index++) {
+        if (holds_any(name, exemptions[index].fragments)) {
+            return &exemptions[index];
+        }
+    }
+    return NULL;
+}
+
+bool is_always_f32(const char *name, int rank) {
+    const struct exemption *exemption = exemption_of(name);
+    return rank <= 1 || !ends_with(name, ".weight") || (exemption != NULL && exemption->is_f32);
+}
 
 const char *reason_never_quantized(const struct tensor *tensor) {
     const char *name = tensor->name;
@@ -123,12 +143,8 @@ const char *reason_never_quantized(const struct tensor *tensor) {
     if (!ends_with(name, "weight") && !ends_with(name, ".lora_a") && !ends_with(name, ".lora_b")) {
         return "not a weight matrix";
     }
-    for (size_t index = 0; index < COUNT_OF(exemptions); index++) {
-        if (holds_any(name, exemptions[index].fragments)) {
-            return exemptions[index].reason;
-        }
-    }
-    return NULL;
+    const struct exemption *exemption = exemption_of(name);
+    return exemption == NULL ? NULL : exemption->reason;
 }
 
 struct architecture_list {

@@ -31,6 +31,8 @@ int64_t layers_in(const struct model *model);
 
 // Why no recipe changes this tensor's type, or NULL if one may.
 const char *reason_never_quantized(const struct tensor *tensor);
+// Whether it is, more than that, F32 in every family's conversion.
+bool is_always_f32(const char *name, int rank);
 
 // Whether this architecture keeps the matrix as floats, though others may quantize its namesake.
 bool is_kept_by_architecture(const char *architecture, const char *name);
