@@ -60,6 +60,14 @@ bool signature_record(struct context *context, const struct model *model,
     if (signature != NULL) {
         metadata_set_string(context->arena, metadata, SIGNATURE_KEY, signature);
     }
+    static const char *const origins[] = {"general.source.huggingface.repository",
+                                          "general.source.huggingface.commit", "general.tool"};
+    for (size_t index = 0; index < COUNT_OF(origins); index++) {
+        const struct value *origin = metadata_get(&model->metadata, origins[index]);
+        if (origin != NULL) {
+            metadata_set(context->arena, metadata, origins[index], *origin);
+        }
+    }
     return signature != NULL;
 }
 

@@ -14,7 +14,7 @@
 bool tensor_first_values(const struct tensor *tensor, float *values, int64_t *count,
                          struct error *error);
 
-// Sets SIGNATURE_KEY.
+// Sets SIGNATURE_KEY, and copies the keys that say where the model came from.
 bool signature_record(struct context *context, const struct model *model,
                       struct metadata *metadata);
 
