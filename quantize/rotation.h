@@ -5,6 +5,8 @@
 // matter alike. The runtime gives its input the same transform, so the product is unchanged. That
 // leaves importance nothing to find, but error feedback more to gain.
 //
+// H has one size of block for the whole file: the largest that divides every rotated row.
+//
 // Rotating a model reads no weights: it sets the "prism.hadamard" keys and marks the tensors, whose
 // rows are transformed as they stream. All that follows, calibration too, sees an ordinary model.
 #pragma once
