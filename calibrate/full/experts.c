@@ -235,7 +235,7 @@ static bool do_experts(const struct experts *experts, struct moments_shape shape
                                 (double)expert / (double)experts->count, error) &&
              measure(experts, expert, moments, error);
         if (rounder->factoring != NULL) {
-            rounder->factoring->kind = FEEDBACK_NONE;
+            rounder->factoring->is_made = false;
         }
         for (size_t index = 0; ok && index < site->product_count; index++) {
             ok = do_product(experts, rounder, expert, index, error);

@@ -20,9 +20,17 @@
 #define AIM_STEP 0.5F
 // Rows of the Hessian that a thread puts together from its triangle at a time.
 #define STRIP_ROWS 16
+// Refining takes a copy of the Hessian, which each task sends to the GPU whole. For longer rows
+// that costs more memory and time than it is worth.
+#define MOST_REFINED_COLUMNS 8192
+
+static size_t hessian_count(int64_t columns) {
+    return columns <= MOST_REFINED_COLUMNS ? columns * columns : 0;
+}
 
 uint64_t factoring_memory(int64_t columns, bool is_on_gpu) {
-    return triangle_bytes(columns, is_on_gpu) + factor_share_count(columns) * sizeof(uint16_t);
+    return triangle_bytes(columns, is_on_gpu) +
+           (factor_share_count(columns) + hessian_count(columns)) * sizeof(uint16_t);
 }
 
 struct factoring *factoring_new(struct arena *arena, const struct moments *moments, int threads) {
@@ -45,10 +53,16 @@ struct factoring *factoring_new(struct arena *arena, const struct moments *momen
                                    count * sizeof(uint16_t)),
         .pivots = factoring->pivots,
     };
+    if (hessian_count(columns) > 0) {
+        factoring->hessian = arena_new(arena, uint16_t, hessian_count(columns));
+        factoring->factor.hessian = bytes_from_memory(arena, "calibration", factoring->hessian,
+                                                      hessian_count(columns) * sizeof(uint16_t));
+    }
     return factoring;
 }
 
-static void place_columns(struct factoring *factoring) {
+// Returns the mean of the Hessian's diagonal.
+static double place_columns(struct factoring *factoring) {
     const struct moments *moments = factoring->moments;
     int64_t columns = moments->shape.columns;
     double total = 0;
@@ -61,6 +75,7 @@ static void place_columns(struct factoring *factoring) {
         factoring->sizes[place] =
             (float)sqrt(moments->squares[column] + DAMPING * total / (double)columns);
     }
+    return total / (double)columns;
 }
 
 // Whole rows of the Hessian, from its lower triangle.
@@ -76,7 +91,27 @@ static void read_strip(const float *hessian, int64_t columns, int64_t first, flo
     }
 }
 
-static void fill_correlations(const struct factoring *factoring, float *lower) {
+// Puts a row of the Hessian, shrunk and over its mean diagonal, into the factor's panels.
+static void store_hessian_row(const struct factoring *factoring, const float *row, int64_t place,
+                              double mean) {
+    int64_t columns = factoring->moments->shape.columns;
+    int64_t j = columns - 1 - place;
+    float scale = (float)((1 - factoring->shrinkage) / mean);
+    for (int64_t start = 0; start < columns; start += FACTOR_PANEL) {
+        float values[FACTOR_PANEL];
+        for (int k = 0; k < FACTOR_PANEL; k++) {
+            values[k] = scale * row[factoring->order[start] + k];
+        }
+        if (j >= start && j < start + FACTOR_PANEL) {
+            values[j - start] = (float)(pow(factoring->sizes[place], 2) / mean);
+        }
+        cpu_encode(&(struct encode_task){type_of(TYPE_F32), values, 1, FACTOR_PANEL, NULL,
+                                         EFFORT_DEFAULT, type_of(TYPE_BF16),
+                                         factoring->hessian + start * columns + j * FACTOR_PANEL});
+    }
+}
+
+static void fill_correlations(const struct factoring *factoring, double mean, float *lower) {
     int64_t columns = factoring->moments->shape.columns;
     const int32_t *last = factoring->order + columns - 1;
 #pragma omp parallel for schedule(dynamic)
@@ -94,6 +129,9 @@ static void fill_correlations(const struct factoring *factoring, float *lower) {
             memset(target + place, 0,
                    (cholesky_row_end(&factoring->cholesky, place) - place) * sizeof *target);
             target[place] = 1;
+            if (factoring->hessian != NULL) {
+                store_hessian_row(factoring, strip + row * columns, place, mean);
+            }
         }
     }
 }
@@ -125,23 +163,22 @@ static void write_panel(const struct factoring *factoring, const float *lower, i
     }
 }
 
-bool factoring_make(struct factoring *factoring, const struct type *type, const float *importance,
-                    double shrinkage) {
-    if (factoring->kind == feedback_order_kind(type) && factoring->shrinkage == shrinkage) {
+bool factoring_make(struct factoring *factoring, const float *importance, double shrinkage) {
+    if (factoring->is_made && factoring->shrinkage == shrinkage) {
         return factoring->is_sound;
     }
     struct algebra *algebra = factoring->moments->algebra;
     struct matrix lower = factoring->cholesky.lower;
-    factoring->kind = feedback_order_kind(type);
+    factoring->is_made = true;
     factoring->shrinkage = shrinkage;
     factoring->is_sound = false;
-    feedback_order(type, importance, lower.columns, factoring->order);
-    place_columns(factoring);
+    feedback_order(importance, lower.columns, factoring->order);
+    double mean = place_columns(factoring);
     float *values = matrix_map(algebra, lower, MIRROR_WORK, false);
     if (values == NULL) {
         return false;
     }
-    fill_correlations(factoring, values);
+    fill_correlations(factoring, mean, values);
     matrix_unmap(algebra, lower, values);
     if (!cholesky_factor(&factoring->cholesky) ||
         (values = matrix_map(algebra, lower, MIRROR_WORK, true)) == NULL) {

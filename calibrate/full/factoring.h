@@ -10,8 +10,7 @@ struct factoring {
     struct cholesky cholesky;
     struct factor factor; // valid after `factoring_make` succeeds
 
-    // What the factor was last made for. Clear `kind` when the moments change.
-    enum feedback_order_kind kind;
+    bool is_made; // for this shrinkage; clear it when the moments change
     double shrinkage;
     bool is_sound;
 
@@ -20,17 +19,17 @@ struct factoring {
     float *sizes;    // by those rows: the root of the Hessian's diagonal
     float *pivots;
     uint16_t *coefficients;
-    float *strips; // for each thread
+    uint16_t *hessian; // the factor's; NULL if the rows are too long to refine
+    float *strips;     // for each thread
 };
 
 // About what `factoring_new` takes.
 uint64_t factoring_memory(int64_t columns, bool is_on_gpu);
 struct factoring *factoring_new(struct arena *arena, const struct moments *moments, int threads);
 
-// Factors the Hessian, moved toward its own diagonal by `shrinkage`, in the order that `type`
-// needs. False if that is not positive definite, or if the engine failed.
-bool factoring_make(struct factoring *factoring, const struct type *type, const float *importance,
-                    double shrinkage);
+// Factors the Hessian, moved toward its own diagonal by `shrinkage`.
+// False if that is not positive definite, or if the engine failed.
+bool factoring_make(struct factoring *factoring, const float *importance, double shrinkage);
 
 // Moves rows of weights toward those that would give the source's outputs from the quantized
 // model's inputs. `residual` has the moments' rows for them, if there are any, and `work` has room

@@ -139,9 +139,10 @@ static bool encode_piece(const void *user, struct worker *worker, int64_t index)
 bool rounder_encode(const struct rounder *rounder, const struct rounding *rounding, int64_t rows,
                     const struct factor *factor, struct error *error) {
     const struct engine *engine = rounder->pass->engine;
-    // Each task of feedback reads the whole factor, and a GPU must be sent it too.
+    // Each task of feedback reads the whole factor, and a GPU must be sent it too. But the CPU
+    // does all rounding, so every thread should have a task.
     int64_t even = (int64_t)round_up((rows - 1) / engine->threads + 1, TASK_ROW_MULTIPLE);
-    int64_t piece_rows = engine->is_gpu ? MAX(even, (int64_t)FEEDBACK_TASK_ROWS)
+    int64_t piece_rows = engine->is_gpu ? MAX(even, (int64_t)FEEDBACK_TASK_ROWS / 2)
                                         : MIN(even, (int64_t)FEEDBACK_TASK_ROWS);
     struct batch batch = {rounder, rounding, rounding->product, 0, rows, 1, piece_rows, factor};
     return for_each_piece(batch, encode_piece, error);

@@ -92,8 +92,7 @@ static double loss_of(const struct trial *trial, int64_t first) {
 
 static bool make_factor(const struct trial *trial, int32_t level) {
     const struct rounder *rounder = trial->rounder;
-    return factoring_make(rounder->factoring, planned_of(rounder, trial->rounding)->type,
-                          importance_of(rounder, trial->rounding),
+    return factoring_make(rounder->factoring, importance_of(rounder, trial->rounding),
                           shrinkage_at(rounder->moments, level));
 }
 
@@ -187,7 +186,7 @@ bool search_method(const struct rounder *rounder, const struct rounding *roundin
     *method = (struct method){0};
     if (moments->host_copy == NULL || moments->held_count < LEAST_HELD_VECTORS ||
         (double)moments->count < HESSIAN_VECTORS_PER_COLUMN * (double)columns ||
-        feedback_order_kind(planned_of(rounder, rounding)->type) == FEEDBACK_NONE) {
+        !feedback_serves(planned_of(rounder, rounding)->type, true)) {
         return true;
     }
     struct arena *arena = arena_create_scratch(rounder->pass->arena);

@@ -66,21 +66,10 @@ static bool run_sweep(const struct feeder *feeder, struct sweep *sweep, uint16_t
     return true;
 }
 
-static bool keeps_panels_whole(const int32_t *order, int64_t columns) {
-    for (int64_t k = 0; k < columns; k++) {
-        int64_t place = k % FACTOR_PANEL;
-        if (order[k] % FACTOR_PANEL != place || order[k] != order[k - place] + place) {
-            return false;
-        }
-    }
-    return true;
-}
-
 bool feed_back(struct feeder *feeder, const struct encode_task *task, const struct factor *factor,
                struct error *error) {
-    bool searches = factor->pivots != NULL && keeps_panels_whole(factor->order, task->columns);
-    if (searches ? feedback_order_kind(task->type) == FEEDBACK_NONE
-                 : !type_takes_feedback(task->type)) {
+    bool searches = factor->pivots != NULL && order_keeps_panels(factor->order, task->columns);
+    if (!feedback_serves(task->type, searches)) {
         return true;
     }
     struct sweep sweep = {

@@ -1,11 +1,9 @@
 #include "core/backends/feedback_order.h"
 
-#include <stdlib.h>
-
 #include "core/backends/device.h"
 #include "core/system/system.h"
 
-enum feedback_order_kind feedback_order_kind(const struct type *type) {
+bool feedback_serves(const struct type *type, bool has_pivots) {
     switch (type->id) {
     case TYPE_IQ1_S:
     case TYPE_IQ1_M:
@@ -14,40 +12,41 @@ enum feedback_order_kind feedback_order_kind(const struct type *type) {
     case TYPE_IQ2_S:
     case TYPE_IQ3_XXS:
     case TYPE_IQ3_S:
-        return FEEDBACK_BY_PANELS;
+        return has_pivots;
     default:
-        return type_takes_feedback(type) ? FEEDBACK_BY_PANELS : FEEDBACK_NONE;
+        return type_takes_feedback(type);
     }
 }
 
-// Runs of neighbouring columns, each named by its first.
-struct runs {
-    const float *importance;
-    int length;
-};
-
-static int compare_runs(const void *left, const void *right, void *user) {
-    const struct runs *runs = user;
+// Each panel is named by its first column.
+static int compare_panels(const void *left, const void *right, void *user) {
+    const float *importance = user;
     int32_t a = *(const int32_t *)left;
     int32_t b = *(const int32_t *)right;
     double sums[2] = {0, 0};
-    for (int i = 0; i < runs->length; i++) {
-        sums[0] += runs->importance[a + i];
-        sums[1] += runs->importance[b + i];
+    for (int i = 0; i < FACTOR_PANEL; i++) {
+        sums[0] += importance[a + i];
+        sums[1] += importance[b + i];
     }
-    double difference = sums[1] - sums[0];
-    return difference != 0 ? (difference > 0) - (difference < 0) : a - b;
+    return sums[0] != sums[1] ? (sums[0] < sums[1]) - (sums[0] > sums[1]) : a - b;
 }
 
-void feedback_order(const struct type *type, const float *importance, int64_t columns,
-                    int32_t *order) {
-    int length = feedback_order_kind(type) == FEEDBACK_BY_PANELS ? FACTOR_PANEL : 1;
-    for (int32_t run = 0; run < columns / length; run++) {
-        order[run] = run * length;
+void feedback_order(const float *importance, int64_t columns, int32_t *order) {
+    for (int32_t panel = 0; panel < columns / FACTOR_PANEL; panel++) {
+        order[panel] = panel * FACTOR_PANEL;
     }
-    system_sort(order, columns / length, sizeof *order, compare_runs,
-                &(struct runs){importance, length});
+    system_sort(order, columns / FACTOR_PANEL, sizeof *order, compare_panels, (void *)importance);
     for (int64_t k = columns - 1; k >= 0; k--) {
-        order[k] = order[k / length] + (int32_t)(k % length);
+        order[k] = order[k / FACTOR_PANEL] + (int32_t)(k % FACTOR_PANEL);
     }
+}
+
+bool order_keeps_panels(const int32_t *order, int64_t columns) {
+    for (int64_t k = 0; k < columns; k++) {
+        int64_t place = k % FACTOR_PANEL;
+        if (order[k] % FACTOR_PANEL != place || order[k] != order[k - place] + place) {
+            return false;
+        }
+    }
+    return true;
 }

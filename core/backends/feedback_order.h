@@ -1,18 +1,14 @@
-// The order in which error feedback rounds a matrix's columns. A factor is made for one order.
+// Which types take error feedback, and the order of columns that their factor must have.
 #pragma once
 
 #include "core/tensors/types.h"
 
-// Types of one kind can use the same factor.
-enum feedback_order_kind {
-    FEEDBACK_NONE,       // the type takes no feedback
-    FEEDBACK_BY_COLUMNS, // by falling importance
-    FEEDBACK_BY_PANELS,  // likewise, but each FACTOR_PANEL neighbours stay together and in order
-    FEEDBACK_KIND_END
-};
+// Whether feedback changes the type's blocks. The codebook types need a factor that has pivots.
+bool feedback_serves(const struct type *type, bool has_pivots);
 
-enum feedback_order_kind feedback_order_kind(const struct type *type);
+// Lists each column once: whole panels of neighbours, by falling importance. `columns` passes
+// `factor_fits`, and `importance` is finite.
+void feedback_order(const float *importance, int64_t columns, int32_t *order);
 
-// Lists each column once in `order`. `columns` passes `factor_fits`, and `importance` is finite.
-void feedback_order(const struct type *type, const float *importance, int64_t columns,
-                    int32_t *order);
+// Whether an order keeps each panel's neighbours together, as `feedback_order` does.
+bool order_keeps_panels(const int32_t *order, int64_t columns);

@@ -79,7 +79,8 @@ def test_a_factor_is_that_of_the_shrunk_hessian(dense):
     }
     (owner,) = owners
     factor = read_factors(dense.file, owner)[0]
-    np.testing.assert_allclose(importance[factor.order], np.sort(importance)[::-1], rtol=2e-3)
+    panels = importance[factor.order].reshape(-1, 32).sum(axis=1)
+    np.testing.assert_allclose(panels, np.sort(importance.reshape(-1, 32).sum(1))[::-1], rtol=2e-3)
     exact = exact_shares(shrunk, factor.order)
     assert np.linalg.norm(shares_of(factor) - exact) < 0.04 * np.linalg.norm(exact)
 

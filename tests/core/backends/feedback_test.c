@@ -90,7 +90,7 @@ static struct inputs *make_inputs(struct arena *arena, float common) {
     for (int column = 0; column < COLUMNS; column++) {
         inputs->importance[column] = column % 100 == 7 ? 30 : 0.5F + (float)(column % 7) / 7;
     }
-    feedback_order(type_of(TYPE_Q4_K), inputs->importance, COLUMNS, inputs->order);
+    feedback_order(inputs->importance, COLUMNS, inputs->order);
     for (int j = 0; j < COLUMNS; j++) {
         for (int k = 0; k <= j; k++) {
             double sum = j == k ? 1 - common : 0;
@@ -156,7 +156,7 @@ static double measure(struct context *context, const struct inputs *inputs, stru
 // The type after `type`, or the first after NULL, of those that take feedback.
 static const struct type *next_type(const struct type *type) {
     for (uint32_t id = type == NULL ? 0 : type->id + 1; id < TYPE_ID_END; id++) {
-        if (type_of(id) != NULL && feedback_order_kind(type_of(id)) != FEEDBACK_NONE) {
+        if (type_of(id) != NULL && feedback_serves(type_of(id), true)) {
             return type_of(id);
         }
     }
@@ -179,8 +179,8 @@ static void test_each_step_lowers_the_loss(void **state) {
         double on_old_scales = measure(context, inputs, task, &bare, losses);
         double swept = measure(context, inputs, task, &unrefined, losses);
         double refined = measure(context, inputs, task, &inputs->factor, losses);
-        assert_true(type_takes_feedback(type) ? on_old_scales < 0.6 * plain
-                                              : on_old_scales == plain);
+        assert_true(feedback_serves(type, false) ? on_old_scales < 0.6 * plain
+                                                 : on_old_scales == plain);
         assert_true(swept < 0.6 * plain);
         assert_true(swept < (type->id == TYPE_Q2_0 ? 1.001 : 0.99) * on_old_scales);
         assert_true(refined < swept);
@@ -291,7 +291,7 @@ static void test_all_devices_agree_on_long_rows(void **state) {
         LONG = 16384 + 256 + 64
     };
     int32_t *order = arena_new(context->arena, int32_t, LONG);
-    feedback_order(type_of(TYPE_Q4_0), random_values(context->arena, 7, LONG, 1), LONG, order);
+    feedback_order(random_values(context->arena, 7, LONG, 1), LONG, order);
     static const struct bytes_methods methods = {.read = read_made_up};
     struct bytes made_up = {.methods = &methods};
     struct factor factor = {.order = order, .bytes = &made_up};
@@ -309,7 +309,7 @@ static void test_the_order_keeps_panels_whole_by_falling_importance(void **state
     (void)state;
     float importance[4 * FACTOR_PANEL] = {[40] = 3, [64] = 2, [65] = 2, [127] = 3};
     int32_t order[4 * FACTOR_PANEL];
-    feedback_order(type_of(TYPE_IQ2_XS), importance, COUNT_OF(order), order);
+    feedback_order(importance, COUNT_OF(order), order);
     for (int k = 0; k < 4 * FACTOR_PANEL; k++) {
         static const int firsts[] = {64, 32, 96, 0};
         assert_int_equal(order[k], firsts[k / FACTOR_PANEL] + k % FACTOR_PANEL);
