@@ -73,3 +73,4 @@ bench: test-programs
 	$(PYTHON) -m scripts.bench $(BENCH)
 
 include tests/sanitizers.mk
+include tests/core/system/tests.mk
