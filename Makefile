@@ -1,5 +1,6 @@
 # make            the programs, in bin/
 # make test       every test (run `scripts/setup.sh test` once first)
+# make test-posix some of them, on a build that uses nothing of Linux's own
 # make sanitize   the tests under sanitizers; see also `make fuzz`
 # make lint       formatting, static analysis and type checks
 # make bench      speed, memory and quality beside llama.cpp
@@ -71,4 +72,10 @@ clean:
 include scripts/install.mk
 include tests/tests.mk
 include scripts/lint.mk
+
+.PHONY: lint-system-calls
+lint: lint-system-calls
+lint-system-calls:
+	$(if $(FORMATTED),@scripts/check-system-calls.sh $(FORMATTED))
+
 -include $(call sources_in,$(BUILD),*.d)

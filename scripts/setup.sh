@@ -19,7 +19,7 @@ homebrew_packages=(
 )
 test_packages=(
     libcmocka-dev clang clang-format clang-tidy libclang-rt-dev libomp-dev shellcheck time fortunes
-    libopenblas0-pthread mesa-vulkan-drivers vulkan-validationlayers spirv-tools
+    mesa-vulkan-drivers vulkan-validationlayers spirv-tools
     pocl-opencl-icd ocl-icd-libopencl1
     nginx-light tinyproxy-bin openssl chromium-headless-shell fonts-dejavu-core
     slurmctld slurmd slurm-client munge man-db debootstrap cmake ninja-build
