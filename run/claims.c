@@ -19,6 +19,7 @@ static const char *const endings[] = {"",
                                       JOURNAL_ENDING,
                                       REPLACED_ENDING,
                                       ACTIVATIONS_ENDING,
+                                      (ACTIVATIONS_ENDING PARTIAL_ENDING),
                                       LEDGER_ENDING,
                                       RECEIPT_ENDING};
 

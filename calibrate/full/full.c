@@ -9,6 +9,7 @@
 #include "calibrate/full/snapshot.h"
 #include "calibrate/measuring.h"
 #include "core/support/clock.h"
+#include "core/support/path.h"
 #include "gguf/fingerprint.h"
 #include "gguf/partial.h"
 
@@ -162,7 +163,7 @@ static void end(void *user, bool will_resume, struct error *error) {
 static bool start(struct context *context, struct full *full, const struct full_run *run) {
     struct full_snapshot *snapshot = &full->snapshot;
     snapshot->pass = &full->pass;
-    snapshot->path = arena_format(context->arena, "%s.activations", run->path);
+    snapshot->path = arena_format(context->arena, "%s" ACTIVATIONS_ENDING, run->path);
     snapshot->last_time = clock_seconds();
     for (size_t index = 0; index < run->output_count; index++) {
         struct fingerprint output =

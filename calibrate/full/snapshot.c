@@ -8,6 +8,7 @@
 
 #include "core/support/clock.h"
 #include "core/support/numbers.h"
+#include "core/support/path.h"
 
 #define PIECE_BYTES (4 * MEBIBYTE)
 // So much state is always saved. More is saved once the pass has run for a second for each part of
@@ -144,7 +145,7 @@ bool snapshot_restore(const struct full_snapshot *snapshot, struct error *error)
 
 static bool save(const struct full_snapshot *snapshot, size_t done, struct error *error) {
     struct arena *arena = arena_create_scratch(snapshot->pass->arena);
-    const char *path = arena_format(arena, "%s.partial", snapshot->path);
+    const char *path = arena_format(arena, "%s" PARTIAL_ENDING, snapshot->path);
     unlink(path);
     int descriptor = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     struct walk walk = {descriptor < 0 ? NULL : fdopen(descriptor, "w+"), true,
@@ -183,7 +184,7 @@ bool snapshot_offer(struct full_snapshot *snapshot, size_t done, struct error *e
 
 void snapshot_end(const struct full_snapshot *snapshot, bool will_resume, struct error *error) {
     char partial[PATH_MAX];
-    snprintf(partial, sizeof partial, "%s.partial", snapshot->path);
+    snprintf(partial, sizeof partial, "%s" PARTIAL_ENDING, snapshot->path);
     unlink(partial);
     if (!will_resume) {
         unlink(snapshot->path);

@@ -3,6 +3,7 @@
 #include "calibrate/measuring.h"
 #include "calibrate/quick/snapshot.h"
 #include "calibrate/quick/text.h"
+#include "core/support/path.h"
 #include "gguf/partial.h"
 
 // Raised when the same model and tokens give other importance, or a snapshot changes its layout.
@@ -77,7 +78,7 @@ static void end(void *user, bool will_resume, struct error *error) {
 
 const struct stages *quick_stages(struct context *context, struct quick *quick,
                                   const struct device *device, const char *output_path) {
-    const char *path = arena_format(context->arena, "%s.activations", output_path);
+    const char *path = arena_format(context->arena, "%s" ACTIVATIONS_ENDING, output_path);
     if (!output_path_check(quick->pass.model, path, context->error)) {
         return NULL;
     }
