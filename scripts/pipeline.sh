@@ -19,7 +19,11 @@ if [[ ! -x ${programs}publish ]]; then
     programs=ingot-
 fi
 
+types=${3:-Q4_K_M,Q8_0}
+if [[ ${types^^} != *F16* ]]; then
+    types=auto,$types
+fi
+
 # A CI job must not find an earlier run's verdict.
-rm -f -- "$2/SHA256SUMS" "$2/report.html" "$2/report.xml"
-exec "${INGOT_PROGRAMS-$programs}publish" --outdir "$2" --outtype "auto,${3:-Q4_K_M,Q8_0}" \
-    "${@:4}" -- "$1"
+rm -f -- "${2:?}/SHA256SUMS" "$2/report.html" "$2/report.xml"
+exec "${INGOT_PROGRAMS-$programs}publish" --outdir "$2" --outtype "$types" "${@:4}" -- "$1"

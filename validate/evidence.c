@@ -34,7 +34,7 @@ static struct zero_run zeros_around(const uint8_t *data, size_t size, size_t pla
     return run;
 }
 
-bool chunk_has_life(const struct chunk *chunk) {
+bool chunk_has_nonzero(const struct chunk *chunk) {
     const struct type *type = chunk->type;
     int64_t count = chunk->rows * chunk->tensor->shape[0];
     float values[1024];
@@ -139,7 +139,7 @@ static bool is_in_idle_layer(const struct report *report, const struct evidence 
         const struct tensor *other = model_tensor(
             report->model, text_replace(report->arena, name, outputs[side], outputs[1 - side]));
         if (ends_with(name, outputs[side]) && other != NULL) {
-            return !all[other - report->model->tensors].has_life;
+            return !all[other - report->model->tensors].has_nonzero;
         }
     }
     return false;
@@ -155,12 +155,12 @@ static bool is_placeholder(const struct model *model, const char *name) {
            (strstr(name, ".attn_k") != NULL || strstr(name, ".attn_v") != NULL);
 }
 
-static bool judge_life(struct report *report, const struct evidence *all, size_t index) {
+static bool judge_all_zeros(struct report *report, const struct evidence *all, size_t index) {
     const struct tensor *tensor = &report->model->tensors[index];
     const struct evidence *evidence = &all[index];
-    bool needs_life = ends_with(tensor->name, ".weight") &&
-                      (tensor_rows(tensor) > 1 || strstr(tensor->name, "norm") != NULL);
-    if (evidence->has_life || !needs_life || is_placeholder(report->model, tensor->name)) {
+    bool needs_nonzero = ends_with(tensor->name, ".weight") &&
+                         (tensor_rows(tensor) > 1 || strstr(tensor->name, "norm") != NULL);
+    if (evidence->has_nonzero || !needs_nonzero || is_placeholder(report->model, tensor->name)) {
         return false;
     }
     if (evidence->source == NULL && is_in_idle_layer(report, all, tensor->name)) {
@@ -307,7 +307,7 @@ void judge_tensor(struct report *report, struct evidence *all, size_t index,
             return;
         }
     }
-    if (!judge_life(report, all, index) && !judge_zero_runs(report, tensor, evidence) &&
+    if (!judge_all_zeros(report, all, index) && !judge_zero_runs(report, tensor, evidence) &&
         evidence->source != NULL) {
         name_the_fault(report, all, index);
     }

@@ -24,8 +24,8 @@ void row_range_widen(struct row_range *range, struct row_range more);
 struct evidence {
     int64_t rows;
     struct row_range not_finite;
-    bool has_life; // some value is not zero
-    float largest; // magnitude, if the values are floats
+    bool has_nonzero; // some value is not zero
+    float largest;    // magnitude, if the values are floats
     struct zero_run *zero_runs;
     size_t zero_run_count;
 
@@ -39,7 +39,7 @@ struct evidence {
     float source_head[HEAD_VALUES];
 };
 
-bool chunk_has_life(const struct chunk *chunk);
+bool chunk_has_nonzero(const struct chunk *chunk);
 
 // Calls `found` for each long run of zero bytes, and for those at the chunk's ends, which may be
 // parts of long ones.

@@ -16,8 +16,8 @@ static double type_limit(const struct type *type, struct error_limits limits) {
     if (limits.ratio > 0) {
         return limits.ratio * type->typical_error;
     }
-    bool is_fed = limits.has_feedback && type_takes_feedback(type);
-    return fmin((is_fed ? FEEDBACK_RATIO : DEFAULT_RATIO) * type->typical_error, DEFAULT_CAP);
+    bool has_feedback = limits.has_feedback && type_takes_feedback(type);
+    return fmin((has_feedback ? FEEDBACK_RATIO : DEFAULT_RATIO) * type->typical_error, DEFAULT_CAP);
 }
 
 double tensor_error_limit(const struct type *type, struct error_limits limits) {

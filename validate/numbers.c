@@ -91,7 +91,7 @@ static void inspect(struct visit *visit) {
     const struct chunk *chunk = &visit->chunk;
     const uint8_t *data = chunk->data;
     int64_t columns = chunk->tensor->shape[0];
-    visit->found.has_life = chunk_has_life(chunk);
+    visit->found.has_nonzero = chunk_has_nonzero(chunk);
     if (chunk->type->kind == KIND_OPAQUE) {
         return;
     }
@@ -225,7 +225,7 @@ static bool visit_file(struct survey *survey, const struct tensor *tensor, struc
     }
     pthread_mutex_lock(&survey->lock);
     total->rows += streamed->rows;
-    total->has_life |= visit.found.has_life;
+    total->has_nonzero |= visit.found.has_nonzero;
     total->largest = fmaxf(total->largest, visit.found.largest);
     total->source_is_not_finite |= visit.found.source_is_not_finite;
     total->worst_stretch = fmax(total->worst_stretch, visit.found.worst_stretch);

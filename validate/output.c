@@ -136,9 +136,9 @@ static bool finds_zeros(struct audit *audit, size_t index, const struct chunk *c
         report_ignores(&audit->report, "zeroed-bytes", tensor->name)) {
         return false;
     }
-    struct sighting sighting = {audit, &audit->evidence[index], !chunk_has_life(chunk)};
+    struct sighting sighting = {audit, &audit->evidence[index], !chunk_has_nonzero(chunk)};
     pthread_mutex_lock(&audit->lock);
-    sighting.evidence->has_life |= !sighting.has_zeros;
+    sighting.evidence->has_nonzero |= !sighting.has_zeros;
     pthread_mutex_unlock(&audit->lock);
     if (may_be_zeroed(tensor)) {
         find_zero_runs(chunk, keep_zero_run, &sighting);
@@ -207,7 +207,7 @@ static bool accept_output(struct context *context, const struct output *output) 
     const struct layout *layout = &output->layout;
     for (size_t index = 0; index < audit->model.tensor_count; index++) {
         audit->evidence[index].rows = tensor_rows(&audit->model.tensors[index]);
-        audit->evidence[index].has_life |= output->errors[index].has_earlier_rows;
+        audit->evidence[index].has_nonzero |= output->errors[index].has_earlier_rows;
     }
     for (size_t index = layout_first_tensor(layout); index < layout_tensor_end(layout); index++) {
         judge_tensor(&audit->report, audit->evidence, index, (struct error_limits){0});

@@ -9,7 +9,6 @@
 #include "calibrate/quick/quick.h"
 #include "core/support/path.h"
 #include "quantize/recipes.h"
-#include "remote/remote.h"
 #include "run/open.h"
 #include "run/provenance.h"
 #include "run/publish/documents.h"
@@ -33,13 +32,13 @@ struct job {
 
     // A remote source is fetched once. The files are compared with an unquantized copy of it, which
     // is one more output of the run.
-    const char *copy_type;           // or NULL
-    bool publishes_copy;             // that type was asked for anyway
-    const char *copy;                // its first file
-    struct string_list passing_work; // paths of files that are made, and not published
+    const char *copy_type;              // or NULL
+    bool publishes_copy;                // that type was asked for anyway
+    const char *copy;                   // its first file
+    struct string_list temporary_files; // paths of files that are made, and not published
 };
 
-static const char *work_path(const struct job *job, const char *name) {
+static const char *staged_path(const struct job *job, const char *name) {
     return staging_path(job->context->arena, job->options->run.output, name);
 }
 
@@ -83,7 +82,6 @@ static bool open_source(struct job *job) {
         .name = plain_name(quiet.arena, name),
         .base_model = repo != NULL && is_repo_name(repo) ? repo : NULL,
         .is_finetune = flags->lora != NULL,
-        .metadata = keys,
         .has_own_text = job->options->kld == NULL,
     };
     return true;
@@ -176,16 +174,16 @@ static void take_outputs(struct job *job, const struct outcome *outcome) {
         bool is_projector =
             equals(metadata_string(&layout->plan->metadata, "general.architecture", ""), "clip");
         bool is_copy = !is_projector && equals(layout->plan->name, job->copy_type);
-        bool is_passing = is_copy && !job->publishes_copy;
+        bool is_temporary = is_copy && !job->publishes_copy;
         job->copy = is_copy ? first : job->copy;
         for (size_t file = 0; file < layout->file_count; file++) {
             const char *path = layout->files[file].path;
-            add(job, is_passing ? &job->passing_work : &publication->files,
-                is_passing ? path : path_file_name(path));
+            add(job, is_temporary ? &job->temporary_files : &publication->files,
+                is_temporary ? path : path_file_name(path));
         }
         if (is_projector) {
             publication->projector = path_file_name(first);
-        } else if (!is_passing) {
+        } else if (!is_temporary) {
             add_quant(job, layout);
         }
     }
@@ -200,7 +198,7 @@ static bool plan(struct job *job) {
         return false;
     }
     choose_copy(job);
-    job->run.output = work_path(job, arena_format(arena, "%s-{FTYPE}.gguf", publication->name));
+    job->run.output = staged_path(job, arena_format(arena, "%s-{FTYPE}.gguf", publication->name));
     struct run_options trial = job->run;
     trial.dry_run = true;
     struct outcome outcome;
@@ -214,9 +212,10 @@ static bool plan(struct job *job) {
         return false;
     }
     take_outputs(job, &outcome);
+    publication->metadata = publication->ranking.quants->metadata;
     if (quick != NULL) {
         publication->importance = arena_format(arena, "%s.imatrix.gguf", publication->name);
-        job->run.save_imatrix = work_path(job, publication->importance);
+        job->run.save_imatrix = staged_path(job, publication->importance);
         add(job, &publication->files, publication->importance);
     }
     documents_list(arena, publication);
@@ -251,7 +250,7 @@ static bool check_models(struct job *job) {
         .ignored = job->run.ignored,
     };
     for (size_t index = 0; index < publication->ranking.count; index++) {
-        add(job, &checks.files, work_path(job, publication->ranking.quants[index].path));
+        add(job, &checks.files, staged_path(job, publication->ranking.quants[index].path));
     }
     struct validation_outcome outcome = {0};
     if (!run_validation(job->context, &checks, &outcome)) {
@@ -291,8 +290,8 @@ bool run_publish(struct context *context, const struct publish_options *options,
     bool ok = job.run.dry_run ||
               (staging_check(context, staging, &publication->files) &&
                run_write(context, &job.run, &(struct outcome){0}) && check_models(&job));
-    for (size_t index = 0; !job.run.dry_run && index < job.passing_work.count; index++) {
-        unlink(job.passing_work.items[index]);
+    for (size_t index = 0; !job.run.dry_run && index < job.temporary_files.count; index++) {
+        unlink(job.temporary_files.items[index]);
     }
     ranking_advise(context->arena, &publication->ranking);
     if (!ok || job.run.dry_run) {

@@ -13,7 +13,7 @@ struct publication {
     const char *name;                // letters, digits and ._- alone
     const char *base_model;          // a Hub repo, or NULL
     bool is_finetune;                // an adapter was merged into the base model
-    const struct metadata *metadata; // of the source
+    const struct metadata *metadata; // as the quants have it
     struct ranking ranking;          // its paths are names in the folder
     const struct report *reports;    // one for each quant; NULL in a dry run
     bool is_measured;                // the quants are run
