@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/support/numbers.h"
+#include "core/support/path.h"
 #include "run/report.h"
 
 static const char *error_text(struct arena *arena, const struct tally *tally) {
@@ -62,20 +63,35 @@ static void print_output(struct arena *arena, const struct output *output) {
 }
 
 // A split set goes by its first file.
-static const char *output_title(struct arena *arena, const struct layout *layout) {
-    const char *path = text_printable(arena, text_of(layout->files[0].path));
+static const char *output_title(struct arena *arena, const struct layout *layout,
+                                const char *folder) {
+    const char *path = layout->files[0].path;
+    path = text_printable(arena, text_of(path + strlen(folder)));
     return layout->file_count == 1
                ? path
                : arena_format(arena, "%s and %zu more", path, layout->file_count - 1);
 }
 
+// The folder that holds every output, with its slash; or "".
+static const char *common_folder(struct arena *arena, const struct outcome *outcome) {
+    const char *first = outcome->outputs->layout.files[0].path;
+    const char *folder = arena_copy(arena, first, (size_t)(path_file_name(first) - first));
+    for (size_t index = 1; index < outcome->output_count; index++) {
+        folder = starts_with(outcome->outputs[index].layout.files[0].path, folder) ? folder : "";
+    }
+    return folder;
+}
+
 static void print_summary(struct arena *arena, const struct outcome *outcome) {
-    printf("  %-8s %11s %12s %8s  %s\n", "type", "size", "bits/weight", "error", "file");
+    const char *folder = common_folder(arena, outcome);
+    printf("  %-8s %11s %12s %8s  file%s%s\n", "type", "size", "bits/weight", "error",
+           *folder == '\0' ? "" : " in ", text_printable(arena, text_of(folder)));
     for (size_t index = 0; index < outcome->output_count; index++) {
         const struct layout *layout = &outcome->outputs[index].layout;
         struct tally all = tally_of_type(&outcome->outputs[index], NULL);
         printf("  %-8s %11s %12.2f %8s  %s\n", layout->plan->name, size_text(layout->size).text,
-               tally_bits_per_weight(&all), error_text(arena, &all), output_title(arena, layout));
+               tally_bits_per_weight(&all), error_text(arena, &all),
+               output_title(arena, layout, folder));
     }
     putchar('\n');
 }

@@ -124,9 +124,9 @@ static const char *lossless_type(const struct model *model) {
 
 // Whether an option would make even an unquantized output differ from the source.
 static bool changes_every_output(const struct run_options *run) {
-    return has_size_target(run) || run->rotate || run->tensor_types.count > 0 ||
-           run->tensor_type_files.count > 0 || run->output_tensor_type != NULL ||
-           run->token_embedding_type != NULL || run->conversion.convert.fp8_as_q8;
+    return run->rotate || run->tensor_types.count > 0 || run->tensor_type_files.count > 0 ||
+           run->output_tensor_type != NULL || run->token_embedding_type != NULL ||
+           run->conversion.convert.fp8_as_q8;
 }
 
 static void choose_copy(struct job *job) {
@@ -140,6 +140,11 @@ static void choose_copy(struct job *job) {
         return;
     }
     job->copy_type = run->is_conversion ? lossless_type(model) : "COPY";
+    // Beside size targets, "auto" names no type.
+    if (has_size_target(run) && strcasecmp(run->types, "auto") == 0) {
+        run->types = job->copy_type;
+        return;
+    }
     char *rest = arena_string(job->context->arena, run->types);
     for (const char *word; (word = strsep(&rest, ",")) != NULL;) {
         const struct recipe *recipe = recipe_find(word);
@@ -151,14 +156,17 @@ static void choose_copy(struct job *job) {
     }
 }
 
-// Its label is what stands for {FTYPE} in its name.
+// What stands for {FTYPE} in the name of an output that is no projector.
+static const char *label_of(const struct job *job, const struct layout *layout) {
+    const char *stem = quant_stem(job->context->arena, path_file_name(layout->files[0].path));
+    return stem + strlen(job->publication->name) + strlen("-");
+}
+
 static void add_quant(const struct job *job, const struct layout *layout) {
-    struct arena *arena = job->context->arena;
     struct ranking *ranking = &job->publication->ranking;
-    const char *name = path_file_name(layout->files[0].path);
-    *arena_push(arena, ranking->quants, ranking->count) = (struct quant){
-        .path = name,
-        .label = quant_stem(arena, name) + strlen(job->publication->name) + strlen("-"),
+    *arena_push(job->context->arena, ranking->quants, ranking->count) = (struct quant){
+        .path = path_file_name(layout->files[0].path),
+        .label = label_of(job, layout),
         .file_count = layout->file_count,
         .bytes = layout->size,
         .metadata = &layout->plan->metadata,
@@ -173,7 +181,7 @@ static void take_outputs(struct job *job, const struct outcome *outcome) {
         const char *first = layout->files[0].path;
         bool is_projector =
             equals(metadata_string(&layout->plan->metadata, "general.architecture", ""), "clip");
-        bool is_copy = !is_projector && equals(layout->plan->name, job->copy_type);
+        bool is_copy = !is_projector && equals(label_of(job, layout), job->copy_type);
         bool is_temporary = is_copy && !job->publishes_copy;
         job->copy = is_copy ? first : job->copy;
         for (size_t file = 0; file < layout->file_count; file++) {

@@ -70,6 +70,7 @@ def test_a_file_records_its_repo_commit_and_tool_and_no_local_path(model, tmp_pa
         publish("hf://org/tiny", tmp_path / "remote", *QUICK, env=hub.env)
     remote = tmp_path / "remote/tiny-Q8_0.gguf"
     assert provenance(remote) == ["org/tiny", commit, tool]
+    assert provenance(tmp_path / "remote/tiny.imatrix.gguf") == provenance(remote)
     assert commit in ModelCard.load(tmp_path / "remote/README.md").text
 
     snapshot = shutil.copytree(model, tmp_path / f"secret/models--org--tiny/snapshots/{commit}")

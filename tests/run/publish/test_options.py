@@ -16,6 +16,8 @@ def publish_remote(tmp_path, *flags):
         hub.publish("org/tiny", write_llama(tmp_path / "tiny", width=256))
         flags += ("--kld-chunks", 1, "--json")
         result = publish("hf://org/tiny", tmp_path / "out", *flags, env=hub.env)
+    weights = (tmp_path / "tiny/model.safetensors").stat().st_size
+    assert "--rotate" in flags or hub.bytes_sent < 2 * weights, "the source is fetched once"
     files = json.loads(result.stdout)["models"]
     card = (tmp_path / "out/README.md").read_text()
     for file in files:
@@ -28,13 +30,24 @@ def publish_remote(tmp_path, *flags):
 @pytest.mark.parametrize(
     ("flags", "key"),
     [
-        (("--calibrate", "full", "--calibration-tokens", 1024), "quantize.feedback"),
+        (("--calibrate", "full"), "quantize.feedback"),
         (("--rotate",), "prism.hadamard.version"),
     ],
 )
 def test_an_option_reaches_every_type(tmp_path, flags, key):
-    small, large = publish_remote(tmp_path, "--outtype", "q4_k_m,q6_k", *flags)
+    small, large = publish_remote(
+        tmp_path, "--outtype", "q4_k_m,q6_k", "--calibration-tokens", 1024, *flags
+    )
     assert small["divergence"] > 4 * large["divergence"]
     for file in (small, large):
         assert key in GGUFReader(tmp_path / "out" / file["file"]).fields
     assert "tiny.imatrix.gguf" in listed(tmp_path / "out")
+
+
+@pytest.mark.parametrize("types", [(), ("--outtype", "q8_0")])
+def test_size_targets_are_met_beside_any_types(tmp_path, types):
+    files = publish_remote(tmp_path, "--target-size", "450K,600K", *types)
+    assert len(files) == 2 + bool(types)
+    for file, target in zip(files, (450e3, 600e3), strict=False):
+        assert 0.9 * target < file["bytes"] <= target and file["type"].endswith("bpw")
+    assert files[0]["divergence"] > files[1]["divergence"]
