@@ -56,20 +56,22 @@
 #define LOWEST_LEVEL (-127)
 #define HIGHEST_LEVEL 113
 
-TABLE(float, levels, 16) = {-127.0F, -104.0F, -83.0F, -65.0F, -49.0F, -35.0F, -22.0F, -10.0F,
-                            1.0F,    13.0F,   25.0F,  38.0F,  53.0F,  69.0F,  89.0F,  113.0F};
+TABLE(int, whole_levels, 16) = {-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113};
 // Halfway from each level to the next.
 TABLE(float, boundaries, 16) = {-115.5F, -93.5F, -74.0F, -57.0F, -42.0F, -28.5F, -16.0F, -4.5F,
                                 7.0F,    19.0F,  31.5F,  45.5F,  61.0F,  79.0F,  101.0F, 1e30F};
 
 OPERATION lane level_of(ilane code) {
-    return look_up(levels, code);
+    return to_lane(ilook_up(whole_levels, code));
 }
 
 // A curve that passes within a tenth or so of each level's code.
+#define CURVE_MIDDLE 7.92F
+#define CURVE_SLOPE 0.0905F
+#define CURVE_BEND 0.000235F
 OPERATION lane rough_code(lane level) {
     lane inside = clamped(level, as_float(LOWEST_LEVEL), as_float(HIGHEST_LEVEL));
-    return 7.92F + inside * (0.0905F - 0.000235F * magnitude(inside));
+    return CURVE_MIDDLE + inside * (CURVE_SLOPE - CURVE_BEND * magnitude(inside));
 }
 
 OPERATION ilane code_near_level(lane level) {

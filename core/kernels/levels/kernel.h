@@ -1,6 +1,9 @@
 // A whole kernel, from a type's description: grid.h, layout.h and the searches say what that holds.
 #pragma once
 
+// After the codes come the notes of trial.h.
+#define CODE_COUNT (BLOCK_VALUES + GROUP_COUNT * (GROUP_VALUES / 2 + 2))
+
 #include "core/kernels/levels/exact.h"
 #include "core/kernels/levels/grid.h"
 #include "core/kernels/levels/layout.h"
@@ -16,18 +19,30 @@
 
 #if GROUP_COUNT > 1
 
+// Returns the block's error, less a constant.
 FUNCTION lane search_groups(block_ref block, IN(bounds, ranges, GROUP_COUNT), int attempt) {
     choose_units(block, ranges, attempt);
-    lane error = splat(0.0F);
+    grid nominal[GROUP_COUNT];
     ROLLED
     for (int group = 0; group < GROUP_COUNT; group++) {
-        error += search_group(block, group, ranges[group]);
+        nominal[group] = nominal_grid(ranges[group]);
     }
-    return error;
+    error_surface surface = flat_surface();
+    ROLLED
+    for (int group = 0; group < GROUP_COUNT; group++) {
+        surface = search_prepared_group(block, group, nominal[group], surface);
+    }
+    return refit_units(block, surface);
+}
+
+// Sets one group's multiples of the block's F16s, from its values and weights as they are now.
+FUNCTION void search_group(block_ref block, int group, bounds range) {
+    sample_weights(block, group);
+    search_prepared_group(block, group, nominal_grid(range), flat_surface());
 }
 
 // The best effort searches the groups again under other steps of the block, and keeps the best.
-FUNCTION void search_scales(block_ref block, bounds first_range) {
+FUNCTION void search_prepared_scales(block_ref block, bounds first_range) {
     bounds ranges[GROUP_COUNT];
     ranges[0] = first_range;
     ROLLED
@@ -50,6 +65,14 @@ FUNCTION void search_scales(block_ref block, bounds first_range) {
 
 #endif
 
+// Sets the block's scales, from its values and weights as they are now.
+FUNCTION void search_scales(block_ref block, bounds first_range) {
+#ifdef HAS_PREPARE_WEIGHTS
+    prepare_weights(block);
+#endif
+    search_prepared_scales(block, first_range);
+}
+
 FUNCTION void choose_scales(block_ref block) {
 #if HAS_PLAIN_ROUNDING
     if (!SEARCHES(block_effort(block))) {
@@ -58,7 +81,7 @@ FUNCTION void choose_scales(block_ref block) {
     }
 #endif
     bounds first_range = group_bounds(block, 0);
-    search_scales(block, first_range);
+    search_prepared_scales(block, first_range);
     if (block_effort(block) != QUICKEST_EFFORT) {
         mask is_suspect = may_be_exact(block, first_range);
         if (any_lane(is_suspect)) {

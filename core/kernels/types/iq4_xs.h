@@ -24,10 +24,10 @@
 
 #define WIDEST_MULTIPLES 27, 26, 30, 31
 #define QUICKEST_CANDIDATES 2
-#define DEFAULT_CANDIDATES 12
+#define DEFAULT_CANDIDATES 10
 #define CANDIDATE_LIMIT 24
 #define CANDIDATE_LEVELS                                                                           \
-    -127.0F, 115.0F, -137.0F, -109.0F, 125.0F, -121.0F, 109.0F, -131.0F, 149.0F, -151.0F, -103.0F, \
+    -127.0F, 116.5F, -138.5F, -107.5F, 125.0F, -121.0F, 109.0F, -132.5F, 149.0F, -152.0F, -103.0F, \
         91.0F, 119.0F, -87.0F, -163.0F, -141.0F, -125.0F, 133.0F, 113.0F, -133.0F, -113.0F,        \
         -117.0F, 105.0F, -105.0F
 

@@ -19,15 +19,11 @@
 #define CODE_LOW_AT(i) STRIPED(16, 32, 2, i)
 #define CODE_HIGH_BITS 0
 
-#define WIDEST_MULTIPLES 15, 16, 17, 17
-#define DEEPEST_MULTIPLES 15, 16, 15, 17
+#define WIDEST_MULTIPLES 16, 15, 17, 17
+#define DEEPEST_MULTIPLES 16, 15, 15, 17
 #define QUICKEST_CANDIDATES 2
-#define DEFAULT_CANDIDATES 12
+#define DEFAULT_CANDIDATES 8
 #define CANDIDATE_LIMIT 24
-#define CANDIDATE_MARGINS                                                                          \
-    0.0F, 0.0F, 0.45F, 0.3F, 0.0F, 0.45F, 0.45F, 0.0F, 0.15F, 0.3F, 0.75F, 0.0F, 0.15F, 0.75F,     \
-        0.3F, 0.15F, 0.45F, 0.6F, -0.3F, 0.3F, 0.6F, 0.3F, 0.15F, -0.3F, 0.0F, 0.9F, 0.15F, 0.45F, \
-        -0.15F, 0.15F, 0.9F, 0.3F, 0.3F, 0.3F, 0.45F, -0.3F, 0.3F, 0.75F, 0.3F, 0.0F, 1.05F, 0.0F, \
-        0.75F, 0.6F, -0.15F, 0.6F, 0.6F, 0.15F
+#define CANDIDATE_MARGINS 0, 0, 53, 46, -8, 45, 45, 0, 19, 38, 71, -4, 15, 79, 34, 15, 90, 30, 15, -30, 105, 0, -30, 30, 75, 60, -15, 15, 45, -30, 0, 90, 60, 15, 45, 30, 45, 60, -15, 60, 30, 75, 60, 30, 30, 30, 30, 0
 
 #include "core/kernels/levels/kernel.h"

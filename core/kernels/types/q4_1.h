@@ -20,10 +20,6 @@
 #define CANDIDATES_WITHOUT_IMPORTANCE 4
 #define DEFAULT_CANDIDATES 12
 #define CANDIDATE_LIMIT 24
-#define CANDIDATE_MARGINS                                                                          \
-    0.0F, 0.0F, -0.8F, 0.2F, 0.2F, -0.2F, -0.2F, 0.2F, 0.0F, 0.6F, 0.6F, 0.0F, 0.4F, 0.4F, -1.0F,  \
-        -1.0F, 0.0F, -0.8F, -1.0F, -0.2F, 1.0F, 0.0F, 0.4F, 0.2F, 0.2F, 0.4F, -0.2F, 0.6F, 0.0F,   \
-        -0.2F, -0.2F, 0.0F, -0.2F, -0.8F, 0.4F, -0.2F, 0.4F, 1.0F, 0.8F, 0.4F, -0.8F, -0.2F, 0.0F, \
-        0.4F, 0.0F, 1.0F, -1.0F, 0.0F
+#define CANDIDATE_MARGINS 0, 0, -80, 20, 20, -20, -20, 20, 0, 60, 60, 0, 40, 40, -100, -100, 0, -80, -100, -20, 100, 0, 40, 20, 20, 40, -20, 60, 0, -20, -20, 0, -20, -80, 40, -20, 40, 100, 80, 40, -80, -20, 0, 40, 0, 100, -100, 0
 
 #include "core/kernels/levels/kernel.h"

@@ -20,15 +20,11 @@
 #define CODE_LOW_AT(i) STRIPED(16, 32, 4, i)
 #define CODE_HIGH_BITS 0
 
-#define WIDEST_MULTIPLES 56, 54, 58, 61
+#define WIDEST_MULTIPLES 58, 54, 56, 61
 #define DEEPEST_MULTIPLES 61, 63, 58, 63
 #define QUICKEST_CANDIDATES 1
-#define DEFAULT_CANDIDATES 16
+#define DEFAULT_CANDIDATES 12
 #define CANDIDATE_LIMIT 24
-#define CANDIDATE_MARGINS                                                                          \
-    0.0F, 0.0F, 0.2F, -0.8F, 0.0F, 0.4F, 0.4F, 0.0F, -0.2F, 0.6F, 0.4F, 0.4F, 0.6F, -0.2F, 0.4F,   \
-        -1.0F, 0.0F, -0.2F, -0.2F, -0.8F, 0.0F, 0.2F, 1.0F, 0.4F, -1.0F, -1.0F, -1.0F, 0.0F,       \
-        -0.2F, 0.2F, 0.2F, -0.2F, 0.2F, 0.8F, 0.4F, 0.2F, -0.8F, -0.2F, 0.0F, -1.0F, 0.4F, -0.2F,  \
-        -0.2F, 0.4F, 0.4F, 0.6F, -1.0F, 0.4F
+#define CANDIDATE_MARGINS 0, 0, 20, -90, 10, 50, 35, 0, -10, 65, 40, 40, 50, -20, 35, -120, -35, 10, -20, -85, 0, 20, 90, 30, -100, -100, -100, 40, -80, -20, -100, 0, 20, 80, -20, 40, 20, -20, 0, -100, 40, -100, 0, 40, 0, -20, 100, 40
 
 #include "core/kernels/levels/kernel.h"

@@ -21,10 +21,6 @@
 #define CANDIDATES_WITHOUT_IMPORTANCE 4
 #define DEFAULT_CANDIDATES 12
 #define CANDIDATE_LIMIT 24
-#define CANDIDATE_MARGINS                                                                          \
-    0.0F, 0.0F, 0.0F, -1.0F, -1.0F, -1.0F, -0.25F, 0.25F, 0.25F, -0.25F, 0.25F, 0.5F, -1.0F,       \
-        -0.25F, -1.25F, 0.25F, 0.25F, 0.0F, 0.75F, 0.0F, -1.25F, -0.75F, -0.75F, -1.25F, -0.25F,   \
-        0.0F, 0.0F, 0.75F, -0.75F, 0.25F, 0.5F, 0.25F, -1.0F, -1.25F, 0.25F, -1.25F, 0.0F, 0.25F,  \
-        0.0F, -0.25F, -1.25F, -1.0F, -1.25F, 0.0F, 0.5F, -0.25F, 1.5F, 0.75F
+#define CANDIDATE_MARGINS 0, 0, 0, -100, -100, -100, -25, 25, 25, -25, 25, 50, -100, -25, -125, 25, 25, 0, 75, 0, -125, -75, -75, -125, -25, 0, 0, 75, -75, 25, 50, 25, -100, -125, 25, -125, 0, 25, 0, -25, -125, -100, -125, 0, 50, -25, 150, 75
 
 #include "core/kernels/levels/kernel.h"

@@ -21,15 +21,11 @@
 #define CODE_HIGH_BITS 1
 #define CODE_HIGH_AT(i) STRIPED(16, 32, 1, i)
 
-#define WIDEST_MULTIPLES 56, 58, 58, 55
+#define WIDEST_MULTIPLES 58, 56, 58, 55
 #define DEEPEST_MULTIPLES 61, 58, 63, 58
 #define QUICKEST_CANDIDATES 2
-#define DEFAULT_CANDIDATES 16
+#define DEFAULT_CANDIDATES 10
 #define CANDIDATE_LIMIT 24
-#define CANDIDATE_MARGINS                                                                          \
-    0.0F, 0.0F, 0.25F, -0.75F, -0.25F, 0.25F, 0.5F, 0.0F, -1.0F, 0.0F, -1.0F, -1.0F, 0.0F, -1.75F, \
-        -0.25F, -1.0F, 0.25F, 0.25F, -1.75F, -1.0F, 0.25F, -1.25F, 0.0F, -0.25F, -1.75F, 0.0F,     \
-        0.0F, 0.75F, -1.25F, -1.75F, -1.0F, 0.5F, 0.5F, -1.75F, -0.75F, -1.75F, -0.5F, 0.0F, 0.5F, \
-        -0.25F, 0.5F, 0.5F, -1.0F, -0.25F, -1.75F, -1.75F, -0.25F, -0.75F
+#define CANDIDATE_MARGINS 0, 0, 30, -75, -15, 40, 45, -10, -100, -10, -90, -110, 0, -205, -25, -90, 40, 40, -220, -115, -175, -175, -175, 0, 50, -175, -75, -175, -175, -100, -100, 50, 25, -125, 0, 75, -125, -175, -50, 0, 0, -175, 25, 25, -25, 25, 0, -25
 
 #include "core/kernels/levels/kernel.h"

@@ -37,6 +37,11 @@ static const struct golden {
     {TYPE_IQ2_XS, 2, 0x7086eedaa9c99a54},  {TYPE_IQ3_XXS, 2, 0xd68deb6cd40b72e8},
     {TYPE_IQ1_S, 2, 0x0806321381f9fd5a},   {TYPE_IQ3_S, 2, 0x074fb3a0a5aa9402},
     {TYPE_IQ2_S, 2, 0xb8dc269986439db5},   {TYPE_IQ1_M, 2, 0xece2429881e392fd},
+    {TYPE_Q4_0, 2, 0x8fc1bd57e2893d42},    {TYPE_Q5_0, 2, 0x78c887a4d4bae6c3},
+    {TYPE_Q2_K, 2, 0xab339ca3c554f375},    {TYPE_Q3_K, 2, 0xb239b1ba5f991a1a},
+    {TYPE_Q4_K, 2, 0x39dfb36beedce989},    {TYPE_Q5_K, 2, 0x183ecb9e3bd8ed2d},
+    {TYPE_Q6_K, 2, 0x02c00fe26dc4146c},    {TYPE_IQ4_NL, 2, 0xbf1cd0cc1ae1e6e0},
+    {TYPE_IQ4_XS, 2, 0x546d26c8d24fceaa},
 };
 
 // Sums of whole numbers times powers of two, so that no C library has a say in them. Rows differ
