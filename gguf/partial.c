@@ -12,6 +12,8 @@
 #include "core/system/system.h"
 
 #define STAT_BLOCK_BYTES 512
+// Smaller outputs gain little from direct writes, and are left in the cache for whoever reads them.
+#define LEAST_DIRECT_BYTES (64 * MEBIBYTE)
 
 bool output_path_check(const struct model *model, const char *path, struct error *error) {
     struct stat status;
@@ -35,6 +37,9 @@ bool output_path_check(const struct model *model, const char *path, struct error
 
 static void close_partial(void *user) {
     struct partial_file *file = user;
+    if (file->direct != NULL) {
+        direct_leave(file->direct);
+    }
     write_back_stop(&file->write_back);
     close(file->descriptor);
 }
@@ -173,35 +178,57 @@ static bool check_space(const struct partial_file *files, size_t count, size_t o
                 files[own].final_path, size_text(needed).text, size_text(available).text);
 }
 
+// Where the system or a disk has no direct writes, files go through the cache.
+static void write_directly(struct partial_file *files, size_t count) {
+    struct direct_writer *direct = direct_start();
+    if (direct == NULL) {
+        return;
+    }
+    for (struct partial_file *file = files; file < files + count; file++) {
+        if (system_bypass_cache(file->descriptor)) {
+            file->direct = direct_join(direct);
+        }
+    }
+    direct_leave(direct);
+}
+
 bool partials_reserve(struct partial_file *files, size_t count, struct error *error) {
     for (size_t index = 0; index < count; index++) {
         if (!check_space(files, count, index, error)) {
             return false;
         }
     }
+    uint64_t size = 0;
     for (struct partial_file *file = files; file < files + count; file++) {
         if (!system_reserve_space(file->descriptor, file->size) ||
             ftruncate(file->descriptor, (off_t)file->size) != 0) {
             return fail_to_write(file, error);
         }
+        size += file->size;
+    }
+    if (size >= LEAST_DIRECT_BYTES) {
+        write_directly(files, count);
     }
     return true;
 }
 
 bool partial_write(struct partial_file *file, uint64_t offset, const void *data, size_t size,
                    struct error *error) {
-    for (size_t done = 0; done < size;) {
-        ssize_t count = pwrite(file->descriptor, (const char *)data + done, size - done,
-                               (off_t)(offset + done));
-        if (count < 0 && errno != EINTR) {
-            return fail_to_write(file, error);
-        }
-        done += count > 0 ? (size_t)count : 0;
+    if (file->direct != NULL) {
+        direct_write(file->direct, &file->write_back, offset, data, size);
+    } else if (!write_whole(file->descriptor, offset, data, size)) {
+        return fail_to_write(file, error);
     }
     return write_back_add(&file->write_back, size, file->size) || fail_to_write(file, error);
 }
 
 bool partial_sync(struct partial_file *file, struct error *error) {
+    if (file->direct != NULL) {
+        direct_flush(file->direct);
+        if (ftruncate(file->descriptor, (off_t)file->size) != 0) {
+            return fail_to_write(file, error);
+        }
+    }
     return write_back_sync(&file->write_back) || fail_to_write(file, error);
 }
 

@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "core/tensors/model.h"
-#include "gguf/write_back.h"
+#include "gguf/direct.h"
 
 struct partial_file {
     const char *final_path;
@@ -13,6 +13,7 @@ struct partial_file {
     uint64_t size;
     mode_t mode; // that it gets with its final name
     struct write_back write_back;
+    struct direct_writer *direct; // NULL if writes go through the cache
 };
 
 // Refuses a path that is a source of the model, by any name, or that is no ordinary file.
@@ -35,7 +36,8 @@ bool partial_is_new(const struct partial_file *file);
 
 bool partial_empty(struct partial_file *file, struct error *error);
 
-// Checks that all of the files fit on their disks, then claims the space.
+// Checks that all of the files fit on their disks, then claims the space. From here on, use a
+// file only through this header: a large one is written directly, and later than it is given.
 bool partials_reserve(struct partial_file *files, size_t count, struct error *error);
 
 // Safe on many threads. Starts write-back as it goes, so that little is left to sync.

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 #include "core/support/numbers.h"
 #include "core/system/system.h"
@@ -12,6 +13,18 @@
 // A larger output gives its pages back once they are on the disk. Reusing those costs the kernel
 // less than finding fresh ones, and leaves the source in the cache.
 #define LARGEST_CACHED_OUTPUT (1024 * MEBIBYTE)
+
+bool write_whole(int descriptor, uint64_t offset, const void *data, size_t size) {
+    for (size_t done = 0; done < size;) {
+        ssize_t count =
+            pwrite(descriptor, (const char *)data + done, size - done, (off_t)(offset + done));
+        if (count < 0 && errno != EINTR) {
+            return false;
+        }
+        done += count > 0 ? (size_t)count : 0;
+    }
+    return true;
+}
 
 void write_back_start(struct write_back *back, int descriptor) {
     *back = (struct write_back){.descriptor = descriptor, .lock = PTHREAD_MUTEX_INITIALIZER};

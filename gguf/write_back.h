@@ -3,18 +3,22 @@
 
 #include <pthread.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct write_back {
     int descriptor;
     _Atomic uint64_t written;
-    _Atomic int failure; // the errno of a failed sync
+    _Atomic int failure; // the errno of a failed sync, or of a direct write
     _Atomic bool is_syncing;
 
     pthread_mutex_t lock; // guards the two below
     bool has_syncer;
     pthread_t syncer;
 };
+
+// pwrite, until all is written. False, with errno set, on failure.
+bool write_whole(int descriptor, uint64_t offset, const void *data, size_t size);
 
 void write_back_start(struct write_back *back, int descriptor);
 

@@ -53,6 +53,9 @@ bool system_punch_hole(int descriptor, uint64_t offset, uint64_t size);
 // Makes whole disk blocks of `source` a part of `target` too, without copying them, if it can.
 bool system_clone_range(int source, uint64_t source_offset, int target, uint64_t target_offset,
                         uint64_t size);
+// From now on, reads and writes go past the file cache, and must be of whole, aligned pages. False
+// if the system or the disk cannot do that.
+bool system_bypass_cache(int descriptor);
 // Starts to send a file's written pages to the disk, and does not wait.
 void system_start_writing(int descriptor);
 // Wait until a file's data, or all of a file or folder, would survive a power cut. 0, or -1.

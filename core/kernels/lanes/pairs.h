@@ -18,7 +18,8 @@
 
 #define twice(i) make_pair(i, i)
 #define pair_entry(table, place) (256 * table[iclamped((place) >> 8, 0, 15)])
-#define pair_look_up(table, p, i) make_pair(pair_entry(table, (p).first + (i)), pair_entry(table, (p).second + (i)))
+#define pair_look_up(table, p, i)                                                                  \
+    make_pair(pair_entry(table, (p).first + (i)), pair_entry(table, (p).second + (i)))
 
 STRUCT(pair) {
     int first;
@@ -129,7 +130,8 @@ OPERATION pair table_bytes(const int table[16]) {
 
 OPERATION pair pair_look_up(const int table[16], pair places, int added) {
     pair numbers = pair_minimum(pair_maximum((places + twice(added)) >> 8, twice(0)), twice(15));
-    return (pair)vqtbl1q_u8((uint8x16_t)table_bytes(table), (uint8x16_t)(numbers * twice(256) + twice(16)));
+    return (pair)vqtbl1q_u8((uint8x16_t)table_bytes(table),
+                            (uint8x16_t)(numbers * twice(256) + twice(16)));
 }
 
 #elif LANES == 4
@@ -150,7 +152,8 @@ OPERATION pair pair_look_up(const int table[16], pair places, int added) {
 // holds the high byte at the table's start and sets the top bit of the low one.
 OPERATION pair pair_look_up(const int table[16], pair places, int added) {
     pair moved = (pair)on_vectors(adds_epi16, places, twice(0x7000 + added));
-    return (pair)on_vectors(shuffle_epi8, table_bytes(table), on_vectors(max_epu8, moved, twice(0x7080)));
+    return (pair)on_vectors(shuffle_epi8, table_bytes(table),
+                            on_vectors(max_epu8, moved, twice(0x7080)));
 }
 
 #endif

@@ -12,8 +12,10 @@ OPERATION grid nominal_grid(bounds range) {
     return make_grid(unless_negligible(step), splat(0.0F));
 }
 
-OPERATION sums try_candidate(block_ref block, int group, IN(pair, samples, SAMPLE_WORDS), int candidate) {
-    return try_grid(block, group, samples, candidate_levels[candidate] * (1.0F / as_float(LOWEST_LEVEL)));
+OPERATION sums try_candidate(block_ref block, int group, IN(pair, samples, SAMPLE_WORDS),
+                             int candidate) {
+    return try_grid(block, group, samples,
+                    candidate_levels[candidate] * (1.0F / as_float(LOWEST_LEVEL)));
 }
 
 #if GROUP_COUNT == 1
@@ -38,7 +40,8 @@ FUNCTION void search_prepared_scales(block_ref block, bounds range) {
 #else
 
 // Sets the best multiple of the block's step for one group, and adds its error to the block's.
-FUNCTION error_surface search_prepared_group(block_ref block, int group, grid nominal, error_surface surface) {
+FUNCTION error_surface search_prepared_group(block_ref block, int group, grid nominal,
+                                             error_surface surface) {
     pair samples[SAMPLE_WORDS];
     take_samples(block, group, nominal, samples);
     lane unit = half_in_block(block, scale_at(block, STORED_STEP)) * nominal.inverse_step;

@@ -56,7 +56,8 @@
 #define LOWEST_LEVEL (-127)
 #define HIGHEST_LEVEL 113
 
-TABLE(int, whole_levels, 16) = {-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113};
+TABLE(int, whole_levels, 16) = {-127, -104, -83, -65, -49, -35, -22, -10,
+                                1,    13,   25,  38,  53,  69,  89,  113};
 // Halfway from each level to the next.
 TABLE(float, boundaries, 16) = {-115.5F, -93.5F, -74.0F, -57.0F, -42.0F, -28.5F, -16.0F, -4.5F,
                                 7.0F,    19.0F,  31.5F,  45.5F,  61.0F,  79.0F,  101.0F, 1e30F};

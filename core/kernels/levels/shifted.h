@@ -82,7 +82,8 @@ OPERATION totals sum_samples(block_ref block, int group, IN(pair, samples, SAMPL
     return found;
 }
 
-OPERATION sums try_candidate(block_ref block, int group, IN(pair, samples, SAMPLE_WORDS), int candidate) {
+OPERATION sums try_candidate(block_ref block, int group, IN(pair, samples, SAMPLE_WORDS),
+                             int candidate) {
     int low = candidate_margins[2 * candidate];
     int high = candidate_margins[2 * candidate + 1];
     int span = 100 * HIGHEST_CODE - low - high;
@@ -90,7 +91,8 @@ OPERATION sums try_candidate(block_ref block, int group, IN(pair, samples, SAMPL
     int shift = ((50 * HIGHEST_CODE - low) * SAMPLE_PARTS + 50) / 100;
     // Most candidates move the ends so little that those still round to the outer levels.
     int end = HIGHEST_CODE * SAMPLE_PARTS / 2;
-    bool is_inside = (shift - end) * factor >= -0x4000 && (shift + end) * factor < HIGHEST_CODE * 0x8000 + 0x4000;
+    bool is_inside = (shift - end) * factor >= -0x4000 &&
+                     (shift + end) * factor < HIGHEST_CODE * 0x8000 + 0x4000;
     if (HAS_SHORT_SUM && is_inside) {
         return try_even_grid(block, group, samples, factor, shift, false);
     }
@@ -147,7 +149,8 @@ FUNCTION void search_prepared_scales(block_ref block, bounds range) {
 TABLE(int, deepest_multiples, ATTEMPT_LIMIT) = {DEEPEST_MULTIPLES};
 
 // Adds a group's fit. Its depth is how far its offset lies below zero.
-OPERATION error_surface add_fit(error_surface surface, totals all, fit best, lane depth, lane worth) {
+OPERATION error_surface add_fit(error_surface surface, totals all, fit best, lane depth,
+                                lane worth) {
     lane step = best.step * worth;
     lane drop = depth * worth;
     surface.error += best.error * worth;
@@ -161,7 +164,8 @@ OPERATION error_surface add_fit(error_surface surface, totals all, fit best, lan
 
 // Sets the best multiples of the block's step and offset for one group, and adds its error to the
 // block's.
-FUNCTION error_surface search_prepared_group(block_ref block, int group, grid nominal, error_surface surface) {
+FUNCTION error_surface search_prepared_group(block_ref block, int group, grid nominal,
+                                             error_surface surface) {
     pair samples[SAMPLE_WORDS];
     take_samples(block, group, nominal, samples);
     totals all = sum_samples(block, group, samples);

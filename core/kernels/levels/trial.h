@@ -82,7 +82,8 @@ OPERATION void sample_values(block_ref block, int group, grid nominal,
     }
 }
 
-OPERATION void note_weights(block_ref block, int group, IN(pair, weights, SAMPLE_COUNT), lane unit) {
+OPERATION void note_weights(block_ref block, int group, IN(pair, weights, SAMPLE_COUNT),
+                            lane unit) {
     ilane sum = isplat(0);
     UNROLL
     for (int i = 0; i < SAMPLE_COUNT; i++) {
@@ -167,7 +168,8 @@ FUNCTION void prepare_weights(block_ref block) {
 #define SIGNED_SQUARE(i) (SAMPLE_COUNT + (i))
 #define WEIGHTED(i) (2 * SAMPLE_COUNT + (i))
 
-OPERATION void take_samples(block_ref block, int group, grid nominal, OUT(pair, samples, SAMPLE_WORDS)) {
+OPERATION void take_samples(block_ref block, int group, grid nominal,
+                            OUT(pair, samples, SAMPLE_WORDS)) {
     sample_values(block, group, nominal, samples);
     UNROLL
     for (int i = 0; i < SAMPLE_COUNT; i++) {
@@ -186,7 +188,8 @@ OPERATION sums try_grid(block_ref block, int group, IN(pair, samples, SAMPLE_WOR
     ilane xq = isplat(0);
     UNROLL
     for (int i = 0; i < SAMPLE_COUNT; i++) {
-        pair place = pair_sum(pair_scaled(samples[i], slope), pair_scaled(samples[SIGNED_SQUARE(i)], bend));
+        pair place =
+            pair_sum(pair_scaled(samples[i], slope), pair_scaled(samples[SIGNED_SQUARE(i)], bend));
         pair level = pair_look_up(whole_levels, place, as_int(256.0F * (CURVE_MIDDLE + 0.5F)));
         pair weighted = pair_scaled(level, sampled_weight(block, group, i));
         qq += pair_dot(weighted, weighted);
@@ -201,14 +204,16 @@ OPERATION sums try_grid(block_ref block, int group, IN(pair, samples, SAMPLE_WOR
 
 #else
 
-OPERATION void take_samples(block_ref block, int group, grid nominal, OUT(pair, samples, SAMPLE_WORDS)) {
+OPERATION void take_samples(block_ref block, int group, grid nominal,
+                            OUT(pair, samples, SAMPLE_WORDS)) {
     sample_values(block, group, nominal, samples);
     weigh_samples(block, samples);
 }
 
 // Gives each sampled value the level nearest to (x + shift) * factor / 2^15. Without `clamps`, the
 // caller knows that to be a level of the type, or one beyond.
-OPERATION sums try_even_grid(block_ref block, int group, IN(pair, samples, SAMPLE_WORDS), int factor, int shift, bool clamps) {
+OPERATION sums try_even_grid(block_ref block, int group, IN(pair, samples, SAMPLE_WORDS),
+                             int factor, int shift, bool clamps) {
     pair short_q = twice(0);
     ilane q = isplat(0);
     ilane qq = isplat(0);
@@ -236,7 +241,8 @@ OPERATION sums try_even_grid(block_ref block, int group, IN(pair, samples, SAMPL
 }
 
 OPERATION sums try_grid(block_ref block, int group, IN(pair, samples, SAMPLE_WORDS), float gain) {
-    return try_even_grid(block, group, samples, as_int(gain * as_float(32768 / SAMPLE_PARTS) + 0.5F), 0, true);
+    return try_even_grid(block, group, samples,
+                         as_int(gain * as_float(32768 / SAMPLE_PARTS) + 0.5F), 0, true);
 }
 
 #endif

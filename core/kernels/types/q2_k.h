@@ -24,6 +24,9 @@
 #define QUICKEST_CANDIDATES 2
 #define DEFAULT_CANDIDATES 8
 #define CANDIDATE_LIMIT 24
-#define CANDIDATE_MARGINS 0, 0, 53, 46, -8, 45, 45, 0, 19, 38, 71, -4, 15, 79, 34, 15, 90, 30, 15, -30, 105, 0, -30, 30, 75, 60, -15, 15, 45, -30, 0, 90, 60, 15, 45, 30, 45, 60, -15, 60, 30, 75, 60, 30, 30, 30, 30, 0
+#define CANDIDATE_MARGINS                                                                          \
+    0, 0, 53, 46, -8, 45, 45, 0, 19, 38, 71, -4, 15, 79, 34, 15, 90, 30, 15, -30, 105, 0, -30, 30, \
+        75, 60, -15, 15, 45, -30, 0, 90, 60, 15, 45, 30, 45, 60, -15, 60, 30, 75, 60, 30, 30, 30,  \
+        30, 0
 
 #include "core/kernels/levels/kernel.h"

@@ -22,6 +22,10 @@ bool system_clone_range(int source, uint64_t source_offset, int target, uint64_t
     return ioctl(target, FICLONERANGE, &range) == 0;
 }
 
+bool system_bypass_cache(int descriptor) {
+    return fcntl(descriptor, F_SETFL, O_DIRECT) == 0;
+}
+
 void system_start_writing(int descriptor) {
     sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
 }

@@ -22,6 +22,12 @@ bool system_clone_range(int source, uint64_t source_offset, int target, uint64_t
     return false;
 }
 
+bool system_bypass_cache(int descriptor) {
+    (void)descriptor;
+    errno = ENOTSUP;
+    return false;
+}
+
 void system_start_writing(int descriptor) {
     (void)descriptor;
 }
