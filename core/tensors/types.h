@@ -7,40 +7,9 @@
 
 // The numbers that files hold.
 enum type_id {
-    TYPE_F32 = 0,
-    TYPE_F16 = 1,
-    TYPE_Q4_0 = 2,
-    TYPE_Q4_1 = 3,
-    TYPE_Q5_0 = 6,
-    TYPE_Q5_1 = 7,
-    TYPE_Q8_0 = 8,
-    TYPE_Q2_K = 10,
-    TYPE_Q3_K = 11,
-    TYPE_Q4_K = 12,
-    TYPE_Q5_K = 13,
-    TYPE_Q6_K = 14,
-    TYPE_IQ2_XXS = 16,
-    TYPE_IQ2_XS = 17,
-    TYPE_IQ3_XXS = 18,
-    TYPE_IQ1_S = 19,
-    TYPE_IQ4_NL = 20,
-    TYPE_IQ3_S = 21,
-    TYPE_IQ2_S = 22,
-    TYPE_IQ4_XS = 23,
-    TYPE_I8 = 24,
-    TYPE_I16 = 25,
-    TYPE_I32 = 26,
-    TYPE_I64 = 27,
-    TYPE_F64 = 28,
-    TYPE_IQ1_M = 29,
-    TYPE_BF16 = 30,
-    TYPE_TQ1_0 = 34,
-    TYPE_TQ2_0 = 35,
-    TYPE_MXFP4 = 39,
-    TYPE_NVFP4 = 40,
-    TYPE_Q1_0 = 41,
-    TYPE_Q2_0 = 42,
-    TYPE_F8_E4M3 = 43,
+#define TYPE(type_name, number, ...) TYPE_##type_name = (number),
+#include "core/tensors/type_rows.h"
+#undef TYPE
     TYPE_ID_END
 };
 
@@ -67,6 +36,19 @@ struct type {
     int encoding_cost;
     // Whether encoding costs so little that a trip to a GPU would only slow it.
     bool is_cheap;
+    // A block's F16 scales: the byte of the first, and how many follow one another there. None if
+    // its scales have another form.
+    int scale_offset;
+    int scale_count;
+    // A type of 32 values a block, for rows that long blocks do not divide; TYPE_F32 if it has
+    // none.
+    enum type_id fallback;
+    // Whether it ruins a model that has no importance.
+    bool needs_importance;
+    // What weights must already be for it to keep them, such as "ternary"; or NULL.
+    const char *needs_weights;
+    // Whether llama.cpp reads its blocks on a big-endian machine, with their F16 scales swapped.
+    bool has_big_endian_blocks;
 };
 
 // NULL for an id that no type has.
