@@ -118,7 +118,9 @@ def type_topics(theirs: Tree) -> list[Topic]:
     # These two hold activations, and are never stored.
     return [
         Topic(
-            "tensor types", types - {"Q8_1", "Q8_K"}, OURS.find("core/tensors/types.c", r"^ +TYPE\((\w+),")
+            "tensor types",
+            types - {"Q8_1", "Q8_K"},
+            OURS.find("core/tensors/type_rows.h", r"^TYPE\((\w+),"),
         ),
         Topic(
             "recipes",

@@ -3,7 +3,7 @@
     python -m scripts.derive_grids
 
 The codebooks are part of the GGUF format and the work of ggml's authors. They are read here from
-the gguf package. docs/codebooks.md explains the tables and the search.
+the gguf package. core/kernels/codebooks/entries.h explains the tables and the search.
 """
 
 import math
@@ -92,7 +92,7 @@ class Circuit:
         if len(nodes) == 1:
             return nodes[0]
         middle = len(nodes) // 2
-        return self.node("lesser({}, {})", self.least(nodes[:middle]), self.least(nodes[middle:]))
+        return self.node("min_cost({}, {})", self.least(nodes[:middle]), self.least(nodes[middle:]))
 
     def least_of_each(self, sets: list[set[int]]) -> list[int]:
         """Again and again, the pair that most sets hold becomes one node (Paar's heuristic)."""

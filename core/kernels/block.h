@@ -1,7 +1,7 @@
 // One block in each lane, as a kernel sees it. A kernel is core/kernels/types/<type>.h; the build
 // finds it by that name. It defines, before it includes this file:
 //
-//   BLOCK_VALUES, BLOCK_BYTES   as in core/tensors/types.c, or of a run (core/backends/runs.h)
+//   BLOCK_VALUES, BLOCK_BYTES   as in its row, or of a run (core/backends/runs.h)
 //   GROUP_VALUES                how many values one call of quantize_group rounds
 //   SCALE_COUNT                 how many ilanes choose_scales leaves for the later steps
 //   CODE_COUNT                  how many ilanes quantize_group leaves in all (default BLOCK_VALUES)

@@ -3,7 +3,7 @@
 //   TYPE(name, number, the fields of `struct type`)
 //
 // A quantized type also has a kernel, core/kernels/types/<name>.h. types.h reads these rows for the
-// ids, and types.c for the rest; it explains the short forms.
+// ids, and types.c for the rest, with the macros that they use.
 // clang-format off
 TYPE(F32, 0, SCALARS(KIND_FLOAT, 4), .typical_error = 2e-07F, .largest_value = FLT_MAX,
      .is_cheap = true)

@@ -90,7 +90,7 @@ OPERATION struct squares sum_squares_of(const float *values, enum type_id type,
                                         int64_t count) {
     lane errors = splat(0.0F);
     lane sizes = splat(0.0F);
-    lane shares = splat(0.0F);
+    lane weight_sums = splat(0.0F);
     int64_t done = 0;
     for (; done + LANES <= count; done += LANES) {
         lane wanted = load_floats(type, source + done * size_of(type));
@@ -99,7 +99,7 @@ OPERATION struct squares sum_squares_of(const float *values, enum type_id type,
                                       : load_floats(TYPE_F32, (const uint8_t *)(weights + done));
         errors += weight * error * error;
         sizes += weight * wanted * wanted;
-        shares += weight;
+        weight_sums += weight;
     }
     float rest[LANES];
     convert_between(type, source + done * size_of(type), TYPE_F32, (uint8_t *)rest, count - done);
@@ -113,7 +113,7 @@ OPERATION struct squares sum_squares_of(const float *values, enum type_id type,
     for (int i = 0; i < LANES; i++) {
         sums.error += errors[i];
         sums.source += sizes[i];
-        sums.weight += shares[i];
+        sums.weight += weight_sums[i];
     }
     return sums;
 }

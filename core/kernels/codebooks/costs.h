@@ -10,8 +10,8 @@
 // SSE2 has a minimum only for floats. With this bias in every sum that is compared, its bits are
 // those of a positive normal float, and such floats are in the order of their bits.
 #define COST_BIAS (1 << COST_BITS)
-#define lesser(a, b) bits_of(minimum(from_bits(a), from_bits(b)))
+#define min_cost(a, b) bits_of(minimum(from_bits(a), from_bits(b)))
 #else
 #define COST_BIAS 0
-#define lesser(a, b) iminimum(a, b)
+#define min_cost(a, b) iminimum(a, b)
 #endif

@@ -1,5 +1,11 @@
 // Finding and reading the entries of the codebook whose grids/*.h was included before this file.
 //
+// The best entry must be found for each group and trial scale, among up to 2,048. At a given scale
+// an entry's error is the sum of its four quarters' costs, and a quarter has only 8 or 9 states. So
+// scripts/derive_grids.py makes the minimum over the whole codebook a fixed network of a few
+// hundred sums and minima, which every lane runs alike. Costs are integers that carry the entry's
+// digits in their low bits, so the least cost names its entry, and no sum of them overflows.
+//
 // An entry is GRID_WIDTH digits, each the number of a level in grid_levels. The long table starts
 // with a word for each entry, GRID_DIGIT_BITS a digit. Read in base GRID_LEVELS the digits are the
 // entry's key, and its index is the rank of that key. Each later word covers 16 keys: its low half

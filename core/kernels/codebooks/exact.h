@@ -1,5 +1,9 @@
 // Recognising a block that its type can hold exactly, such as one decoded from that type. A search
 // would come close to such a block's scales, but seldom hit them all.
+//
+// Not recognised: a sub-block whose magnitudes are all equal, above the first level; in IQ3, one
+// that uses none of the three lowest levels, or in IQ3_S only multiples of 3 or of 5; and in IQ1 a
+// negative F16.
 #pragma once
 
 #define EXACT_NOTE(sub) (SEARCH_NOTES + (sub)) // negative where the sub-block is shifted down

@@ -1,4 +1,4 @@
-// What the IQ1, IQ2 and IQ3 types share. A block is 256 values, in sub-blocks, in groups of 8:
+// The format of the IQ1, IQ2 and IQ3 types. A block is 256 values, in sub-blocks, in groups of 8:
 //
 //   value = F16 * SCALE_UNIT * (2 * the sub-block's step + 1) * the signed or shifted level
 //

@@ -1,4 +1,4 @@
-// What MXFP4 and NVFP4 share: groups of 4-bit floats (E2M1), each group with a scale of one byte.
+// MXFP4 and NVFP4: groups of 4-bit floats (E2M1), each group with a scale of one byte.
 // A code is a sign bit over the number of a level. Levels are doubled here, and scales halved.
 // A group's bytes hold its first half in their low 4 bits, and its second in their high 4.
 #pragma once

@@ -1,4 +1,4 @@
-// What SSE2 and NEON share: four lanes, and no gather instruction.
+// For SSE2 and NEON: four lanes, and no gather instruction.
 #pragma once
 
 #define LANE_NUMBERS ((ilane){0, 1, 2, 3})

@@ -4,6 +4,10 @@
 // The values of each group must be whole multiples of one pitch, counted from zero or from their
 // least. The true step is that pitch or a whole fraction of it, and a block's own step divides
 // every group's pitch. Each guess is proved by decoding.
+//
+// The ordinary search is left with: a group of one repeated value other than its offset; negative
+// F16s in a type with an offset, or one thousands of steps from zero; a block whose groups' pitches
+// are all multiples of its step; and one whose widest group below zero skips codes evenly.
 #pragma once
 
 #include "core/kernels/levels/grid.h"
@@ -38,7 +42,7 @@ OPERATION lane reach_of(bounds range) {
 // A test that every block on a grid passes, and hardly any other: sums of multiples are multiples.
 OPERATION mask may_be_exact(block_ref block, bounds first_range) {
     lane per_reach = divide(1.0F, unless_negligible(reach_of(first_range)));
-    lane shares[2];
+    lane fractions[2];
     UNROLL
     for (int i = 0; i < 2; i++) {
         lane sum = splat(0.0F);
@@ -46,14 +50,14 @@ OPERATION mask may_be_exact(block_ref block, bounds first_range) {
         for (int j = 4 * i; j < 4 * i + 4; j++) {
             sum += value_at(block, j) - origin_of(first_range);
         }
-        shares[i] = sum * per_reach;
+        fractions[i] = sum * per_reach;
     }
     lane least_miss = splat(1.0F);
     // Every shorter span divides one of these.
     UNROLL_ON_CPU
     for (int span = LONGEST_SPAN / 2 + 1; span <= LONGEST_SPAN; span++) {
-        lane a = shares[0] * as_float(span);
-        lane b = shares[1] * as_float(span);
+        lane a = fractions[0] * as_float(span);
+        lane b = fractions[1] * as_float(span);
         least_miss = minimum(least_miss,
                              maximum(magnitude(a - round_even(a)), magnitude(b - round_even(b))));
     }

@@ -1,4 +1,4 @@
-// What the types of this folder share: each value is rounded alone, to one of its group's levels.
+// In the types of this folder, each value is rounded alone, to one of its group's levels.
 //
 //   value = step * level(code) + offset
 //

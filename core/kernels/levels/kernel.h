@@ -1,4 +1,17 @@
-// A whole kernel, from a type's description: grid.h, layout.h and the searches say what that holds.
+// The encoder of the types that round each value alone, to one of its group's levels.
+//
+// Once a group's step and offset are known, rounding is trivial. Finding them is not: the error is
+// a jagged function of both, so nothing can descend on it. The search therefore samples it. A
+// nominal grid spans the group's range; each candidate stretches or shifts that grid and rounds the
+// group on it (trial.h); and weighted least squares fits a step and an offset to those levels
+// (centred.h, shifted.h). In a block of several groups a fit is first rounded to multiples that can
+// be stored, and judged after that. Last, the block's F16s are fitted to the winners.
+//
+// A trial only ranks grids: the stored codes always come from the floats and the stored scales.
+// Those scales are finite for any values up to 65,504. A block that already lies on a grid of its
+// type gets that grid (exact.h).
+//
+// A type's file describes it in macros. grid.h, layout.h, trial.h and the searches say which.
 #pragma once
 
 // After the codes come the notes of trial.h.

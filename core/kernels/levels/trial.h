@@ -1,6 +1,8 @@
 // The inner loop of every search: round a group on a trial grid, and sum what a weighted least
-// squares fit to those levels needs. A trial only ranks grids, so even levels are tried on 16-bit
-// copies of the values and weights.
+// squares fit to those levels needs. A trial only ranks grids, so it runs on 16-bit samples of the
+// values and weights, of which a CPU multiplies twice as many at once. No sum may overflow, since a
+// CPU would wrap where a GPU does not. The samples of the weights suit every row of a matrix, so
+// they are taken once. Candidates are listed best first, by their gain on GPT-2 and SmolLM2.
 //
 // A type says how hard each effort searches:
 //
@@ -56,8 +58,9 @@ STRUCT(sums) {
 
 // Where even the weighted sum of levels fits 16 bits, it takes no multiplication.
 #define HAS_SHORT_SUM (HAS_OFFSET == 1 && GROUP_COUNT > 1)
-// So a weight times a level fits 16 bits, or with a short sum all of them do. Uneven levels are
-// tried with the roots of the weights.
+// So that a weight times a level fits 16 bits, or for a short sum half of a group's together.
+// Uneven levels are tried with the roots of the weights, whose products' squares must sum to an
+// int.
 #if HAS_LEVEL_TABLE
 #define HEAVIEST_SAMPLE (6000 * 6000)
 #elif HAS_SHORT_SUM

@@ -21,10 +21,10 @@
 
 #include "core/kernels/levels/layout.h"
 
-// Steps to try, as shares of `typical_size`, and how many of them each effort tries.
-TABLE(float, step_shares, 12) = {0.8F,  -0.8F,  0.65F, -0.65F, 0.95F, -0.95F,
-                                 0.72F, -0.72F, 0.55F, -0.55F, 1.1F,  -1.1F};
-TABLE(int, share_counts, 3) = {2, 6, 12};
+// Steps to try, as multiples of `typical_size`, and how many of them each effort tries.
+TABLE(float, step_factors, 12) = {0.8F,  -0.8F,  0.65F, -0.65F, 0.95F, -0.95F,
+                                  0.72F, -0.72F, 0.55F, -0.55F, 1.1F,  -1.1F};
+TABLE(int, factor_counts, 3) = {2, 6, 12};
 
 // A later candidate must win by more than the sums' rounding.
 #define CLEAR_GAIN 1.00002F
@@ -85,8 +85,8 @@ FUNCTION void choose_scales(block_ref block) {
     mask has_three = is_ternary(block, magnitude(extreme));
     best = try_step(block, select(has_three, magnitude(extreme), 0.5F * extreme), best);
     lane size = typical_size(block);
-    for (int i = 0; i < share_counts[block_effort(block)]; i++) {
-        best = try_step(block, size * step_shares[i], best);
+    for (int i = 0; i < factor_counts[block_effort(block)]; i++) {
+        best = try_step(block, size * step_factors[i], best);
     }
     set_scale(block, STORED_STEP, stored_half(block, best.step));
 }
