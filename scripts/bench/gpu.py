@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from scripts.bench.harness import Bench
+from scripts.bench.harness import Bench, Command, Cost
 from tests.support import programs
 
 MIXED_RECIPE = "Q4_K_M"
@@ -24,19 +24,10 @@ SEARCHED_TYPES = [
     *("IQ2_S", "IQ2_XS", "IQ2_XXS", "IQ1_M", "IQ1_S"),
 ]
 OTHER_TYPES = [
-    "Q4_0",
-    "Q4_1",
-    "Q5_0",
-    "Q5_1",
-    "Q8_0",
-    "MXFP4",
-    "NVFP4",
-    "TQ1_0",
-    "TQ2_0",
-    "Q1_0",
-    "Q2_0",
+    *("Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "MXFP4", "NVFP4", "TQ1_0", "TQ2_0", "Q1_0", "Q2_0"),
     "F8_E4M3",
 ]
+OVER_A_WRITE = 1.2
 PEER_SAMPLE_SECONDS = 2
 MATRIX_DONE = re.compile(r"\[\s*(\d+),\s*(\d+),\s*1,\s*1\].*converting to.*size =")
 
@@ -55,18 +46,19 @@ class Shaped:
             programs.probe("tools/ggml_shaped_model", shaped.model, shaped.importance, *size)
         return shaped
 
-    def arguments(self, name: str, target: Path) -> list[str | Path]:
-        """For either quantizer: the mixed recipe, or one type for every matrix."""
+    def arguments(self, name: str, target: Path, ends: str | None = None) -> list[str | Path]:
+        """For either quantizer: the mixed recipe, or one type for every matrix but the `ends`."""
         files: list[str | Path] = ["--imatrix", self.importance, self.model, target]
         if name == MIXED_RECIPE:
             return [*files, name]
-        ends = ["--token-embedding-type", name, "--output-tensor-type", name]
-        return ["--tensor-type", f"blk.*(attn|ffn)_[^n]={name}", *ends, *files, "Q8_0"]
+        flags = ["--token-embedding-type", ends or name, "--output-tensor-type", ends or name]
+        return ["--tensor-type", f"blk.*(attn|ffn)_[^n]={name}", *flags, *files, "Q8_0"]
 
 
-def peer_weights_a_second(sample: Shaped, name: str, target: Path) -> float:
-    """Timed from the end of the first matrix, which also builds libggml's tables."""
-    command = [programs.PEER / "llama-quantize", *sample.arguments(name, target)]
+def peer_weights_a_second(sample: Shaped, name: str, target: Path, threads: int) -> float:
+    """Timed from the end of the first layer's first matrix, which also builds libggml's tables."""
+    arguments = sample.arguments(name, target, ends="BF16")
+    command = [programs.PEER / "llama-quantize", *arguments, str(threads)]
     start, seconds, weights = None, 0.0, 0
     with subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL) as peer:
         for line in peer.stderr or []:
@@ -85,16 +77,17 @@ def peer_weights_a_second(sample: Shaped, name: str, target: Path) -> float:
     return weights / seconds
 
 
-def write_seconds(bench: Bench, size: int) -> float:
-    """The floor: as many bytes from memory to the disk, by several writers, past the cache."""
-    target, writers, block = bench.work / "floor", 8, 8 << 20
-    count = size // (writers * block) + 1
+def write_seconds(bench: Bench, size: int, writers: int, *flags: str) -> float:
+    """How long `dd` takes to put as many bytes from memory on the disk."""
+    target, block = bench.work / "floor", 8 << 20
+    count = -(-size // (writers * block))
+    os.sync()
     start = time.perf_counter()
     with target.open("wb") as file:
         os.posix_fallocate(file.fileno(), 0, writers * count * block)
-        flags = [f"of={target}", f"bs={block}", f"count={count}", "oflag=direct", "conv=notrunc"]
+        copy = ["dd", "if=/dev/zero", f"of={target}", f"bs={block}", "conv=notrunc", "status=none"]
         jobs = [
-            subprocess.Popen(["dd", "if=/dev/zero", "status=none", f"seek={i * count}", *flags])
+            subprocess.Popen([*copy, f"count={count}", f"seek={i * count}", *flags])
             for i in range(writers)
         ]
         if any([job.wait() != 0 for job in jobs]):
@@ -102,28 +95,32 @@ def write_seconds(bench: Bench, size: int) -> float:
         os.fsync(file.fileno())
     seconds = time.perf_counter() - start
     target.unlink()
-    return seconds
+    return seconds * size / (writers * count * block)
 
 
-def measure(bench: Bench, shaped: Shaped, name: str, devices: Sequence[str]) -> list[float]:
-    times = []
-    targets = [bench.work / f"{device}.gguf" for device in devices]
-    for device, target in zip(devices, targets, strict=True):
-        command = [programs.BIN / "quantize", "--ignore=*", "--device", device]
-        command += shaped.arguments(name, target)
-        cost = bench.time(command, [target])
-        limit = None if device == "cpu" else 8 if name == MIXED_RECIPE else 15
-        gigabytes = target.stat().st_size / 1e9
-        detail = f"{gigabytes:.2f} GB, {cost.cpu_seconds:.0f} CPU s, {cost.peak_mib:.0f} MiB"
-        bench.report(f"{name} on {device}: seconds", cost.seconds, detail, at_most=limit)
-        times.append(cost.seconds)
-    for target in targets[1:]:
-        programs.run("cmp", targets[0], target)
-    if name == MIXED_RECIPE:
-        floor = write_seconds(bench, targets[0].stat().st_size)
-        detail = f"{min(times):.2f} s against {floor:.2f} s"
-        bench.report(f"{name}: over a plain write", min(times) / floor, detail, at_most=1.3)
-    return times
+def measure(
+    bench: Bench, shaped: Shaped, sample: Shaped, name: str, devices: Sequence[str]
+) -> list[Cost]:
+    """The sample fills each driver's cache of compiled kernels, and shows that devices agree."""
+    costs = []
+    target = bench.work / "out.gguf"
+    for device in devices:
+        command: Command = [programs.BIN / "quantize", "--ignore=*", "--calibrate", "off"]
+        command = [*command, "--device", device]
+        small = bench.work / f"{device}.gguf"
+        bench.time([*command, *sample.arguments(name, small)], [small])
+        programs.run("cmp", bench.work / f"{devices[0]}.gguf", small)
+        costs.append(bench.time([*command, *shaped.arguments(name, target)], [target]))
+    size = target.stat().st_size
+    target.unlink()
+    plain, direct = write_seconds(bench, size, 1), write_seconds(bench, size, 8, "oflag=direct")
+    for device, cost in zip(devices, costs, strict=True):
+        detail = f"{cost.seconds:.2f} s against {plain:.2f} s plain and {direct:.2f} s direct; "
+        detail += f"{size / 1e9:.2f} GB, {cost.cpu_seconds:.0f} CPU s, {cost.peak_mib:.0f} MiB"
+        ratio = cost.seconds / min(plain, direct)
+        limit = None if device.startswith("cpu") else OVER_A_WRITE
+        bench.report(f"{name} on {device}: over a write", ratio, detail, at_most=limit)
+    return costs
 
 
 def measure_all(bench: Bench, names: Sequence[str], devices: Sequence[str], peer: bool) -> None:
@@ -131,11 +128,12 @@ def measure_all(bench: Bench, names: Sequence[str], devices: Sequence[str], peer
     sample = Shaped.make(bench.work, 1, 512)
     weights = shaped.model.stat().st_size / 2
     for name in names:
-        times = measure(bench, shaped, name, devices)
+        ours = measure(bench, shaped, sample, name, devices)[0].seconds
         if peer and name in SEARCHED_TYPES:
-            seconds = weights / peer_weights_a_second(sample, name, bench.work / "peer.gguf")
-            detail = f"{times[0]:.2f} s against about {seconds:.0f} s"
-            bench.report(f"{name} on {devices[0]}: speed", seconds / times[0], detail, at_least=20)
+            target, threads = bench.work / "peer.gguf", os.cpu_count() or 1
+            seconds = weights / peer_weights_a_second(sample, name, target, threads)
+            detail = f"{ours:.2f} s against about {seconds:.0f} s"
+            bench.report(f"{name} on {devices[0]}: speed", seconds / ours, detail, at_least=20)
 
 
 def real_gpu_interfaces() -> list[str]:
