@@ -34,6 +34,10 @@ bool system_clone_range(int source, uint64_t source_offset, int target, uint64_t
     return false;
 }
 
+bool system_bypass_cache(int descriptor) {
+    return fcntl(descriptor, F_NOCACHE, 1) == 0;
+}
+
 void system_start_writing(int descriptor) {
     (void)descriptor;
 }
