@@ -12,7 +12,7 @@
 
 bool type_takes_feedback(const struct type *type) {
     const struct cpu_kernel *kernel = instruction_set_best()->kernels[type->id];
-    return kernel != NULL && kernel->read_grids != NULL;
+    return kernel != NULL && kernel->has_levels;
 }
 
 int64_t feeder_most_rows(const struct feeder *feeder, int64_t columns) {

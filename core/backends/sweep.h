@@ -64,10 +64,3 @@ bool factor_read(const struct factor *factor, int64_t first, int64_t end, uint16
 // Reads and checks the rows [first, end) of a panel: of H when refining, and otherwise of U.
 bool sweep_read(const struct sweep *sweep, int64_t panel, int64_t first, int64_t end,
                 uint16_t *coefficients, struct error *error);
-
-// How a type of kernels/levels/ rounds one value.
-struct levels {
-    int group_values;
-    int lowest;
-    int highest;
-};

@@ -14,10 +14,7 @@ struct cpu_kernel {
     void (*decode)(const struct decode_task *task);
     const int *table; // its long_table, if it has one
     size_t table_bytes;
-    // For error feedback, in the terms of `struct sweep`; NULL if the type takes none.
-    void (*read_grids)(const void *blocks, int64_t count, float *grids);
-    void (*write_codes)(void *blocks, int64_t count, const float *codes);
-    struct levels levels;
+    bool has_levels; // a type of kernels/levels/
 };
 
 // sweeper.c. Between `begin` and `finish` come the panels, in order.

@@ -1,6 +1,4 @@
 // One type's kernels for one instruction set; the build names the type in KERNEL and KERNEL_FILE.
-#include <string.h>
-
 #include "core/backends/cpu/batch.h"
 
 #include KERNEL_FILE
@@ -64,55 +62,11 @@ static void decode_task(const struct decode_task *task) {
     }
 }
 
-#ifdef HIGHEST_LEVEL // a type of kernels/levels/
-
-static void read_grids(const void *blocks, int64_t count, float *grids) {
-    block_state block;
-    block.inverse_unit = splat(1.0F);
-    for (int64_t first = 0; first < count / BLOCK_VALUES; first += LANES) {
-        int64_t left = count / BLOCK_VALUES - first;
-        batch_load_blocks(block.words, (const uint8_t *)blocks + first * BLOCK_BYTES, BLOCK_BYTES,
-                          left);
-        unpack_scales(&block);
-        for (int group = 0; group < GROUP_COUNT; group++) {
-            grid on = group_grid(&block, group);
-            for (int i = 0; i < LANES && i < left; i++) {
-                grids[2 * ((first + i) * GROUP_COUNT + group)] = on.step[i];
-                grids[2 * ((first + i) * GROUP_COUNT + group) + 1] = on.offset[i];
-            }
-        }
-    }
-}
-
-static void write_codes(void *blocks, int64_t count, const float *codes) {
-    block_state block;
-    for (int64_t first = 0; first < count / BLOCK_VALUES; first += LANES) {
-        int64_t left = count / BLOCK_VALUES - first;
-        int taken = left < LANES ? (int)left : LANES;
-        uint8_t *batch = (uint8_t *)blocks + first * BLOCK_BYTES;
-        batch_load_blocks(block.words, batch, BLOCK_BYTES, left);
-        unpack_scales(&block);
-        batch_load_values(block.values, TYPE_F32, codes + first * BLOCK_VALUES, BLOCK_VALUES,
-                          taken);
-        for (int i = 0; i < BLOCK_VALUES; i++) {
-            set_code(&block, i, to_ilane(value_at(&block, i)));
-        }
-        memset(block.words, 0, sizeof block.words);
-        pack(&block);
-        batch_store_blocks(batch, block.words, BLOCK_BYTES, left);
-    }
-}
-
-#endif
-
 const struct cpu_kernel IN_THIS_SET(JOIN(kernel, KERNEL)) = {
     .encode = encode_task,
     .decode = decode_task,
 #ifdef HIGHEST_LEVEL
-    .read_grids = read_grids,
-    .write_codes = write_codes,
-    .levels = {GROUP_VALUES, HAS_LEVEL_TABLE ? 0 : LOWEST_LEVEL,
-               HAS_LEVEL_TABLE ? 0 : HIGHEST_LEVEL},
+    .has_levels = true,
 #endif
 #ifdef LONG_TABLE_WORDS
     .table = long_table,
