@@ -3,6 +3,7 @@
 // the 1.4 of unrelated values.
 #include <math.h>
 
+#include "core/backends/feedback_order.h"
 #include "validate/checks.h"
 
 #define DEFAULT_RATIO 4.0
@@ -16,7 +17,7 @@ static double type_limit(const struct type *type, struct error_limits limits) {
     if (limits.ratio > 0) {
         return limits.ratio * type->typical_error;
     }
-    bool has_feedback = limits.has_feedback && type_takes_feedback(type);
+    bool has_feedback = limits.has_feedback && feedback_serves(type, true);
     return fmin((has_feedback ? FEEDBACK_RATIO : DEFAULT_RATIO) * type->typical_error, DEFAULT_CAP);
 }
 
