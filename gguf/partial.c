@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "core/support/numbers.h"
+#include "core/support/path.h"
 #include "core/system/system.h"
 
 #define STAT_BLOCK_BYTES 512
@@ -45,7 +46,7 @@ static void close_partial(void *user) {
 }
 
 static const char *replaced_path(struct arena *arena, const char *final_path) {
-    return arena_format(arena, "%s.replaced", final_path);
+    return arena_format(arena, "%s" REPLACED_ENDING, final_path);
 }
 
 bool path_leads_to(const char *path, int descriptor) {
@@ -89,7 +90,7 @@ static void take_after(struct partial_file *file, const struct stat *example, bo
 bool partial_open_copy(struct context *context, const struct model *model, const char *final_path,
                        const struct bytes *original, struct partial_file *file) {
     *file = (struct partial_file){.final_path = final_path, .descriptor = -1};
-    file->path = arena_format(context->arena, "%s.partial", final_path);
+    file->path = arena_format(context->arena, "%s" PARTIAL_ENDING, final_path);
     if (final_path[0] == '\0' || ends_with(final_path, "/")) {
         return fail(context->error, FAULT_INPUT, "'%s' is no file name; name the output file",
                     final_path);

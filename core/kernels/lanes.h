@@ -18,10 +18,10 @@
 //          any_lane(m)            uniform; only to skip work that changes no lane where m is false
 // Floats   minimum(a, b)  maximum(a, b)  clamped(x, low, high)  magnitude(x)
 //          divide(a, b)           correctly rounded; 0 where b is 0
-//          round_even(x)  round_away(x)  round_down(x)    for magnitudes below 2^22
+//          round_even(x)          for magnitudes below 2^22
 //          flushed(x)             for a result that may be denormal: all devices then see zero
-//          square_root(x)         within 2^-21 or so; x is not negative
-// Integers iminimum(a, b)  imaximum(a, b)  iclamped(i, low, high)  imagnitude(i)
+//          rough_inverse_root(x)  within 0.2%; x is not negative
+// Integers iminimum(a, b)  imaximum(a, b)  iclamped(i, low, high)
 //          shift_right(i, n)      brings in zeros;  sign_extended(i, bit_count);  parity(i)
 // Between  to_lane(i)  to_ilane(x) (toward zero)  nearest_ilane(x)  nearest_ilane_away(x)
 //          bits_of(x)  from_bits(i)  exponent_of(x)  power_of_two(i)

@@ -13,18 +13,10 @@
 #define exponent_of(x) (((bits_of(x) >> 23) & 0xFF) - 127)
 // From -126 to 127.
 #define power_of_two(i) from_bits(((i) + 127) << 23)
-#define imagnitude(i) magnitude_of_ilane(isplat(i))
 #define parity(i) parity_of_ilane(isplat(i))
 #define nearest_ilane_away(x) round_lane_away(splat(x))
-#define round_away(x) to_lane(nearest_ilane_away(x))
-#define round_down(x) round_lane_down(splat(x))
-#define square_root(x) root_of_lane(splat(x))
 #define half_bits(x) half_of_lane(splat(x))
 #define half_value(i) lane_of_half(isplat(i))
-
-OPERATION ilane magnitude_of_ilane(ilane i) {
-    return imaximum(i, -i);
-}
 
 // 1 if an odd number of the low 8 bits is set.
 OPERATION ilane parity_of_ilane(ilane i) {
@@ -38,11 +30,6 @@ OPERATION ilane round_lane_away(lane x) {
     return to_ilane(x + from_bits((bits_of(x) & SIGN_BIT) | 0x3EFFFFFF));
 }
 
-OPERATION lane round_lane_down(lane x) {
-    lane nearest = round_even(x);
-    return select(nearest > x, nearest - 1.0F, nearest);
-}
-
 // One Newton step toward 1 / sqrt(x). No device's own square root is used: Vulkan's is not exact.
 OPERATION lane refine_inverse_root(lane x, lane estimate) {
     return estimate * (1.5F - 0.5F * (x * estimate * estimate));
@@ -51,10 +38,6 @@ OPERATION lane refine_inverse_root(lane x, lane estimate) {
 // 1 / sqrt(x) within 0.2%, starting from the halved exponent.
 OPERATION lane rough_inverse_root(lane x) {
     return refine_inverse_root(x, from_bits(0x5F375A86 - ((bits_of(x) & MAGNITUDE_BITS) >> 1)));
-}
-
-OPERATION lane root_of_lane(lane x) {
-    return x * refine_inverse_root(x, refine_inverse_root(x, rough_inverse_root(x)));
 }
 
 // Too large a value becomes infinity.
