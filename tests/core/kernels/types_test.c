@@ -19,7 +19,7 @@ enum exactness {
     EXACT_ANY_CODES,  // also with codes that it would not have used
 };
 
-// Errors are root mean squares, as a share of the values'.
+// Errors are root mean squares, relative to the values'.
 static const struct promise {
     double bell;     // on normally distributed values
     double constant; // on a block of one value
@@ -93,7 +93,7 @@ static void draw_bells(uint64_t seed, float size) {
 }
 
 // Leaves out any error below `floor`. NaN if a decoded value is.
-static double error_share(int first, int count, const float *weights, double floor) {
+static double relative_error(int first, int count, const float *weights, double floor) {
     double error = 0.0;
     double size = 1e-200;
     for (int i = first; i < first + count; i++) {
@@ -106,7 +106,7 @@ static double error_share(int first, int count, const float *weights, double flo
 }
 
 static double whole_error(const float *weights) {
-    return error_share(0, COUNT, weights, 0.0);
+    return relative_error(0, COUNT, weights, 0.0);
 }
 
 static void assert_at_most(const char *what, double value, double limit) {
@@ -137,8 +137,8 @@ static void check_effort_and_importance_lower_the_error(const struct type *type)
     assert_at_most("the quickest error", errors[EFFORT_QUICKEST], 2.0 * errors[EFFORT_DEFAULT]);
     assert_at_most("the default error", errors[EFFORT_DEFAULT], errors[EFFORT_QUICKEST]);
     assert_at_most("the best error", errors[EFFORT_BEST], errors[EFFORT_DEFAULT]);
-    double share = promises[type->id].ignores_importance ? 1.0 : 0.99;
-    assert_at_most("the weighted error", errors[EFFORT_DEFAULT], share * without_importance);
+    double ratio = promises[type->id].ignores_importance ? 1.0 : 0.99;
+    assert_at_most("the weighted error", errors[EFFORT_DEFAULT], ratio * without_importance);
 }
 
 static void check_importance_may_have_any_scale(const struct type *type) {
@@ -173,7 +173,7 @@ static void check_hard_blocks_stay_near(const struct type *type) {
         round_trip(type, i / 2, is_weighted ? importance : NULL);
         assert_true(isfinite(cpu_largest_magnitude(type_of(TYPE_F32), decoded, COUNT)));
         for (int first = 0; !is_weighted && first < COUNT; first += SAMPLE_RUN_VALUES) {
-            assert_at_most("a hard error", error_share(first, SAMPLE_RUN_VALUES, NULL, 1e-6),
+            assert_at_most("a hard error", relative_error(first, SAMPLE_RUN_VALUES, NULL, 1e-6),
                            worst_error(type));
         }
     }
@@ -186,7 +186,7 @@ static void check_zeros_constants_and_outliers(const struct type *type) {
             values[at] = fmaxf(sizes[i], -type->largest_value);
         }
         round_trip(type, EFFORT_DEFAULT, NULL);
-        double error = error_share(0, COUNT, NULL, sizes[i] == 0.0F ? 0.0 : 2e-11);
+        double error = relative_error(0, COUNT, NULL, sizes[i] == 0.0F ? 0.0 : 2e-11);
         assert_at_most("a constant's error", error, promises[type->id].constant);
     }
     draw_bells(6, 0.001F);
