@@ -4,6 +4,7 @@
 #include "run/calibrator.h"
 #include "run/host.h"
 #include "run/open.h"
+#include "run/publish/publish.h"
 #include "run/report.h"
 #include "run/validation.h"
 #include "validate/formats/formats.h"
@@ -106,6 +107,20 @@ static bool validate_model(struct context *context, const struct ingot_request *
     return ok;
 }
 
+static bool publish_model(struct context *context, const struct ingot_request *request,
+                          const char **report) {
+    struct arena *arena = context->arena;
+    struct publish_options options = {.run = run_options_of(request)};
+    const struct option_group *groups = publish_option_groups(arena, &options);
+    struct publication publication;
+    if (!parse_options(context, request, groups, PUBLISH_GROUP_COUNT) ||
+        !run_publish(context, &options, &publication)) {
+        return false;
+    }
+    *report = json_print(arena, publication_json(arena, &publication));
+    return true;
+}
+
 enum ingot_status ingot_write(const struct ingot_request *request, char *message,
                               size_t message_size) {
     return host_serve(write_model, request, message, message_size);
@@ -119,4 +134,9 @@ enum ingot_status ingot_calibrate(const struct ingot_request *request, char *mes
 enum ingot_status ingot_validate(const struct ingot_request *request, char *message,
                                  size_t message_size) {
     return host_serve(validate_model, request, message, message_size);
+}
+
+enum ingot_status ingot_publish(const struct ingot_request *request, char *message,
+                                size_t message_size) {
+    return host_serve(publish_model, request, message, message_size);
 }

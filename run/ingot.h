@@ -78,6 +78,11 @@ enum ingot_status ingot_calibrate(const struct ingot_request *request, char *mes
 enum ingot_status ingot_validate(const struct ingot_request *request, char *message,
                                  size_t message_size);
 
+// Makes the folder `output`, as `publish` does. A NULL `type` asks for the usual ones. `validate`
+// plays no part.
+enum ingot_status ingot_publish(const struct ingot_request *request, char *message,
+                                size_t message_size);
+
 #ifdef __cplusplus
 }
 #endif

@@ -5,18 +5,9 @@ import tarfile
 
 import pytest
 
-from tests.support.programs import BIN, BUILD, ROOT, file_hash, ingot, run
+from tests.support.packaging import PROGRAMS, make
+from tests.support.programs import BUILD, file_hash, ingot, run
 from tests.support.synthetic_gguf import write_model
-
-PROGRAMS = ("calibrate", "convert", "gguf", "publish", "quantize", "validate")
-
-
-def make(*words):
-    """Packs the programs that are under test, as they are."""
-    built = [BUILD / "libingot.a", *(BIN / name for name in PROGRAMS)]
-    flags = [f"--old-file={path.relative_to(ROOT)}" for path in built]
-    places = (f"BUILD={BUILD.relative_to(ROOT)}", f"BIN={BIN.relative_to(ROOT)}")
-    return run("make", *flags, *places, *words, cwd=ROOT, env={"MAKEFLAGS": ""})
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +48,9 @@ def test_the_library_exports_only_its_own_names(usr):
     names = run(
         "nm", "--defined-only", "--extern-only", "-j", usr / "lib/libingot.a"
     ).stdout.split()
-    assert names == ["ingot_calibrate", "ingot_validate", "ingot_version", "ingot_write"]
+    assert names == [
+        f"ingot_{name}" for name in ("calibrate", "publish", "validate", "version", "write")
+    ]
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
