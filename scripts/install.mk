@@ -10,6 +10,7 @@ OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 .PHONY: install uninstall dist deb
 
 include run/library.mk
+include python/python.mk
 
 # Only the ingot_* names stay global, so that none of ours can collide with a user's.
 $(BUILD)/public/libingot.a: $(BUILD)/run/ingot.o $(LIBRARY)
