@@ -1,14 +1,16 @@
 #!/usr/bin/env bash
 # For `make test-installs`: clean_installs.sh ROOT PACKAGE TARBALL WAY...
 # Installs Ingot each way in a bare system under ROOT, and converts a model from the Hub with it.
-# Every way must write the file that the checkout's own build does.
+# Every way must write the file that the checkout's own build does. The wheel is the one in the
+# folder wheels beside PACKAGE.
 set -euo pipefail
 
 root=$1
 package=$2
 tarball=$3
 shift 3
-main_job=(--remote HuggingFaceTB/SmolLM2-135M-Instruct --outtype q4_k_m --validate --quiet)
+model=HuggingFaceTB/SmolLM2-135M-Instruct
+main_job=(--remote "$model" --outtype q4_k_m --validate --quiet)
 
 inside() {
     chroot "$root" env DEBIAN_FRONTEND=noninteractive HOME=/root MAKEFLAGS="-s -j$(nproc)" \
@@ -37,6 +39,54 @@ check() {
     rm "$root/ingot/made.gguf"
 }
 
+# check_python ENVIRONMENT
+check_python() {
+    inside "$1/bin/python -c \"
+import ingot
+made = ingot.convert('$model', outtype='q4_k_m', outfile='made.gguf', validate=True, progress=False)
+assert ingot.validate(made, progress=False).passed\""
+    cmp "$root/ingot/made.gguf" "$root/ingot/expected.gguf"
+    inside "$1/bin/ingot-validate --quiet made.gguf >/dev/null && rm made.gguf"
+}
+
+add_python() {
+    add_packages python3-venv
+    inside python3 -m venv "$1"
+}
+
+add_repository() {
+    add_packages git
+    rm -rf "$root/ingot/ingot.git"
+    git clone -q --bare --no-hardlinks . "$root/ingot/ingot.git"
+}
+
+# It must come first, while the root has none of the libraries that the wheel brings.
+from_wheel() {
+    cp "$(dirname "$package")"/wheels/*.whl "$root/ingot"
+    add_python /opt/wheel
+    inside "! ldconfig -p | grep -E 'libcurl|libcjson|libgomp'"
+    inside /opt/wheel/bin/pip install -q './ingot-*.whl'
+    check_python /opt/wheel
+}
+
+# The first try lacks a compiler, and the second follows its advice. To save minutes, llama.cpp's
+# objects come from this machine's cache; its source is fetched, and Ingot is compiled afresh.
+from_pip_and_git() {
+    local install=(/opt/pip/bin/pip install -q git+file:///ingot/ingot.git) said
+    add_python /opt/pip
+    add_repository
+    if said=$(inside "${install[@]}" 2>&1); then
+        echo "pip_and_git must come before the ways that add a compiler" >&2
+        return 1
+    fi
+    add_packages "$(sed -n 's/^ *apt-get install //p' <<<"$said")"
+    mkdir -p "$root/root/.cache/ingot"
+    cp -a "${XDG_CACHE_HOME:-$HOME/.cache}"/ingot/llama.cpp-build-* "$root/root/.cache/ingot"
+    inside "${install[@]}"
+    rm -rf "$root/root/.cache/ingot"
+    check_python /opt/pip
+}
+
 # The package has the GPU back ends of the machine that built it, and the root has no driver.
 from_deb() {
     cp "$package" "$root/ingot/ingot.deb"
@@ -61,8 +111,8 @@ from_tarball() {
 }
 
 from_git_with_clang() {
-    add_packages git clang libomp-dev
-    git clone -q --bare --no-hardlinks . "$root/ingot/ingot.git"
+    add_packages clang libomp-dev
+    add_repository
     inside git clone -q file:///ingot/ingot.git source
     install_source PREFIX=/opt/git CC=clang
     check /opt/git/bin/ingot-convert
