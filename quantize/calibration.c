@@ -50,6 +50,29 @@ static bool fail_damaged(struct error *error, const struct model *file, const ch
                 file->name, name);
 }
 
+// Leaves `*pivots` NULL if the file has none.
+static bool read_pivots(struct context *context, const struct model *file, const char *owner,
+                        const struct tensor *orders, float **pivots) {
+    const struct tensor *tensor = part_of(context->arena, file, owner, PIVOTS_SUFFIX);
+    if (tensor == NULL) {
+        return true;
+    }
+    if (!has_shape(tensor, TYPE_F32, orders->shape[0], tensor_rows(orders))) {
+        return fail_damaged(context->error, file, owner);
+    }
+    int64_t count = tensor_count(tensor);
+    *pivots = arena_new(context->arena, float, count);
+    if (!stored_read(tensor->pieces[0].view.stored, 0, count, *pivots, context->error)) {
+        return false;
+    }
+    for (int64_t index = 0; index < count; index++) {
+        if (!((*pivots)[index] >= 0 && (*pivots)[index] <= FLT_MAX)) {
+            return fail_damaged(context->error, file, owner);
+        }
+    }
+    return true;
+}
+
 bool calibration_factors(struct context *context, const struct model *file, const char *name,
                          int64_t columns, int64_t matrix_count, const struct factor **factors) {
     struct arena *arena = context->arena;
@@ -70,11 +93,13 @@ bool calibration_factors(struct context *context, const struct model *file, cons
     }
     const int32_t *numbers = read_integers(context, which);
     const int32_t *order = numbers == NULL ? NULL : read_integers(context, orders);
-    if (order == NULL) {
+    float *pivots = NULL;
+    if (order == NULL || !read_pivots(context, file, owner, orders, &pivots)) {
         return false;
     }
     const struct stored *stored = triangles->pieces[0].view.stored;
     struct factor *found = arena_new(arena, struct factor, matrix_count);
+    found->pivots = pivots;
     for (int64_t index = 0; index < count; index++, order += columns) {
         if (numbers[index] <= (index == 0 ? -1 : numbers[index - 1]) ||
             numbers[index] >= matrix_count || !holds_each_once(order, columns)) {
@@ -82,7 +107,10 @@ bool calibration_factors(struct context *context, const struct model *file, cons
         }
         uint64_t offset = stored->offset + type_bytes(triangles->type, index * triangles->shape[0]);
         found[numbers[index]] =
-            (struct factor){.order = order, .bytes = stored->bytes, .offset = offset};
+            (struct factor){.order = order,
+                            .bytes = stored->bytes,
+                            .offset = offset,
+                            .pivots = pivots == NULL ? NULL : pivots + index * columns};
     }
     *factors = found;
     return true;

@@ -4,10 +4,11 @@
 //     NAME.which    I32  [f]            those matrices' numbers, rising
 //     NAME.order    I32  [n, f]         as in core/tensors/factor.h
 //     NAME.factor   BF16 [values, f]    likewise
+//     NAME.pivots   F32  [n, f]         likewise; older files have none
 //     NAME.costs    F32  [types]        by ggml's type id: the KL divergence that the type would
 //                                       cause in this tensor alone, or a negative number
 //
-// A tensor that shares its input with another has, in place of the first three, the string key
+// A tensor that shares its input with another has, in place of the first four, the string key
 // calibration.input_of.NAME, which names the other.
 #pragma once
 
@@ -22,6 +23,7 @@
 #define MATRICES_SUFFIX ".which"
 #define ORDER_SUFFIX ".order"
 #define FACTOR_SUFFIX ".factor"
+#define PIVOTS_SUFFIX ".pivots"
 #define COSTS_SUFFIX ".costs"
 
 // In a model: true if any of its tensors was rounded with error feedback.
@@ -36,7 +38,8 @@
 bool calibration_check(const struct model *file, bool *is_calibration, struct error *error);
 
 // Sets `*factors` to one for each of the matrices of the entry `name`, or to NULL if none has any.
-// Reads and checks their orders; their coefficients stay in the file.
+// Reads and checks their orders and pivots; their coefficients stay in the file. The first has
+// pivots if any has, even if it has no order.
 bool calibration_factors(struct context *context, const struct model *file, const char *name,
                          int64_t columns, int64_t matrix_count, const struct factor **factors);
 

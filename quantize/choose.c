@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "core/backends/device.h"
+#include "core/backends/feedback_order.h"
 #include "quantize/calibration.h"
 #include "quantize/key_overrides.h"
 #include "quantize/rules.h"
@@ -279,8 +279,9 @@ static bool make_plan(struct chooser *chooser, struct plan *plan) {
         tensor->type = choice.type;
         tensor->reason = choice.reason;
         tensor->importance = choice.type->kind == KIND_QUANTIZED ? tensor->importance : NULL;
-        bool feeds_back =
-            type_takes_feedback(choice.type) && choice.type != tensor_exact_type(tensor->source);
+        bool feeds_back = tensor->factors != NULL &&
+                          feedback_serves(choice.type, tensor->factors->pivots != NULL) &&
+                          choice.type != tensor_exact_type(tensor->source);
         tensor->factors = feeds_back ? tensor->factors : NULL;
         if (tensor->factors != NULL) {
             metadata_set_bool(context->arena, &plan->metadata, FEEDBACK_KEY, true);

@@ -81,6 +81,18 @@ def test_feedback_lowers_the_error_in_the_output(case, hessian, files, name):
     assert np.isfinite(fed).all() and not fed[1].any() and not fed[2, :256].any()
 
 
+def test_pivots_lower_it_further_and_serve_the_codebooks(case, hessian, tmp_path_factory):
+    factor = factor_of(hessian, has_pivots=True)
+    (searched, codebook), (unsearched, plain) = (
+        Case(tmp_path_factory.mktemp("pivots"), case.weights, each).quantize(["Q4_K", "IQ2_XS"])[1]
+        for each in (factor, replace(factor, pivots=None))
+    )
+    assert loss(case, hessian, decoded(searched)) < 0.97 * loss(case, hessian, decoded(unsearched))
+    assert loss(case, hessian, decoded(codebook)) < 0.5 * loss(case, hessian, decoded(plain))
+    assert "quantize.feedback" in gguf.GGUFReader(codebook).fields
+    assert "quantize.feedback" not in gguf.GGUFReader(plain).fields
+
+
 def test_it_rounds_as_gptq_does(case, hessian, files):
     """The published algorithm, which inverts the Hessian, on the same steps and order."""
     fed, plain = (read_tensors(path)[NAME].reshape(ROWS, -1, 18)[..., :2] for path in files["Q4_0"])
@@ -135,7 +147,8 @@ def test_vulkan_takes_a_factor_that_is_larger_than_its_buffer(tmp_path):
     assert file_hash(*paths[0]) == file_hash(*paths[1])
 
 
-def test_validate_raises_no_false_alarm(tmp_path):
+@pytest.mark.parametrize("has_pivots", [False, True])
+def test_validate_raises_no_false_alarm(tmp_path, has_pivots):
     """With a few inputs that are hundreds of times the rest, as real models have."""
     design, random = replace(synthetic_gguf.DENSE, layers=1), np.random.default_rng(4)
     model = synthetic_gguf.write_model(tmp_path / "in.gguf", design)
@@ -146,10 +159,11 @@ def test_validate_raises_no_false_alarm(tmp_path):
             hessian = correlated_hessian(random, shape[1]) * np.outer(sizes, sizes)
             diagonal = np.diag(hessian)
             factors[name] = factor_of(
-                0.9 * hessian + np.diag(0.1 * diagonal + 1e-4 * diagonal.mean())
+                0.9 * hessian + np.diag(0.1 * diagonal + 1e-4 * diagonal.mean()), has_pivots
             )
     flags = ("--imatrix", write_calibration(tmp_path / "in.calib", factors), "--pure", "--validate")
-    ingot("quantize", *flags, model, tmp_path / "out-{ftype}.gguf", ",".join(TYPES))
+    types = TYPES + ["IQ1_S", "IQ2_XXS", "IQ3_XXS"] * has_pivots
+    ingot("quantize", *flags, model, tmp_path / "out-{ftype}.gguf", ",".join(types))
     ingot("validate", *tmp_path.glob("out-*"), "--against", model)
     other = synthetic_gguf.write_model(
         tmp_path / "other.gguf", design, tensors=synthetic_gguf.weights(design, 1)
@@ -174,6 +188,8 @@ def with_nan(factor):
         with_nan,
         lambda factor: replace(factor, order=factor.order + 1),
         lambda factor: replace(factor, panels=factor.panels[:-64]),
+        lambda factor: replace(factor, pivots=np.full(COLUMNS, np.nan)),
+        lambda factor: replace(factor, pivots=np.ones(COLUMNS - 32)),
     ],
 )
 def test_a_damaged_factor_is_refused(case, tmp_path, damage):

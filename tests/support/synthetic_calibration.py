@@ -16,6 +16,7 @@ class Factor:
     squares: np.ndarray  # the Hessian's diagonal
     order: np.ndarray
     panels: np.ndarray  # BF16, as bytes
+    pivots: np.ndarray | None = None
 
 
 def correlated_hessian(random, columns):
@@ -34,12 +35,17 @@ def exact_shares(hessian, order):
     return np.triu((lower / np.diag(lower))[::-1, ::-1], 1)
 
 
-def factor_of(hessian):
-    order = np.argsort(-np.diag(hessian), kind="stable")
+def factor_of(hessian, has_pivots=False):
+    """With pivots, the order keeps panels whole; without, it is that of older files."""
+    run = PANEL if has_pivots else 1
+    firsts = run * np.argsort(-np.diag(hessian).reshape(-1, run).sum(axis=1), kind="stable")
+    order = (firsts[:, None] + np.arange(run)).ravel()
+    roots = np.diag(np.linalg.cholesky(hessian[np.ix_(order[::-1], order[::-1])]))
+    pivots = roots[::-1] ** 2 if has_pivots else None
     shares = exact_shares(hessian, order).astype("f4")
     ends = range(PANEL, len(order) + 1, PANEL)
     panels = np.concatenate([shares[:end, end - PANEL : end].ravel() for end in ends])
-    return Factor(np.diag(hessian), order, gguf.quantize(panels, BF16))
+    return Factor(np.diag(hessian), order, gguf.quantize(panels, BF16), pivots)
 
 
 def shares_of(factor):
@@ -67,6 +73,8 @@ def write_calibration(path, factors, shared=None, costs=None, version=1):
         writer.add_tensor(f"{name}.which", np.zeros(1, "i4"))
         writer.add_tensor(f"{name}.order", factor.order.astype("i4")[None])
         writer.add_tensor(f"{name}.factor", factor.panels[None], raw_dtype=BF16)
+        if factor.pivots is not None:
+            writer.add_tensor(f"{name}.pivots", factor.pivots.astype("f4")[None])
     for name, by_type in (costs or {}).items():
         table = np.full(64, -1, "f4")
         for type_name, cost in by_type.items():
