@@ -105,36 +105,16 @@ const struct rule *rule_for(const struct recipe *recipe, enum role role, unsigne
     return NULL;
 }
 
-// For each type of long blocks, one of 32 values. What has no row, or still does not fit, is F16.
-static const struct {
-    enum type_id wanted;
-    enum type_id instead;
-} fallbacks[] = {
-    {TYPE_IQ1_S, TYPE_IQ4_NL},  {TYPE_IQ1_M, TYPE_IQ4_NL},  {TYPE_IQ2_XXS, TYPE_IQ4_NL},
-    {TYPE_IQ2_XS, TYPE_IQ4_NL}, {TYPE_IQ2_S, TYPE_IQ4_NL},  {TYPE_IQ3_XXS, TYPE_IQ4_NL},
-    {TYPE_IQ3_S, TYPE_IQ4_NL},  {TYPE_IQ4_XS, TYPE_IQ4_NL}, {TYPE_Q1_0, TYPE_Q4_0},
-    {TYPE_TQ1_0, TYPE_Q4_0},    {TYPE_TQ2_0, TYPE_Q4_0},    {TYPE_NVFP4, TYPE_Q4_0},
-    {TYPE_Q2_K, TYPE_Q4_0},     {TYPE_Q3_K, TYPE_Q4_0},     {TYPE_Q4_K, TYPE_Q5_0},
-    {TYPE_Q5_K, TYPE_Q5_1},     {TYPE_Q6_K, TYPE_Q8_0},     {TYPE_Q2_0, TYPE_Q4_0},
-};
-
+// What has no fallback, or still does not fit, is F16.
 const struct type *type_that_fits(const struct type *wanted, int64_t columns) {
     if (columns % wanted->block_values == 0) {
         return wanted;
     }
-    for (size_t index = 0; index < COUNT_OF(fallbacks); index++) {
-        const struct type *instead = type_of(fallbacks[index].instead);
-        if (fallbacks[index].wanted == wanted->id && columns % instead->block_values == 0) {
-            return instead;
-        }
-    }
-    return type_of(TYPE_F16);
+    const struct type *instead = type_of(wanted->fallback);
+    bool fits = wanted->fallback != TYPE_F32 && columns % instead->block_values == 0;
+    return fits ? instead : type_of(TYPE_F16);
 }
 
 bool type_needs_importance(const struct recipe *recipe, const struct type *type) {
-    static const bool needs[TYPE_ID_END] = {
-        [TYPE_IQ1_S] = true,  [TYPE_IQ1_M] = true, [TYPE_IQ2_XXS] = true,
-        [TYPE_IQ2_XS] = true, [TYPE_IQ2_S] = true, [TYPE_IQ3_XXS] = true,
-    };
-    return needs[type->id] || (type->id == TYPE_Q2_K && recipe->id == RECIPE_Q2_K_S);
+    return type->needs_importance || (type->id == TYPE_Q2_K && recipe->id == RECIPE_Q2_K_S);
 }
