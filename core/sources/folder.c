@@ -1,4 +1,4 @@
-// What all folders share, and a local directory as one.
+// What all folders have in common, and a local directory as one.
 #include "core/sources/bytes.h"
 
 #include <dirent.h>

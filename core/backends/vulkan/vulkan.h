@@ -1,4 +1,4 @@
-// What the Vulkan back end's files share. The loader is opened at run time.
+// What the Vulkan back end's files have in common. The loader is opened at run time.
 #pragma once
 
 #define VK_NO_PROTOTYPES
