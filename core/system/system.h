@@ -48,19 +48,22 @@ int system_terminal_columns(int descriptor);
 
 // Sets disk space aside for a file's first `size` bytes. False only if there is too little.
 bool system_reserve_space(int descriptor, uint64_t size);
+// From now on, reads and writes go past the file cache, and must be of whole, aligned pages. False
+// if the system or the disk cannot do that.
+bool system_bypass_cache(int descriptor);
+// Wait until a file's data, or all of a file or folder, would survive a power cut. 0, or -1.
+int system_sync_data(int descriptor);
+int system_sync(int descriptor);
+
+// A file's extents on the disk (extents.c).
+
 // Frees the disk space of a range, which then reads as zeros. False where files cannot have holes.
 bool system_punch_hole(int descriptor, uint64_t offset, uint64_t size);
 // Makes whole disk blocks of `source` a part of `target` too, without copying them, if it can.
 bool system_clone_range(int source, uint64_t source_offset, int target, uint64_t target_offset,
                         uint64_t size);
-// From now on, reads and writes go past the file cache, and must be of whole, aligned pages. False
-// if the system or the disk cannot do that.
-bool system_bypass_cache(int descriptor);
 // Starts to send a file's written pages to the disk, and does not wait.
 void system_start_writing(int descriptor);
-// Wait until a file's data, or all of a file or folder, would survive a power cut. 0, or -1.
-int system_sync_data(int descriptor);
-int system_sync(int descriptor);
 
 // Advice to the file cache (cache.c).
 

@@ -120,13 +120,12 @@ uint32_t *shader_exact(const struct type *type, enum direction direction, bool k
     struct embedded shader =
         direction == SWEEPING ? (struct embedded)EMBEDDED(sweeper) : shaders[type->id][direction];
     // A decoration is shorter than the instruction that it marks.
-    uint32_t *exact =
-        malloc(2 * (size_t)(shader.end - shader.start) + MOST_REQUEST_WORDS * sizeof *exact);
+    uint32_t *exact = malloc(2 * (size_t)*shader.size + MOST_REQUEST_WORDS * sizeof *exact);
     if (exact == NULL) {
         return NULL;
     }
-    struct rewriter rewriter = {(const uint32_t *)shader.start, (const uint32_t *)shader.end,
-                                exact};
+    const uint32_t *words = (const uint32_t *)shader.start;
+    struct rewriter rewriter = {words, words + *shader.size / sizeof *words, exact};
     copy_words(&rewriter, HEADER_WORDS);
     ask_for_float_controls(&rewriter, direction == DECODING && keeps_special_values ? 2 : 1);
     forbid_contraction(&rewriter);

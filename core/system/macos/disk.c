@@ -19,27 +19,8 @@ bool system_reserve_space(int descriptor, uint64_t size) {
            (errno != ENOSPC && errno != EDQUOT && errno != EFBIG);
 }
 
-// F_PUNCHHOLE takes only whole blocks, and would leave the rest of a range as it was.
-bool system_punch_hole(int descriptor, uint64_t offset, uint64_t size) {
-    (void)descriptor, (void)offset, (void)size;
-    errno = ENOTSUP;
-    return false;
-}
-
-// APFS clones only whole files.
-bool system_clone_range(int source, uint64_t source_offset, int target, uint64_t target_offset,
-                        uint64_t size) {
-    (void)source, (void)source_offset, (void)target, (void)target_offset, (void)size;
-    errno = ENOTSUP;
-    return false;
-}
-
 bool system_bypass_cache(int descriptor) {
     return fcntl(descriptor, F_NOCACHE, 1) == 0;
-}
-
-void system_start_writing(int descriptor) {
-    (void)descriptor;
 }
 
 // Here fsync sends the data to the drive, and leaves it in the drive's cache.

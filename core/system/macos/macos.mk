@@ -11,6 +11,8 @@ export PKG_CONFIG_PATH := $(PKG_CONFIG_PATH):$(call from_homebrew,curl openssl@3
 OPENMP_PREFIX ?= $(HOMEBREW_PREFIX)/opt/libomp
 OPENMP := -Xpreprocessor -fopenmp -isystem $(OPENMP_PREFIX)/include
 SYSTEM_LIBRARIES := -L$(OPENMP_PREFIX)/lib -lomp -lc++ -liconv
+# Some of the flags for a shared library mean nothing here.
+override CPPFLAGS += -Wno-unused-command-line-argument
 DROP_UNUSED := -Wl,-dead_strip
 # ggml's modules for CUDA and Vulkan do not apply.
 MODULE_FLAGS :=
