@@ -1,4 +1,14 @@
 // Hashes of a GGUF model's contents.
+//
+// HASH_MODEL does not depend on order, splitting, alignment or the filler. It is the SHA-256 of the
+// following, where a number is a little-endian u64 and a string is its length and bytes.
+//
+// First the count of keys, less split.*, general.alignment and ingot.filler. For each, sorted by
+// name: the name, GGUF's number for the type of its items, 1 for an array or else 0, the count of
+// items, and the items as GGUF stores them.
+//
+// Then the count of tensors. For each, sorted by name: the name, the type's number, four
+// dimensions, and the SHA-256 of its data.
 #pragma once
 
 #include "core/tensors/model.h"
@@ -9,7 +19,7 @@ enum hash_kind {
     HASH_SHA1,
     HASH_SHA256,
     HASH_UUID,  // of the whole only
-    HASH_MODEL, // of the whole only: keys, names, shapes and types too (docs/gguf.md defines it)
+    HASH_MODEL, // of the whole only: keys, names, shapes and types too
     HASH_KIND_END
 };
 

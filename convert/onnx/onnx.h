@@ -1,4 +1,7 @@
 // ONNX exports of language models, under the names and shapes that transformers gives the weights.
+//
+// A matrix takes its name from its node, such as /model/layers.0/mlp/up_proj/MatMul, which is how
+// ONNX Runtime's model builder names them. Data may be inline, or in files inside the folder.
 #pragma once
 
 #include "convert/containers/tensor_set.h"

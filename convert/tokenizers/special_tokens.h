@@ -1,4 +1,10 @@
 // Which tokens begin, end, separate and pad texts, and which of them the runtime adds.
+//
+// BOS, EOS and the separator are what the post-processor adds. Failing that, and for the others,
+// the first to name one wins: tokenizer_config.json, special_tokens_map.json, the class, ids in
+// config.json, the vocabulary's file. BOS and EOS are added if the post-processor adds them, or
+// else as add_bos_token and add_eos_token say. Further end tokens come from eos_token_id in
+// generation_config.json, or else in config.json.
 #pragma once
 
 #include "convert/tokenizers/vocabulary.h"

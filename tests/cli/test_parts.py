@@ -100,8 +100,7 @@ def test_an_impossible_part_is_refused(source, tmp_path, part):
 
 
 def test_the_kubernetes_example_counts_parts_from_one():
-    page = (ROOT / "docs/clusters.md").read_text()
-    job = yaml.safe_load(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])["spec"]
+    job = yaml.safe_load((ROOT / "docs/examples/kubernetes.yml").read_text())["spec"]
     (container,) = job["template"]["spec"]["containers"]
     script = container["args"][0].replace("ingot-convert", "echo")
     said = run(*container["command"], script, env={"JOB_COMPLETION_INDEX": "0"}).stdout

@@ -1,4 +1,10 @@
 // What the projectors share, beside `tower_part`.
+//
+// llama.cpp fixes these in its code, so each family has limits for them: pixels divided by 255; the
+// activations; the base of rope; how patches are merged; the size of windows; and the layer that
+// gives the features. It also runs the language models of Qwen2-VL and 2.5-VL with a norm epsilon
+// of 0, which gets no message: a like change costs SmolLM2-135M a divergence of 0.00006, and Q8_0
+// 0.0017.
 #pragma once
 
 #include "convert/families/parts/parts.h"

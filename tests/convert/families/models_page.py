@@ -1,6 +1,7 @@
 """docs/models.md, from the family tables and the cases that prove them."""
 
 import json
+import textwrap
 
 from tests.support.programs import ingot
 
@@ -11,25 +12,22 @@ TWINS = ["Pixtral and Mistral 3 vision, in Mistral's format"]
 INTRODUCTION = """\
 # Supported models
 
-`convert` takes {families} families of language models, in {architectures} GGUF architectures, and
-{projectors} families of projectors. A fine-tune converts if its class is listed. A class in the row
-"Wrappers" converts as the language model that it holds, if that is listed. Any other is refused.
+Ingot converts {families} families of language models, in {architectures} GGUF architectures, and {projectors}
+families of projectors. `convert --print-supported-models` lists each class, with its family and
+architecture. A fine-tune converts if its class is listed, and any other is refused by name.
 
-This page is generated from the family tables and their tests
-([adding-a-family.md](adding-a-family.md)). Each family is tested on tiny models with strong random
-weights:
-
-| Proof | Meaning |
-|-|-|
-| outputs | llama.cpp 1.0 runs the file, and its logits or embeddings match transformers': relative error under 1e-5, or 2e-3 where ggml approximates GELU |
-| converter | Its tensors, and the keys that llama.cpp's converter writes, equal that converter's, but for differences that the test names |
-| runs | llama.cpp 1.0 runs the file, but no transformers has the model, so its outputs are compared with nothing |
-| twin | Its tensors equal those made from the same model in transformers' format |
-
-A family with only the converter's proof is one that cannot run alone, such as a draft. Where b9222
-has an architecture, it must give the outputs that 1.0 gives ([convert.md](convert.md) has the
-exceptions). The class `params.json` stands for `--mistral-format`.
-"""  # noqa: E501
+The tests generate this page. They make a tiny model of each family, with strong random weights, and
+group the families by what that proves. Where b9222 has an architecture, it must give 1.0's outputs,
+but for [these](convert.md#what-the-runtime-needs).
+"""
+# The best first.
+PROOFS = {
+    "outputs": "llama.cpp 1.0 gives transformers' outputs, within 1e-5 (2e-3 where ggml "
+    "approximates GELU, and 5e-3 for some towers)",
+    "runs": "llama.cpp runs the file, but its outputs are compared with nothing",
+    "converter": "The file cannot run alone, so it is only compared with llama.cpp's converter",
+    "twin": "The tensors equal those from the same model in transformers' format",
+}
 
 
 def proofs_of(case):
@@ -37,14 +35,14 @@ def proofs_of(case):
     return {name for name, has in ((run, case.output), ("converter", case.converter)) if has}
 
 
-def table(title, families, proofs):
-    rows = [f"\n## {title}\n\n| Family | Architecture | Classes | Proof |\n|-|-|-|-|\n"]
-    for family in sorted(families, key=lambda family: family["name"].lower()):
-        proof = ", ".join(sorted(proofs.get(family["name"], ()), reverse=True))
-        assert proof, f"no case proves {family['name']}"
-        cells = [family["name"], family["architecture"], ", ".join(family["classes"]), proof]
-        rows.append(f"| {' | '.join(cells)} |\n")
-    return "".join(rows)
+def by_proof(families, proofs):
+    names = {proof: [] for proof in PROOFS}
+    for name in sorted((family["name"] for family in families), key=str.lower):
+        held = [proof for proof in PROOFS if proof in proofs.get(name, ())]
+        assert held, f"no case proves {name}"
+        names[held[0]].append(name)
+    paragraphs = [f"**{text}:** {'; '.join(names[proof])}." for proof, text in PROOFS.items()]
+    return "".join(f"\n{textwrap.fill(text, 100, break_on_hyphens=False)}\n" for text in paragraphs)
 
 
 def render(proven):
@@ -61,5 +59,4 @@ def render(proven):
     proofs = {name: {"twin"} for name in TWINS} | {WRAPPERS: {"outputs"}}
     for name, case in proven:
         proofs.setdefault(name, set()).update(proofs_of(case))
-    page += table("Language models", texts, proofs)
-    return page + table("Projectors (`--mmproj`)", projectors, proofs)
+    return page + by_proof(families, proofs)

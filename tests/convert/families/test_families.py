@@ -1,4 +1,35 @@
-"""Each family's tiny models, against transformers and against llama.cpp's converter."""
+"""Each family's tiny models, against transformers and against llama.cpp's converter.
+
+Ingot adds a few keys to the converter's, and leaves out a few that change nothing in the runtime.
+Beyond that it differs only in these corrections:
+
+- GPT-2: converts with its saved attention masks, and without n_ctx.
+- DeepSeek V3 saved by transformers 5: writes the sigmoid gating that the config no longer names.
+- Latent attention with rope_interleave: false: reorders the rotated rows.
+- Gemma 2 and 3 with an unusual query_pre_attn_scalar: folds it into the queries.
+- Gemma 3 with another period of global layers: writes the period.
+- Gemma 3n saved without the keys and values of cache-sharing layers: writes zeros, which the
+  runtime needs and never reads.
+- Gemma 4 with no final_logit_softcapping: writes 0; the runtime would cap at 30.
+- Mistral 4: writes the attention temperature.
+- Mamba-2: writes the mixer's heads as attention.head_count; b9222 cannot load the script's 0.
+- Qwen3-Next and Qwen3.5: takes the interval of full attention from layer_types, and does not fuse
+  Qwen3.5's matrices, which b9222 cannot load.
+- Nemotron-H without experts: converts it as such; under transformers 5 the script takes it for a
+  mixture.
+- Bamba: rotates half of each head, as transformers does.
+- Falcon-H1 with a tied head: writes a head of its own if the two multipliers differ.
+- YaRN with attention_factor: writes rope.scaling.attn_factor, which the runtime reads.
+- dots3-note: reorders the rotated rows of the indexer, as the runtime needs.
+- Chameleon: keeps each head's own norms.
+- CogVLM: keeps the matrices for images, without which the file does not load.
+- DeepSeek V4, Kimi K3, MiniMax M1, Qwen3-ASR: adds no chat template of llama.cpp's where the model
+  has none.
+- Gemma 1 and 2 with a head that is not the embedding: refuses; the script drops the head.
+- A BERT classifier: keeps its pooler, the layer that its head reads.
+- T5 with a tied head: folds the logits' factor of 1/sqrt(width) into the decoder's last norm.
+- An untied Qwen3-Reranker: keeps its whole head.
+"""
 
 import re
 

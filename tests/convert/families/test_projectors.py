@@ -1,4 +1,17 @@
-"""--mmproj: against transformers through libmtmd, and against llama.cpp's converter."""
+"""--mmproj: against transformers through libmtmd, and against llama.cpp's converter.
+
+The images need no resizing and the sounds no padding, which llama.cpp does in its own way. Muse
+Glimmer matches on square images only: llama.cpp resizes its table of positions with the height and
+width swapped, as it says the trainer did. Ingot differs from the converter in these:
+
+- LLaVA 1.5: converts it.
+- Llama 4: names each layer's second norm ln2. The script's attn_post_norm is applied elsewhere.
+- Gemma 3, LFM2-VL, InternVL, Qwen3-ASR, LightOnOCR, PaddleOCR-VL: also converts them as
+  transformers 5 saves them.
+- Pixtral, Mistral 3: also finds the [IMG_BREAK] embedding under language_model..
+- Qwen2-VL: writes the tower's own feed-forward width.
+- Gemma 3's last matrix; convolutions and patch embeddings: keeps them in F32.
+"""
 
 import functools
 import json

@@ -14,7 +14,7 @@ LLAMA3 = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
     r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
-# Text on which the runtime only approximates a row. docs/tokenizers.md lists the same.
+# Text on which the runtime only approximates a row.
 CHANGE_OF_CASE = r"[^\W\dA-Z_][A-Z]"
 RUNTIME_GAPS = {
     "gpt-4o": r"[A-Z][é中]|[é中][A-Z]",
