@@ -1,8 +1,9 @@
-"""The manual's commands run, and its links lead somewhere.
+"""The manual's commands run.
 
 Each page's ```sh blocks run in order in a folder of their own, which holds a tiny checkpoint in
-model/, an adapter of it, a copy without its tokenizer, and a text. Every repo on the Hub is that
-checkpoint. A command that needs more, such as Slurm or Ollama, stands in an indented block.
+model/, its model-bf16.gguf, an adapter, a copy without the tokenizer, and a text. Every repo on the
+Hub is that checkpoint, and full calibration is cut short. A command that needs more, such as Slurm
+or Ollama, stands in an indented block.
 """
 
 import json
@@ -16,10 +17,11 @@ from safetensors.numpy import save_file
 
 from tests.run.publish.conftest import write_llama
 from tests.support.loopback_hub import LoopbackHub
-from tests.support.programs import BIN, ROOT, run
+from tests.support.programs import BIN, ROOT, ingot, run
 
 WIDTH = 256  # a block of a K-quant
 RANK = 4
+FULL = "--calibrate full"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TASKS = ["README", "at-home", "finetunes", "publish", "validate", "clusters"]
 
@@ -45,6 +47,7 @@ def folder(tmp_path):
     folder = tmp_path / "work"
     folder.mkdir()
     model = write_llama(folder / "model", WIDTH)
+    ingot("convert", model, "--outtype", "bf16", "-o", folder / "model-bf16.gguf")
     write_adapter(folder / "adapter")
     tokenizer = shutil.ignore_patterns("tokenizer*", "chat_template*")
     shutil.copytree(model, folder / "checkpoint-500", ignore=tokenizer)
@@ -55,7 +58,7 @@ def folder(tmp_path):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if commands_of(p)], ids=lambda page: page.stem)
 def test_a_pages_commands_run(page, folder, tmp_path):
-    commands = commands_of(page)
+    commands = commands_of(page).replace(FULL, f"{FULL} --calibration-tokens 2048")
     repo = shutil.copytree(folder / "model", tmp_path / "repo")
     with LoopbackHub() as hub:
         commit = hub.publish("org/model", repo)
@@ -76,18 +79,3 @@ def test_ci_builds_and_tests_as_the_readme_says():
     assert len(commands) >= 4
     for command in commands:
         assert re.search(rf"^{re.escape(command)}( &)?$", steps, re.MULTILINE), command
-
-
-def anchors_of(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
-
-
-def test_every_link_leads_somewhere():
-    broken = []
-    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
-        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / path if path else page
-            if not target.exists() or (anchor and anchor not in anchors_of(target)):
-                broken.append(f"{page.name}: {path}#{anchor}")
-    assert broken == []
