@@ -4,6 +4,7 @@
 
 #include "convert/families/engine/expression.h"
 #include "convert/families/parts/catalog.h"
+#include "quantize/roles.h"
 
 struct slot *slots_list(struct scope *scope, size_t *count) {
     struct arena *arena = scope->context->arena;
@@ -95,14 +96,10 @@ bool slot_shape_fits(const struct shape *expected, const struct shape *actual) {
 }
 
 const struct type *slot_fixed_type(const struct tensor_rule *rule, const char *name, int rank) {
-    const struct catalog_entry *entry = entry_for(rule);
     if (rule->type != NULL && !ends_with(name, ".bias")) {
         return type_named(rule->type);
     }
-    if (rank <= 1 || !ends_with(name, ".weight") || ends_with(name, "_norm.weight")) {
-        return type_of(TYPE_F32);
-    }
-    return entry != NULL && entry->stays_f32 ? type_of(TYPE_F32) : NULL;
+    return is_always_f32(name, rank) ? type_of(TYPE_F32) : NULL;
 }
 
 enum presence slot_bias(struct scope *scope, const struct tensor_rule *rule) {

@@ -6,7 +6,6 @@
 struct catalog_entry {
     const char *name;  // what follows the layer's number, or the whole name
     const char *shape; // in the terms of parts/model.c
-    bool stays_f32;    // though it is a matrix
 };
 
 // Ends with a row of zeros.
