@@ -12,9 +12,9 @@ TWINS = ["Pixtral and Mistral 3 vision, in Mistral's format"]
 INTRODUCTION = """\
 # Supported models
 
-Ingot converts {families} families of language models, in {architectures} GGUF architectures, and {projectors}
-families of projectors. `convert --print-supported-models` lists each class, with its family and
-architecture. A fine-tune converts if its class is listed, and any other is refused by name.
+Ingot converts {families} families of language models, in {architectures} GGUF architectures, and
+{projectors} families of projectors. `convert --print-supported-models` lists each class and its
+family. A fine-tune converts if its class is listed, and any other is refused by name.
 
 The tests generate this page. They make a tiny model of each family, with strong random weights, and
 group the families by what that proves. Where b9222 has an architecture, it must give 1.0's outputs,
