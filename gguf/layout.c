@@ -6,55 +6,55 @@
 #include "gguf/format.h"
 
 // Writes a header, or with no `data` only measures it.
-struct pen {
+struct header_writer {
     char *data;
     size_t size;
     bool big_endian;
 };
 
-static void put_bytes(struct pen *pen, const void *bytes, size_t size) {
-    if (pen->data != NULL && size > 0) {
-        memcpy(pen->data + pen->size, bytes, size);
+static void put_bytes(struct header_writer *out, const void *bytes, size_t size) {
+    if (out->data != NULL && size > 0) {
+        memcpy(out->data + out->size, bytes, size);
     }
-    pen->size += size;
+    out->size += size;
 }
 
-static void put_number(struct pen *pen, const void *number, size_t size) {
-    put_bytes(pen, number, size);
-    if (pen->data != NULL && pen->big_endian) {
-        swap_bytes(pen->data + pen->size - size, size);
+static void put_number(struct header_writer *out, const void *number, size_t size) {
+    put_bytes(out, number, size);
+    if (out->data != NULL && out->big_endian) {
+        swap_bytes(out->data + out->size - size, size);
     }
 }
 
-static void put_u32(struct pen *pen, uint32_t number) {
-    put_number(pen, &number, sizeof number);
+static void put_u32(struct header_writer *out, uint32_t number) {
+    put_number(out, &number, sizeof number);
 }
 
-static void put_u64(struct pen *pen, uint64_t number) {
-    put_number(pen, &number, sizeof number);
+static void put_u64(struct header_writer *out, uint64_t number) {
+    put_number(out, &number, sizeof number);
 }
 
-static void put_text(struct pen *pen, struct text text) {
-    put_u64(pen, text.size);
-    put_bytes(pen, text.data, text.size);
+static void put_text(struct header_writer *out, struct text text) {
+    put_u64(out, text.size);
+    put_bytes(out, text.data, text.size);
 }
 
-static void put_entry(struct pen *pen, const struct metadata_entry *entry) {
+static void put_entry(struct header_writer *out, const struct metadata_entry *entry) {
     const struct value *value = &entry->value;
-    put_text(pen, text_of(entry->key));
+    put_text(out, text_of(entry->key));
     if (value->is_array) {
-        put_u32(pen, GGUF_ARRAY);
+        put_u32(out, GGUF_ARRAY);
     }
-    put_u32(pen, value->type);
+    put_u32(out, value->type);
     if (value->is_array) {
-        put_u64(pen, value->count);
+        put_u64(out, value->count);
     }
     size_t size = value_item_size(value->type);
     for (size_t index = 0; index < value->count; index++) {
         if (value->type == VALUE_STRING) {
-            put_text(pen, ((const struct text *)value->items)[index]);
+            put_text(out, ((const struct text *)value->items)[index]);
         } else {
-            put_number(pen, (const char *)value->items + index * size, size);
+            put_number(out, (const char *)value->items + index * size, size);
         }
     }
 }
@@ -63,14 +63,15 @@ static uint64_t padded_bytes(const struct planned_tensor *tensor, uint64_t align
     return round_up(type_bytes(tensor->type, tensor_count(tensor->source)), alignment);
 }
 
-static void put_header(struct pen *pen, const struct plan *plan, const struct metadata *metadata,
-                       const struct file_layout *file, uint64_t alignment) {
-    put_bytes(pen, GGUF_MAGIC, GGUF_MAGIC_BYTES);
-    put_u32(pen, GGUF_VERSION);
-    put_u64(pen, file->tensor_count);
-    put_u64(pen, metadata->count);
+static void put_header(struct header_writer *out, const struct plan *plan,
+                       const struct metadata *metadata, const struct file_layout *file,
+                       uint64_t alignment) {
+    put_bytes(out, GGUF_MAGIC, GGUF_MAGIC_BYTES);
+    put_u32(out, GGUF_VERSION);
+    put_u64(out, file->tensor_count);
+    put_u64(out, metadata->count);
     for (size_t index = 0; index < metadata->count; index++) {
-        put_entry(pen, &metadata->entries[index]);
+        put_entry(out, &metadata->entries[index]);
     }
     uint64_t offset = 0;
     for (size_t index = 0; index < file->tensor_count; index++) {
@@ -79,13 +80,13 @@ static void put_header(struct pen *pen, const struct plan *plan, const struct me
         while (plan->trims_shapes && rank > 1 && tensor->source->shape[rank - 1] == 1) {
             rank--;
         }
-        put_text(pen, text_of(tensor->name));
-        put_u32(pen, (uint32_t)rank);
+        put_text(out, text_of(tensor->name));
+        put_u32(out, (uint32_t)rank);
         for (int axis = 0; axis < rank; axis++) {
-            put_u64(pen, (uint64_t)tensor->source->shape[axis]);
+            put_u64(out, (uint64_t)tensor->source->shape[axis]);
         }
-        put_u32(pen, tensor->type->id);
-        put_u64(pen, offset);
+        put_u32(out, tensor->type->id);
+        put_u64(out, offset);
         offset += padded_bytes(tensor, alignment);
     }
 }
@@ -196,20 +197,20 @@ static bool lay_out_file(struct context *context, struct layout *layout, size_t 
                          uint64_t alignment, const struct layout_options *options) {
     struct file_layout *file = &layout->files[file_index];
     struct metadata metadata = file_metadata(context->arena, layout, file_index, options);
-    struct pen pen = {.big_endian = layout->big_endian};
-    put_header(&pen, layout->plan, &metadata, file, alignment);
-    if (pen.size > GGUF_MOST_HEADER_BYTES || metadata.count > GGUF_MOST_KEYS ||
+    struct header_writer out = {.big_endian = layout->big_endian};
+    put_header(&out, layout->plan, &metadata, file, alignment);
+    if (out.size > GGUF_MOST_HEADER_BYTES || metadata.count > GGUF_MOST_KEYS ||
         file->tensor_count > GGUF_MOST_TENSORS) {
         return fail(context->error, FAULT_INPUT,
                     "%s: the header would be above the limits of %s, %d keys and %d tensors",
                     file->path, size_text(GGUF_MOST_HEADER_BYTES).text, GGUF_MOST_KEYS,
                     GGUF_MOST_TENSORS);
     }
-    file->size = round_up(pen.size, alignment);
-    pen.data = arena_new(context->arena, char, file->size + 1);
-    pen.size = 0;
-    put_header(&pen, layout->plan, &metadata, file, alignment);
-    file->header = (struct text){pen.data, file->size};
+    file->size = round_up(out.size, alignment);
+    out.data = arena_new(context->arena, char, file->size + 1);
+    out.size = 0;
+    put_header(&out, layout->plan, &metadata, file, alignment);
+    file->header = (struct text){out.data, file->size};
     for (size_t index = 0; index < file->tensor_count; index++) {
         size_t tensor = file->first_tensor + index;
         layout->offsets[tensor] = file->size;

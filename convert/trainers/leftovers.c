@@ -21,7 +21,7 @@ static bool check_gathered(const struct stored *stored, struct error *error) {
     const bool is_empty = stored_count(stored) == 0 && stored->rank == 1;
     if ((is_empty && ends_with(stored->name, ".weight")) || ends_with(stored->name, "flat_param")) {
         return fail(error, FAULT_INPUT,
-                    "tensor %s is one process's share of a model that DeepSpeed or FSDP spread "
+                    "tensor %s is one process's shard of a model that DeepSpeed or FSDP spread "
                     "over several; save the gathered weights, with zero_to_fp32.py or FSDP's "
                     "FULL_STATE_DICT",
                     stored->name);

@@ -96,7 +96,7 @@ def test_other_weights_in_another_format(tmp_path, out):
     assert "pytorch_model.bin holds other weights" in convert(folder, out).stderr
 
 
-def test_one_process_share_of_a_sharded_model(tmp_path, out):
+def test_one_process_shard_of_a_sharded_model(tmp_path, out):
     folder, _ = base("llama", tmp_path / "model")
     edit_weights(folder, renaming(("mlp.up_proj.weight", "_flat_param")))
     assert "FULL_STATE_DICT" in convert(folder, out, expect=1).stderr
