@@ -27,11 +27,11 @@ static void weigh_group(struct search *search, int start) {
             float coefficient = factor->coefficients[start + i][k];
             weights[i] += coefficient * coefficient * factor->pivots[k];
         }
-        largest = MAX(largest, weights[i]);
+        largest = weights[i] > largest ? weights[i] : largest;
     }
     for (int i = 0; i < GROUP_VALUES; i++) {
         set_weight(&search->block, search->sub->first + start + i,
-                   splat(MAX(weights[i] / largest, LEAST_GROUP_WEIGHT)));
+                   maximum(weights[i] / largest, LEAST_GROUP_WEIGHT));
     }
 }
 
@@ -88,7 +88,7 @@ static void round_sub_block(void *memory, struct sub_block *sub) {
     for (int start = 0; start < SUB_VALUES; start += GROUP_VALUES) {
         weigh_group(&search, start);
     }
-    int count = MIN(step_tries[sub->effort], STEP_COUNT);
+    int count = step_tries[sub->effort] < STEP_COUNT ? step_tries[sub->effort] : STEP_COUNT;
     ilane step = state->scales[STEP_SLOT(sub->first / SUB_VALUES)] & (STEP_COUNT - 1);
     ilane lowest = iclamped(step - (count - 1) / 2, 0, STEP_COUNT - count);
     for (int i = 0; i < count; i++) {

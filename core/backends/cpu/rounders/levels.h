@@ -1,5 +1,6 @@
-// Feedback for the types of kernels/levels/. The candidates are the scale that a group has, and the
-// one that the encoder's search finds for its targets.
+// Feedback for the types of kernels/levels/. The first candidate is the scale that a group has.
+// Each further one is what the encoder's search finds for the targets that the last candidate led
+// to.
 #pragma once
 
 // A longer group, which is Q2_0's, keeps its scale.
@@ -59,13 +60,17 @@ static void try_scale(struct search *search) {
 }
 
 #if SEARCHES_SCALES
+static const int scale_searches[EFFORT_END] = {1, 2, 3};
+
 static void search_scale(struct search *search) {
     block_ref block = &search->block;
     int first = search->sub->first;
     for (int k = 0; k < SUB_BLOCK_VALUES; k++) {
-        set_value(block, first + k, search->values[k] + search->fed[k]);
+        set_value(block, first + k, search->values[k] + fed_to(search, k, k));
         set_weight(block, first + k, splat(search->sub->factor->pivots[k]));
     }
+    // All candidates cost little beside a sweep's products.
+    block_effort(block) = search->sub->effort == EFFORT_QUICKEST ? QUICKEST_EFFORT : BEST_EFFORT;
     bounds range = group_bounds(block, first / GROUP_VALUES);
 #if GROUP_COUNT > 1
     search_group(block, first / GROUP_VALUES, range);
@@ -83,8 +88,10 @@ static void round_sub_block(void *memory, struct sub_block *sub) {
                          magnitude(half_value(state->scales[STORED_OFFSET]))));
     try_scale(&search);
 #if SEARCHES_SCALES
-    search_scale(&search);
-    try_scale(&search);
+    for (int i = 0; i < scale_searches[sub->effort]; i++) {
+        search_scale(&search);
+        try_scale(&search);
+    }
 #endif
 }
 

@@ -9,7 +9,6 @@
 #include <string.h>
 
 #include "core/backends/cpu/rounder.h"
-#include "core/support/numbers.h"
 
 // Far beyond any level of any type, and far below overflow.
 #define LARGEST_TARGET 0x1p30F
