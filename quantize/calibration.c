@@ -88,7 +88,7 @@ bool calibration_factors(struct context *context, const struct model *file, cons
     int64_t count = which == NULL ? 0 : which->shape[0];
     if (!factor_fits(columns) || !has_shape(which, TYPE_I32, count, 1) ||
         !has_shape(orders, TYPE_I32, columns, count) ||
-        !has_shape(triangles, TYPE_BF16, factor_share_count(columns), count)) {
+        !has_shape(triangles, TYPE_BF16, factor_coefficient_count(columns), count)) {
         return fail_damaged(context->error, file, name);
     }
     const int32_t *numbers = read_integers(context, which);

@@ -30,12 +30,12 @@ static size_t hessian_count(int64_t columns) {
 
 uint64_t factoring_memory(int64_t columns, bool is_on_gpu) {
     return triangle_bytes(columns, is_on_gpu) +
-           (factor_share_count(columns) + hessian_count(columns)) * sizeof(uint16_t);
+           (factor_coefficient_count(columns) + hessian_count(columns)) * sizeof(uint16_t);
 }
 
 struct factoring *factoring_new(struct arena *arena, const struct moments *moments, int threads) {
     int64_t columns = moments->shape.columns;
-    size_t count = factor_share_count(columns);
+    size_t count = factor_coefficient_count(columns);
     struct factoring *factoring = arena_new(arena, struct factoring, 1);
     *factoring = (struct factoring){
         .moments = moments,

@@ -66,7 +66,7 @@ static void plan_tensors(struct arena *arena, struct record *record) {
         places->order =
             add_tensor(arena, record, owner, ORDER_SUFFIX, TYPE_I32, site_columns(site), count);
         places->factor = add_tensor(arena, record, owner, FACTOR_SUFFIX, TYPE_BF16,
-                                    factor_share_count(site_columns(site)), count);
+                                    factor_coefficient_count(site_columns(site)), count);
         for (size_t index = 1; index < site->product_count; index++) {
             const char *name = site->products[index].weight->name;
             metadata_set_string(arena, &record->plan.metadata,
@@ -135,7 +135,7 @@ bool record_factor(struct record *record, const struct site *site, int64_t matri
     for (int32_t column = 0; column < columns; column++) {
         order[column] = factor != NULL ? factor->order[column] : column;
     }
-    size_t size = factor_share_count(columns) * sizeof(uint16_t);
+    size_t size = factor_coefficient_count(columns) * sizeof(uint16_t);
     void *coefficients = arena_array(arena, size, 1);
     record->factor_count += factor != NULL;
     bool ok =

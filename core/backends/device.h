@@ -73,11 +73,10 @@ void queue_close(struct queue *queue);
 bool queue_encode(struct queue *queue, const struct encode_task *task, struct error *error);
 bool queue_decode(struct queue *queue, const struct decode_task *task, struct error *error);
 
-// Error feedback. Takes a task that has been encoded, keeps its scales, and rounds its values again
-// so that later columns make up for the errors of earlier ones. Each task reads the whole factor,
-// so it should hold FEEDBACK_TASK_ROWS or more.
+// Error feedback (feedback.h). Takes a task that has been encoded, and rounds its values again so
+// that later columns make up for the errors of earlier ones. Each task reads the whole factor, so
+// it should hold about FEEDBACK_TASK_ROWS.
 #define FEEDBACK_TASK_ROWS 256
-bool type_takes_feedback(const struct type *type);
 bool queue_feed_back(struct queue *queue, const struct encode_task *task,
                      const struct factor *factor, struct error *error);
 

@@ -10,33 +10,29 @@
 // With their controls, this many rows keep a core busy for each panel that it reads.
 #define CPU_SWEEP_ROWS 128
 
-bool type_takes_feedback(const struct type *type) {
-    const struct cpu_kernel *kernel = instruction_set_best()->kernels[type->id];
-    return kernel != NULL && kernel->has_levels;
-}
-
-int64_t feeder_most_rows(const struct feeder *feeder, int64_t columns) {
-    return feeder->gpu == NULL ? CPU_SWEEP_ROWS : gpu_sweep_most_rows(columns);
+int64_t feedback_most_rows(const struct feedback_context *feedback, int64_t columns) {
+    return feedback->gpu == NULL ? CPU_SWEEP_ROWS : gpu_sweep_most_rows(columns);
 }
 
 // Points the sweep's arrays into the thread's memory. Returns room for a panel, or NULL.
-static uint16_t *reserve(struct feeder *feeder, struct sweep *sweep, struct error *error) {
+static uint16_t *reserve(struct feedback_context *feedback, struct sweep *sweep,
+                         struct error *error) {
     size_t columns = sweep->task->columns;
     size_t rows = sweep->strips * SWEEP_STRIP;
     size_t summed_rows = sweep_summed_strips(sweep) * SWEEP_STRIP;
     size_t size = summed_rows * (columns + SWEEP_SPAN + 1) * sizeof(float) +
                   columns * (rows * SWEEP_STATE_BYTES + sizeof(int32_t)) +
                   columns * FACTOR_PANEL * sizeof(uint16_t);
-    if (size > feeder->memory_size) {
-        free(feeder->memory);
-        feeder->memory = aligned_alloc(64, size);
-        feeder->memory_size = feeder->memory == NULL ? 0 : size;
+    if (size > feedback->memory_size) {
+        free(feedback->memory);
+        feedback->memory = aligned_alloc(64, size);
+        feedback->memory_size = feedback->memory == NULL ? 0 : size;
     }
-    if (feeder->memory == NULL) {
+    if (feedback->memory == NULL) {
         error_set(error, FAULT_SYSTEM, "out of memory for error feedback; try fewer --threads");
         return NULL;
     }
-    sweep->errors = feeder->memory;
+    sweep->errors = feedback->memory;
     sweep->sums = sweep->errors + summed_rows * columns;
     sweep->losses = sweep->sums + summed_rows * SWEEP_SPAN;
     sweep->places = (int32_t *)(sweep->losses + summed_rows);
@@ -44,14 +40,14 @@ static uint16_t *reserve(struct feeder *feeder, struct sweep *sweep, struct erro
     return (uint16_t *)(sweep->states + columns * rows * SWEEP_STATE_BYTES);
 }
 
-static bool run_sweep(const struct feeder *feeder, struct sweep *sweep, uint16_t *coefficients,
-                      struct error *error) {
-    feeder->set->sweeper->begin(sweep);
+static bool run_sweep(const struct feedback_context *feedback, struct sweep *sweep,
+                      uint16_t *coefficients, struct error *error) {
+    feedback->set->sweeper->begin(sweep);
     for (int64_t column = 0; column < sweep->task->columns; column += FACTOR_PANEL) {
         struct sweep_span span = sweep_span_at(sweep, column);
-        sweep->has_far_sums = feeder->gpu != NULL && (span.start > 0 || span.depth > span.end);
+        sweep->has_far_sums = feedback->gpu != NULL && (span.start > 0 || span.depth > span.end);
         if (sweep->has_far_sums && column == span.start &&
-            !gpu_sum_span(feeder->gpu, feeder->gpu_queue, sweep, span, error)) {
+            !gpu_sum_span(feedback->gpu, feedback->gpu_queue, sweep, span, error)) {
             return false;
         }
         int64_t first = sweep->has_far_sums ? span.start : 0;
@@ -61,13 +57,13 @@ static bool run_sweep(const struct feeder *feeder, struct sweep *sweep, uint16_t
                         coefficients + first * FACTOR_PANEL, error)) {
             return false;
         }
-        instruction_set_sweep_panel(feeder->set, sweep, column / FACTOR_PANEL, coefficients);
+        instruction_set_sweep_panel(feedback->set, sweep, column / FACTOR_PANEL, coefficients);
     }
     return true;
 }
 
-bool feed_back(struct feeder *feeder, const struct encode_task *task, const struct factor *factor,
-               struct error *error) {
+bool feed_back(struct feedback_context *feedback, const struct encode_task *task,
+               const struct factor *factor, struct error *error) {
     bool searches = factor->pivots != NULL && order_keeps_panels(factor->order, task->columns);
     if (!feedback_serves(task->type, searches)) {
         return true;
@@ -79,7 +75,7 @@ bool feed_back(struct feeder *feeder, const struct encode_task *task, const stru
         .strips = (task->rows + SWEEP_STRIP - 1) / SWEEP_STRIP,
         .largest_pivot = FLT_MIN,
     };
-    uint16_t *coefficients = reserve(feeder, &sweep, error);
+    uint16_t *coefficients = reserve(feedback, &sweep, error);
     if (coefficients == NULL) {
         return false;
     }
@@ -87,15 +83,15 @@ bool feed_back(struct feeder *feeder, const struct encode_task *task, const stru
         sweep.places[factor->order[k]] = k;
         sweep.largest_pivot = MAX(sweep.largest_pivot, searches ? factor->pivots[k] : 0);
     }
-    if (!run_sweep(feeder, &sweep, coefficients, error)) {
+    if (!run_sweep(feedback, &sweep, coefficients, error)) {
         return false;
     }
     if (searches && factor->hessian != NULL) {
         sweep.method = SWEEP_REFINING;
-        if (!run_sweep(feeder, &sweep, coefficients, error)) {
+        if (!run_sweep(feedback, &sweep, coefficients, error)) {
             return false;
         }
     }
-    feeder->set->sweeper->finish(&sweep);
+    feedback->set->sweeper->finish(&sweep);
     return true;
 }

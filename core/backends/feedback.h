@@ -23,7 +23,7 @@
 #include "core/backends/gpu.h"
 
 // What one thread needs for feedback. Start it zeroed, and free `memory` at the end.
-struct feeder {
+struct feedback_context {
     const struct instruction_set *set;
     struct gpu *gpu; // NULL to multiply on the CPU
     struct gpu_queue **gpu_queue;
@@ -32,8 +32,8 @@ struct feeder {
 };
 
 // The most rows that `feed_back` takes.
-int64_t feeder_most_rows(const struct feeder *feeder, int64_t columns);
+int64_t feedback_most_rows(const struct feedback_context *feedback, int64_t columns);
 
 // Changes the blocks only if it succeeds.
-bool feed_back(struct feeder *feeder, const struct encode_task *task, const struct factor *factor,
-               struct error *error);
+bool feed_back(struct feedback_context *feedback, const struct encode_task *task,
+               const struct factor *factor, struct error *error);

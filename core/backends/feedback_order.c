@@ -1,9 +1,10 @@
 #include "core/backends/feedback_order.h"
 
-#include "core/backends/device.h"
+#include "core/backends/cpu/cpu.h"
 #include "core/system/system.h"
 
 bool feedback_serves(const struct type *type, bool has_pivots) {
+    const struct cpu_kernel *kernel = instruction_set_best()->kernels[type->id];
     switch (type->id) {
     case TYPE_IQ1_S:
     case TYPE_IQ1_M:
@@ -14,7 +15,7 @@ bool feedback_serves(const struct type *type, bool has_pivots) {
     case TYPE_IQ3_S:
         return has_pivots;
     default:
-        return type_takes_feedback(type);
+        return kernel != NULL && kernel->has_levels;
     }
 }
 

@@ -79,7 +79,7 @@ struct gpu_job {
 };
 
 // One step of a sweep. It sends from the start of the queue's buffer to its workspace, runs the
-// kernel on each panel from `launch.first_panel` on, and fetches. Any of the three may be empty.
+// kernel, and fetches. Any of the three may be empty.
 struct sweep_job {
     size_t at; // in the workspace
     size_t sent_bytes;
@@ -87,7 +87,6 @@ struct sweep_job {
     void *kernel;
     unsigned groups;
     struct sweep_launch launch;
-    int end_panel;
 };
 
 static inline unsigned gpu_job_groups(const struct gpu_job *job) {

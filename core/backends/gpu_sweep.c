@@ -2,8 +2,11 @@
 
 #include <string.h>
 
+#include "core/support/clock.h"
 #include "core/support/numbers.h"
 
+// Any GPU does this many well within its watchdog's time.
+#define SAFE_PRODUCTS ((int64_t)1 << 29)
 #define WORD_BYTES ((size_t)4)
 #define STRIP_SPAN_BYTES (WORD_BYTES * SWEEP_STRIP * SWEEP_SPAN)
 
@@ -63,9 +66,13 @@ static bool multiply(struct gpu_queue *queue, void *kernel, const struct sweep *
     uint16_t *coefficients = (uint16_t *)queue->buffer;
     int64_t panel_size = span.depth * FACTOR_PANEL;
     int span_panels = (int)((span.end - span.start) / FACTOR_PANEL);
+    int64_t panel_products = panel_size * sweep_summed_strips(sweep) * SWEEP_STRIP;
+    struct job_limit *limit = &queue->gpu->sweep_limit;
     int panels = 0;
     for (int first = 0; first < span_panels; first += panels) {
-        panels = MIN(span_panels - first, (int)(GPU_SWEEP_COEFFICIENTS / panel_size));
+        int64_t in_time = MAX(job_limit_now(limit, SAFE_PRODUCTS) / panel_products, 1);
+        int64_t most = MIN(in_time, GPU_SWEEP_COEFFICIENTS / panel_size);
+        panels = (int)MIN(most, span_panels - first);
         for (int i = 0; i < panels; i++) {
             if (!sweep_read(sweep, span.start / FACTOR_PANEL + first + i, 0, span.depth,
                             coefficients + i * panel_size, error)) {
@@ -80,12 +87,13 @@ static bool multiply(struct gpu_queue *queue, void *kernel, const struct sweep *
             .sent_bytes = panels * panel_size * sizeof *coefficients,
             .kernel = kernel,
             .groups = sweep_summed_strips(sweep) * panels,
-            .launch = {2 * (int)sweep->strips, (int)span.start, (int)span.depth, first, panels, 0},
-            .end_panel = first + 1,
+            .launch = {2 * (int)sweep->strips, (int)span.start, (int)span.depth, first, panels},
         };
+        double began = clock_seconds();
         if (!run_job(queue, &job, error)) {
             return false;
         }
+        job_limit_learn(limit, panels * panel_products, clock_seconds() - began);
     }
     return true;
 }

@@ -23,7 +23,7 @@ struct queue {
     struct gpu *gpu;             // NULL on the CPU
     struct gpu_queue *gpu_queue; // NULL until it is needed
     struct pace paces[TYPE_ID_END];
-    struct feeder feeder;
+    struct feedback_context feedback;
 };
 
 struct queue *queue_open(struct device *device, struct error *error) {
@@ -59,7 +59,7 @@ static void leave_failed_gpu(struct queue *queue, const struct error *error) {
 void queue_close(struct queue *queue) {
     if (queue != NULL) {
         leave_gpu(queue);
-        free(queue->feeder.memory);
+        free(queue->feedback.memory);
         free(queue);
     }
 }
@@ -191,18 +191,18 @@ bool queue_decode(struct queue *queue, const struct decode_task *task, struct er
 
 bool queue_feed_back(struct queue *queue, const struct encode_task *task,
                      const struct factor *factor, struct error *error) {
-    struct feeder *feeder = &queue->feeder;
+    struct feedback_context *feedback = &queue->feedback;
     bool is_automatic = queue->device->is_automatic;
-    feeder->set = queue->device->set;
-    feeder->gpu_queue = &queue->gpu_queue;
+    feedback->set = queue->device->set;
+    feedback->gpu_queue = &queue->gpu_queue;
     for (int64_t row = 0; row < task->rows;) {
         bool uses_gpu = queue->gpu != NULL && (!is_automatic || queue->gpu->class == GPU_DISCRETE);
-        feeder->gpu = uses_gpu ? queue->gpu : NULL;
+        feedback->gpu = uses_gpu ? queue->gpu : NULL;
         // Slices of one size, since each reads the whole factor however few its rows.
-        int64_t slices = (task->rows - row - 1) / feeder_most_rows(feeder, task->columns) + 1;
+        int64_t slices = (task->rows - row - 1) / feedback_most_rows(feedback, task->columns) + 1;
         int64_t rows = (task->rows - row - 1) / slices + 1;
         struct encode_task slice = next_slice(task, row * task->columns, rows * task->columns);
-        if (feed_back(feeder, &slice, factor, error)) {
+        if (feed_back(feedback, &slice, factor, error)) {
             row += slice.rows;
         } else if (!uses_gpu || !queue->gpu->has_failed) {
             return false;

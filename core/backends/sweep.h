@@ -57,10 +57,6 @@ static inline struct sweep_span sweep_span_at(const struct sweep *sweep, int64_t
                                sweep->method == SWEEP_REFINING ? columns : start};
 }
 
-// Reads the panels [first, end) of U and checks them.
-bool factor_read(const struct factor *factor, int64_t first, int64_t end, uint16_t *coefficients,
-                 struct error *error);
-
 // Reads and checks the rows [first, end) of a panel: of H when refining, and otherwise of U.
 bool sweep_read(const struct sweep *sweep, int64_t panel, int64_t first, int64_t end,
                 uint16_t *coefficients, struct error *error);

@@ -6,7 +6,6 @@
 #define SWEEP_SPAN 256 // columns whose sums a GPU makes at once
 
 // A group of threads has a strip's sums for one panel: each thread has 4 columns of 4 rows.
-#define SWEEP_QUADS 2
 #define SWEEP_GROUP_THREADS 64
 
 #define GPU_SWEEP_ERRORS (1 << 24)
@@ -26,5 +25,4 @@ struct sweep_launch {
     int depth;
     int first_panel; // of those in the workspace, counted within the span
     int panels;
-    int panel;
 };

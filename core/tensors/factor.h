@@ -21,8 +21,8 @@ struct factor {
     const int32_t *order; // each column once; NULL if the matrix has no factor
     struct bytes *bytes;
     uint64_t offset; // of the first panel; all of them lie inside `bytes`
-    // Optional: D, in the factor's order; finite, positive and of any scale. With it, and with the
-    // order of `feedback_order`, feedback also searches scales, and serves the codebook types.
+    // Optional: D, in the factor's order; finite, not negative and of any scale. With it, and with
+    // the order of `feedback_order`, feedback also searches scales, and serves the codebook types.
     const float *pivots;
     // Optional, beside `pivots`: H itself, scaled to a mean diagonal of about 1. Panel p is
     // H[all][32p .. 32p + 31], in the factor's order and in BF16. With it, a second sweep refines
@@ -35,7 +35,7 @@ static inline int64_t factor_panel_start(int64_t panel) {
     return panel * (panel + 1) / 2 * FACTOR_PANEL * FACTOR_PANEL;
 }
 
-static inline int64_t factor_share_count(int64_t columns) {
+static inline int64_t factor_coefficient_count(int64_t columns) {
     return factor_panel_start(columns / FACTOR_PANEL);
 }
 

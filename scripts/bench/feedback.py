@@ -22,12 +22,11 @@ MOST_SECONDS = 120
 
 def random_factor(columns: int) -> Factor:
     random = np.random.default_rng(columns)
-    shares = random.standard_normal(columns * (columns + PANEL) // 2, np.float32)
-    shares *= 0.5 / columns**0.5
+    coefficients = random.standard_normal(columns * (columns + PANEL) // 2, np.float32)
+    coefficients *= 0.5 / columns**0.5
     squares = random.lognormal(size=columns)
-    return Factor(
-        squares, np.argsort(-squares), gguf.quantize(shares.reshape(-1, PANEL), BF16).ravel()
-    )
+    panels = gguf.quantize(coefficients.reshape(-1, PANEL), BF16).ravel()
+    return Factor(squares, np.arange(columns), panels, pivots=squares)
 
 
 def write_factors(model: Path, path: Path) -> None:
@@ -77,7 +76,7 @@ def measure(
 
 def run(bench: Bench) -> None:
     if devices := real_gpu_interfaces():
-        measure(bench, [MIXED_RECIPE], [*devices, "cpu"], [])
+        measure(bench, [MIXED_RECIPE, "IQ2_XS"], [*devices, "cpu"], [])
     else:
         print("This machine has no GPU, so there is nothing to measure.")
 

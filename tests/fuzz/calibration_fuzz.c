@@ -15,7 +15,8 @@ static void check_entry(struct context *context, const struct model *file, const
         for (const struct factor *factor = factors; factor < factors + matrices; factor++) {
             for (int64_t k = 0; factor->order != NULL && k < columns; k++) {
                 assert(factor->order[k] >= 0 && factor->order[k] < columns);
-                assert(factor->offset + 2 * factor_share_count(columns) <= factor->bytes->size);
+                assert(factor->offset + 2 * factor_coefficient_count(columns) <=
+                       factor->bytes->size);
             }
         }
     }

@@ -14,7 +14,7 @@ static void read_calibration(struct context *context, const struct model *file,
     const struct factor *factor = NULL;
     if (calibration_factors(context, file, entry->name, entry->count, 1, &factor) &&
         factor != NULL) {
-        assert(factor->offset + 2 * factor_share_count(entry->count) <= factor->bytes->size);
+        assert(factor->offset + 2 * factor_coefficient_count(entry->count) <= factor->bytes->size);
         assert(factor->order[0] >= 0 && factor->order[0] < entry->count);
     }
     float costs[TYPE_ID_END];

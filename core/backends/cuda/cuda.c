@@ -236,9 +236,9 @@ static bool sweep(struct gpu_queue *base, const struct sweep_job *job, struct er
                     job->sent_bytes, queue->stream));
     struct sweep_launch launch = job->launch;
     void *arguments[] = {&queue->workspace, &launch};
-    for (launch.panel = launch.first_panel; ok && launch.panel < job->end_panel; launch.panel++) {
+    if (ok && job->kernel != NULL) {
         ok = CALL(library, error, cuLaunchKernel, job->kernel, job->groups, 1, 1,
-                  SWEEP_QUADS * SWEEP_PANEL, 1, 1, 0, queue->stream, arguments, NULL);
+                  SWEEP_GROUP_THREADS, 1, 1, 0, queue->stream, arguments, NULL);
     }
     return ok &&
            (job->fetched_bytes == 0 ||

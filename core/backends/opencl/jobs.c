@@ -162,13 +162,11 @@ bool opencl_sweep(struct gpu_queue *base, const struct sweep_job *job, struct er
         .launch = &launch,
         .launch_bytes = sizeof launch,
         .groups = job->groups,
-        .group_threads = SWEEP_QUADS * SWEEP_PANEL,
+        .group_threads = SWEEP_GROUP_THREADS,
     };
     bool ok = (queue->buffers[WORKSPACE] != NULL || create_buffer(queue, WORKSPACE, error)) &&
               send(queue, (struct transfer){WORKSPACE, job->at, 0, job->sent_bytes}, error);
-    for (launch.panel = launch.first_panel; ok && launch.panel < job->end_panel; launch.panel++) {
-        ok = enqueue(queue, &dispatch, error);
-    }
+    ok = ok && (job->kernel == NULL || enqueue(queue, &dispatch, error));
     return ok && fetch_and_wait(queue, (struct transfer){WORKSPACE, job->at, 0, job->fetched_bytes},
                                 error);
 }

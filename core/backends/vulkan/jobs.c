@@ -262,11 +262,8 @@ static void record_sweep(const struct vulkan_queue *queue, const struct sweep_jo
                                    *(VkPipeline *)job->kernel);
         library->vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout, 0, 1,
                                          &queue->sweep_descriptors, 0, NULL);
-    }
-    struct sweep_launch launch = job->launch;
-    for (launch.panel = launch.first_panel; launch.panel < job->end_panel; launch.panel++) {
-        library->vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof launch,
-                                    &launch);
+        library->vkCmdPushConstants(commands, layout, VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                                    sizeof job->launch, &job->launch);
         library->vkCmdDispatch(commands, job->groups, 1, 1);
         record_step_end(queue);
     }

@@ -327,14 +327,16 @@ static struct factor make_factor(struct arena *arena, int32_t columns) {
     for (int32_t k = 0; k < columns; k++) {
         order[k] = columns - 1 - k;
     }
-    int64_t count = factor_share_count(columns);
-    uint16_t *shares = arena_new(arena, uint16_t, count);
+    int64_t count = factor_coefficient_count(columns);
+    uint16_t *coefficients = arena_new(arena, uint16_t, count);
     uint64_t seed = 1;
     for (int64_t index = 0; index < count; index++) {
-        shares[index] = 0x3D00 | (test_random(&seed) & 0x80FF); // from 1/32 to 1/8, of either sign
+        coefficients[index] =
+            0x3D00 | (test_random(&seed) & 0x80FF); // from 1/32 to 1/8, of either sign
     }
-    return (struct factor){.order = order,
-                           .bytes = bytes_from_memory(arena, "", shares, count * sizeof *shares)};
+    return (struct factor){
+        .order = order,
+        .bytes = bytes_from_memory(arena, "", coefficients, count * sizeof *coefficients)};
 }
 
 static void test_feedback_on_a_gpu_that_fails_or_errs_moves_to_the_cpu(void **state) {
