@@ -7,6 +7,7 @@
 struct places {
     size_t order; // the tensors' numbers in the plan
     size_t factor;
+    size_t pivots;
 };
 
 struct record {
@@ -67,6 +68,8 @@ static void plan_tensors(struct arena *arena, struct record *record) {
             add_tensor(arena, record, owner, ORDER_SUFFIX, TYPE_I32, site_columns(site), count);
         places->factor = add_tensor(arena, record, owner, FACTOR_SUFFIX, TYPE_BF16,
                                     factor_coefficient_count(site_columns(site)), count);
+        places->pivots =
+            add_tensor(arena, record, owner, PIVOTS_SUFFIX, TYPE_F32, site_columns(site), count);
         for (size_t index = 1; index < site->product_count; index++) {
             const char *name = site->products[index].weight->name;
             metadata_set_string(arena, &record->plan.metadata,
@@ -132,8 +135,13 @@ bool record_factor(struct record *record, const struct site *site, int64_t matri
     struct arena *arena = arena_create_scratch(record->pass->arena);
     int64_t columns = site_columns(site);
     int32_t *order = arena_new(arena, int32_t, columns);
+    float *pivots = arena_new(arena, float, columns);
     for (int32_t column = 0; column < columns; column++) {
         order[column] = factor != NULL ? factor->order[column] : column;
+        // Without a factor, U is the identity and D the importance.
+        pivots[column] = factor != NULL
+                             ? factor->pivots[column]
+                             : site->products->statistic.means[matrix * columns + column];
     }
     size_t size = factor_coefficient_count(columns) * sizeof(uint16_t);
     void *coefficients = arena_array(arena, size, 1);
@@ -143,6 +151,7 @@ bool record_factor(struct record *record, const struct site *site, int64_t matri
         write_part(record, places.order - 1, matrix, &(int32_t){(int32_t)matrix}, sizeof(int32_t),
                    error) &&
         write_part(record, places.order, matrix, order, columns * sizeof *order, error) &&
+        write_part(record, places.pivots, matrix, pivots, columns * sizeof *pivots, error) &&
         write_part(record, places.factor, matrix, coefficients, size, error);
     arena_destroy(arena);
     return ok;
