@@ -349,7 +349,7 @@ static void test_feedback_on_a_gpu_that_fails_or_errs_moves_to_the_cpu(void **st
         struct queue *queues[] = {open_queue(&context, "cpu"),
                                   open_queue(&context, is_automatic ? "auto" : "cuda")};
         mock.failing = failing[i / 2];
-        mock.calls_until_failure = 1;
+        mock.calls_until_failure = i / 2 == 0; // the queue's buffer is allocated first
         for (int side = 0; side < 2; side++) {
             tasks[side] = make_task(context.arena, TYPE_Q4_0, 40, 544);
             cpu_encode(&tasks[side]);
