@@ -12,7 +12,12 @@ from tests.calibrate.conftest import CHUNK, ONE_LAYER, calibrate, write_text
 from tests.convert.families import plain_llama
 from tests.support import synthetic_gguf
 from tests.support.programs import file_hash, ingot, llama
-from tests.support.synthetic_calibration import exact_shares, read_factors, read_tensors, shares_of
+from tests.support.synthetic_calibration import (
+    coefficients_of,
+    exact_coefficients,
+    read_factors,
+    read_tensors,
+)
 
 MIXED = replace(synthetic_gguf.EXPERTS, layers=1, tied=True)
 
@@ -81,8 +86,8 @@ def test_a_factor_is_that_of_the_shrunk_hessian(dense):
     factor = read_factors(dense.file, owner)[0]
     panels = importance[factor.order].reshape(-1, 32).sum(axis=1)
     np.testing.assert_allclose(panels, np.sort(importance.reshape(-1, 32).sum(1))[::-1], rtol=2e-3)
-    exact = exact_shares(shrunk, factor.order)
-    assert np.linalg.norm(shares_of(factor) - exact) < 0.04 * np.linalg.norm(exact)
+    exact = exact_coefficients(shrunk, factor.order)
+    assert np.linalg.norm(coefficients_of(factor) - exact) < 0.04 * np.linalg.norm(exact)
 
 
 def test_the_report_counts_shared_inputs_once(dense):

@@ -15,10 +15,10 @@ from tests.support.programs import file_hash, ingot
 from tests.support.synthetic_calibration import (
     BF16,
     Factor,
+    coefficients_of,
     correlated_hessian,
     factor_of,
     read_tensors,
-    shares_of,
     write_calibration,
 )
 
@@ -110,9 +110,9 @@ def test_it_rounds_as_gptq_does(case, hessian, files):
     assert loss(case, hessian, ours) == pytest.approx(loss(case, hessian, rounded), rel=0.02)
 
 
-def test_shares_of_zero_change_nothing(case, files, tmp_path):
+def test_coefficients_of_zero_change_nothing(case, files, tmp_path):
     idle = Case(tmp_path, case.weights, replace(case.factor, panels=0 * case.factor.panels))
-    assert not shares_of(idle.factor).any()
+    assert not coefficients_of(idle.factor).any()
     for path, name in zip(idle.quantize(TYPES)[1], TYPES, strict=True):
         assert np.mean(decoded(path) == decoded(files[name][1])) > 0.9999, name
 
@@ -138,8 +138,10 @@ def test_vulkan_gives_the_same_bytes(case, files):
 @pytest.mark.ordinary_build
 def test_vulkan_takes_a_factor_that_is_larger_than_its_buffer(tmp_path):
     random, columns = np.random.default_rng(3), 3072
-    shares = random.standard_normal(columns * (columns + 32) // 2, "f4") / 100
-    factor = Factor(np.ones(columns), random.permutation(columns), gguf.quantize(shares, BF16))
+    coefficients = random.standard_normal(columns * (columns + 32) // 2, "f4") / 100
+    factor = Factor(
+        np.ones(columns), random.permutation(columns), gguf.quantize(coefficients, BF16)
+    )
     wide = Case(tmp_path, random.standard_normal((9, columns), "f4"), factor)
     paths = [
         wide.quantize(["Q4_0"], "--device", name, env=LAVAPIPE)[1] for name in ("cpu", "vulkan")

@@ -80,8 +80,8 @@ def calibration_seeds(folder):
         writer.add_tensor("a.which", np.zeros(1, np.int32))
         writer.add_tensor("a.order", np.arange(32, dtype=np.int32))
         writer.add_tensor("a.costs", ones(16, dtype=np.float32))
-        shares = np.zeros((1, 2048), np.uint8)
-        writer.add_tensor("a.factor", shares, raw_dtype=gguf.GGMLQuantizationType.BF16)
+        coefficients = np.zeros((1, 2048), np.uint8)
+        writer.add_tensor("a.factor", coefficients, raw_dtype=gguf.GGMLQuantizationType.BF16)
 
     yield written(folder, "", add)
 

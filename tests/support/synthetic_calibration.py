@@ -28,7 +28,7 @@ def correlated_hessian(random, columns):
     )
 
 
-def exact_shares(hessian, order):
+def exact_coefficients(hessian, order):
     """[earlier, later], from H = U D U' with ones on U's diagonal."""
     backward = order[::-1]
     lower = np.linalg.cholesky(hessian[np.ix_(backward, backward)])
@@ -42,19 +42,19 @@ def factor_of(hessian, has_pivots=False):
     order = (firsts[:, None] + np.arange(run)).ravel()
     roots = np.diag(np.linalg.cholesky(hessian[np.ix_(order[::-1], order[::-1])]))
     pivots = roots[::-1] ** 2 if has_pivots else None
-    shares = exact_shares(hessian, order).astype("f4")
+    coefficients = exact_coefficients(hessian, order).astype("f4")
     ends = range(PANEL, len(order) + 1, PANEL)
-    panels = np.concatenate([shares[:end, end - PANEL : end].ravel() for end in ends])
+    panels = np.concatenate([coefficients[:end, end - PANEL : end].ravel() for end in ends])
     return Factor(np.diag(hessian), order, gguf.quantize(panels, BF16), pivots)
 
 
-def shares_of(factor):
+def coefficients_of(factor):
     values = gguf.dequantize(factor.panels, BF16)
-    shares = np.zeros((len(factor.order),) * 2, "f4")
+    coefficients = np.zeros((len(factor.order),) * 2, "f4")
     for end in range(PANEL, len(factor.order) + 1, PANEL):
         panel, values = values[: end * PANEL], values[end * PANEL :]
-        shares[:end, end - PANEL : end] = panel.reshape(end, PANEL)
-    return shares
+        coefficients[:end, end - PANEL : end] = panel.reshape(end, PANEL)
+    return coefficients
 
 
 def write_calibration(path, factors, shared=None, costs=None, version=1):
