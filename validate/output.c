@@ -167,14 +167,13 @@ static enum vetting vet_rows(const struct output *output, size_t index, const st
     struct audit *audit = output->audit;
     const struct planned_tensor *planned = &output->layout.plan->tensors[index];
     const struct type *type = planned->type;
-    bool is_ternary = type->id == TYPE_TQ1_0 || type->id == TYPE_TQ2_0 || type->id == TYPE_Q1_0;
-    if (is_ternary &&
+    if (type->needs_weights != NULL &&
         difference_ratio_above_floor(measured->plain_sums, type) > MOST_TERNARY_ERROR &&
         !report_ignores(&audit->report, "not-ternary", planned->name)) {
         error_set(error, FAULT_INPUT,
                   "its weights are not %s, so %s would ruin the model; choose a type such as IQ2_M "
                   "or Q2_K, or pass --ignore not-ternary",
-                  type->id == TYPE_Q1_0 ? "binary" : "ternary", type->name);
+                  type->needs_weights, type->name);
         return ROWS_REFUSED;
     }
     bool is_in_doubt =
