@@ -19,7 +19,7 @@ export INGOT_ORACLES
 
 # In dependency order: a folder includes only itself and those before it.
 LIBRARY_FOLDERS := core remote gguf quantize convert calibrate validate run
-PACKAGES := libcurl libcjson libxxhash zlib yaml-0.1 libpcre2-8 libutf8proc libssl libcrypto
+PACKAGES := libcurl libcjson libxxhash zlib yaml-0.1 libpcre2-8 libutf8proc libcrypto
 
 include core/system/system.mk
 

@@ -21,7 +21,6 @@ LIBRARIES = {
     "yaml-0.1": "libyaml-dev",
     "libpcre2-8": "libpcre2-dev",
     "libutf8proc": "libutf8proc-dev",
-    "libssl": "libssl-dev",
     "libcrypto": "libssl-dev",
 }
 

@@ -23,8 +23,8 @@ $(PYTHON_LIBRARY): $(BUILD)/run/ingot.o $(MAINS) $(BUILD)/libcli.a $(LIBRARY)
 python-library: $(PYTHON_LIBRARY)
 
 # The wheel's name depends on the C library that it is built against.
-$(BUILD)/wheel.stamp: $(PYTHON_LIBRARY) pyproject.toml $(call sources_in,python,*.py)
+$(BUILD)/wheels/.stamp: $(PYTHON_LIBRARY) pyproject.toml $(call sources_in,python,*.py)
 	PATH="$(dir $(WHEEL_PYTHON)):$$PATH" $(WHEEL_PYTHON) python/make_wheel.py $(BUILD)
 	@touch $@
 
-wheel test test-installs: $(BUILD)/wheel.stamp
+wheel test test-installs: $(BUILD)/wheels/.stamp

@@ -5,7 +5,6 @@ PROGRAM_PREFIX ?= ingot-
 VERSION := $(shell sed -n 's/^\#define INGOT_VERSION "\(.*\)"/\1/p' core/version.h)
 PROGRAM_NAMES := $(notdir $(PROGRAMS))
 STAGE := $(BUILD)/stage
-OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 
 .PHONY: install uninstall dist deb
 
@@ -15,13 +14,13 @@ include python/python.mk
 # Only the ingot_* names stay global, so that none of ours can collide with a user's.
 $(BUILD)/public/libingot.a: $(BUILD)/run/ingot.o $(LIBRARY)
 	@mkdir -p $(@D)
-	$(CC) -r -nostdlib -Wl,--force-group-allocation -o $(@D)/ingot.o $^ $(LLAMA_LIBRARY)
-	$(OBJCOPY) --wildcard --keep-global-symbol='ingot_*' $(@D)/ingot.o
+	$(call link_showing_only,ingot_*,$(@D)/ingot.o,$^ $(LLAMA_LIBRARY))
 	rm -f $@ && $(AR) qcs $@ $(@D)/ingot.o
 
 # $(call install_under,DESTDIR,PREFIX,PROGRAM_PREFIX)
 install_under = PREFIX="$(2)" PROGRAM_PREFIX="$(3)" VERSION=$(VERSION) PACKAGES="$(PACKAGES)" \
-    LLAMA_LICENSE="$(LLAMA_FOLDER)/LICENSE" scripts/install.sh "$(1)$(2)" $^
+    SYSTEM_LIBRARIES="$(SYSTEM_LIBRARIES)" LLAMA_LICENSE="$(LLAMA_FOLDER)/LICENSE" \
+    scripts/install.sh "$(1)$(2)" $^
 
 install: $(BUILD)/public/libingot.a $(PROGRAMS)
 	$(call install_under,$(DESTDIR),$(PREFIX),$(PROGRAM_PREFIX))

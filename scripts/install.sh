@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # For `make install`: install.sh ROOT LIBRARY PROGRAM...
-# The environment has PREFIX, PROGRAM_PREFIX, VERSION, PACKAGES and LLAMA_LICENSE.
+# The environment has PREFIX, PROGRAM_PREFIX, VERSION, PACKAGES, SYSTEM_LIBRARIES and LLAMA_LICENSE.
 set -euo pipefail
 umask 022
 
@@ -53,7 +53,7 @@ Description: Converts Hugging Face checkpoints to GGUF and quantizes them
 Version: $VERSION
 Requires: $PACKAGES
 Cflags: -I\${prefix}/include
-Libs: -L\${prefix}/lib -lingot -fopenmp -lstdc++ -ldl -lm
+Libs: -L\${prefix}/lib -lingot $SYSTEM_LIBRARIES
 END
 
 install -m 644 README.md CHANGELOG.md LICENSE "$root/share/doc/ingot"

@@ -15,11 +15,10 @@ mv "$stage/usr/share/doc/ingot/LICENSE" "$stage/usr/share/doc/ingot/copyright"
 # dpkg-shlibdeps works only inside what looks like a source package.
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-mkdir "$scratch/debian"
+mkdir "$scratch/debian" "$stage/DEBIAN"
 touch "$scratch/debian/control"
 depends=$(cd "$scratch" && dpkg-shlibdeps -O "$stage"/usr/bin/*)
 
-mkdir "$stage/DEBIAN"
 cat >"$stage/DEBIAN/control" <<END
 Package: ingot
 Version: $version

@@ -6,6 +6,7 @@ import pickle
 import signal
 from pathlib import Path
 
+import certifi
 import pytest
 
 from tests.convert.families import plain_llama
@@ -109,6 +110,15 @@ def test_it_publishes_the_programs_folder(ingot, source):
 def test_errors_are_exceptions(ingot, source, arguments, kind, said):
     with pytest.raises(getattr(ingot, kind), match=said):
         ingot.quantize(**{"file": source, "outtype": "Q8_0"} | arguments)
+
+
+def test_a_system_without_debians_certificates_gets_certifis(ingot, monkeypatch):
+    for name in ingot._worker.CERTIFICATE_VARIABLES:
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(ingot._worker, "SYSTEM_CERTIFICATES", "absent.crt")
+    assert ingot._worker.environment()["SSL_CERT_FILE"] == certifi.where()
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", "chosen.crt")
+    assert "SSL_CERT_FILE" not in ingot._worker.environment()
 
 
 def test_a_warning_is_pythons_and_points_at_the_caller(ingot, tmp_path):
