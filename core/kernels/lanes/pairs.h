@@ -107,7 +107,7 @@ OPERATION ilane pair_dot(pair p, pair q) {
 OPERATION pair pair_scaled(pair p, pair q) {
 #if LANES == 4
     pair high = (pair)on_vectors(mulhi_epi16, p, q);
-    __m128i top_of_low = _mm_srli_epi16((__m128i)(p * q), 14);
+    __m128i top_of_low = _mm_srli_epi16(on_vectors(mullo_epi16, p, q), 14);
     return high + high + (pair)_mm_avg_epu16(top_of_low, _mm_setzero_si128());
 #else
     return (pair)on_vectors(mulhrs_epi16, p, q);
