@@ -10,6 +10,7 @@
 // A type's settings, which were tuned on GPT-2 and SmolLM2:
 //
 //   GUESS_FACTOR, GUESS_SMOOTHING   see guess_scale
+//   GUESS_LIMIT                     the same; optional
 //   TRIAL_SPREAD                    how far from the guess the trials may lie, relative to it
 //   TRIAL_COUNTS                    for each effort; a block has room for 128 parabolas
 #pragma once
@@ -35,6 +36,8 @@ OPERATION lane spaced_factor(int number, int count, float spread) {
 
 // In proportion to sum(w |x|^3) / sum(w x^2), which leans toward the large values as the best scale
 // does. The weights are smoothed, since a value that outweighs the rest may sit on any level.
+// A limit, relative to the largest magnitude, lets the least trial put an outlier on the last
+// level.
 FUNCTION lane guess_scale(block_ref block, int sub) {
     lane total = splat(0.0F);
     UNROLL_ON_CPU
@@ -43,6 +46,7 @@ FUNCTION lane guess_scale(block_ref block, int sub) {
     }
     lane squares = splat(0.0F);
     lane cubes = splat(0.0F);
+    lane largest = splat(0.0F);
     UNROLL_ON_CPU
     for (int i = sub * SUB_VALUES; i < (sub + 1) * SUB_VALUES; i++) {
         lane size = magnitude(value_at(block, i));
@@ -50,8 +54,13 @@ FUNCTION lane guess_scale(block_ref block, int sub) {
             size * size * (weight_at(block, i) + total * (GUESS_SMOOTHING / as_float(SUB_VALUES)));
         squares += square;
         cubes += square * size;
+        largest = maximum(largest, size);
     }
-    return maximum(divide(cubes, squares) * GUESS_FACTOR, LEAST_SCALE);
+    lane guess = divide(cubes, squares) * GUESS_FACTOR;
+#ifdef GUESS_LIMIT
+    guess = minimum(guess, largest * GUESS_LIMIT);
+#endif
+    return maximum(guess, LEAST_SCALE);
 }
 
 // Where all of a block's values are equal, the scale that puts them on the first level; else zero.

@@ -11,8 +11,9 @@
 #define STEP_COUNT 16
 #define SIGNS FREE_SIGNS
 #define GUESS_FACTOR 0.1F
-#define GUESS_SMOOTHING 8.0F
-#define TRIAL_SPREAD 0.32F
+#define GUESS_SMOOTHING 5.0F
+#define GUESS_LIMIT 0.08F
+#define TRIAL_SPREAD 0.35F
 #define TRIAL_COUNTS 1, 3, 12
 #include "core/kernels/codebooks/format.h"
 

@@ -10,9 +10,10 @@
 #define SUB_VALUES 32
 #define STEP_COUNT 16
 #define SIGNS EVEN_SIGNS
-#define GUESS_FACTOR 0.0244F
-#define GUESS_SMOOTHING 4.5F
-#define TRIAL_SPREAD 0.35F
+#define GUESS_FACTOR 0.025F
+#define GUESS_SMOOTHING 4.0F
+#define GUESS_LIMIT 0.0195F
+#define TRIAL_SPREAD 0.36F
 #define TRIAL_COUNTS 1, 3, 12
 #include "core/kernels/codebooks/format.h"
 
