@@ -142,13 +142,13 @@ static bool open_destinations(struct context *context, struct row_writer *writer
 // The stream knows only of what is left to do. What an earlier run did counts as done.
 static void show_progress(void *user, uint64_t done, uint64_t total) {
     const struct row_writer *writer = user;
-    double share = 1;
+    double fraction = 1;
     for (size_t index = 0; index < writer->destination_count; index++) {
         const struct destination *destination = &writer->destinations[index];
-        share = fmin(share,
-                     (double)destination->resumed_bytes / (double)destination->output->layout.size);
+        fraction = fmin(fraction, (double)destination->resumed_bytes /
+                                      (double)destination->output->layout.size);
     }
-    uint64_t earlier = (uint64_t)((double)total * share / (1 - share));
+    uint64_t earlier = (uint64_t)((double)total * fraction / (1 - fraction));
     writer->options->progress(writer->options->progress_user, earlier + done, earlier + total);
 }
 

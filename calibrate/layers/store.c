@@ -12,6 +12,7 @@ bool store_fits(const struct engine *engine, uint64_t size) {
 
 static bool open_file(const struct engine *engine, struct store *store, struct error *error) {
     char path[PATH_MAX];
+    store->place = engine->spill_path;
     snprintf(path, sizeof path, "%s.XXXXXX", engine->spill_path);
     int descriptor = mkstemp(path);
     if (descriptor < 0 || unlink(path) != 0 || (store->file = fdopen(descriptor, "r+")) == NULL) {
@@ -63,7 +64,7 @@ static bool transfer(const struct store *store, bool writes, uint64_t offset, si
         if (moved <= 0) {
             error_set_errno(error, "cannot keep %s of activations on disk",
                             size_text(store->size).text);
-            error_append(error, "; make room there, or allow more --memory");
+            error_append(error, "; make room on the disk of %s", store->place);
             return false;
         }
         done += (size_t)moved;

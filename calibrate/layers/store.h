@@ -8,6 +8,7 @@ struct store {
     uint64_t size;
     ggml_backend_buffer_t buffer; // or NULL
     uint64_t *room;               // the engine's, that the buffer counts against
+    const char *place;            // a path beside which the file lies
     FILE *file;                   // or NULL
 };
 

@@ -85,12 +85,12 @@ void mean_squares(const struct vector_group *group, int64_t columns, float *mean
     for (int64_t column = 0; column < columns; column++) {
         means[column] = 0;
     }
-    float share = 1 / (float)group->count;
+    float weight = 1 / (float)group->count;
     for (int64_t index = 0; index < group->count; index++) {
         const float *vector = group->vectors[index];
 #pragma omp simd
         for (int64_t column = 0; column < columns; column++) {
-            means[column] += share * vector[column] * vector[column];
+            means[column] += weight * vector[column] * vector[column];
         }
     }
 }

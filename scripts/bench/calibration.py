@@ -1,10 +1,11 @@
-"""What `--calibrate full` gains: KL divergence beside llama-quantize's with importance from the same
-text, for the same recipe and for the same file size. Also draws docs/calibration.svg.
+"""What `--calibrate full` gains: KL divergence beside llama-quantize's with importance from the
+same text, for the same recipe and for the same file size. Also draws docs/calibration.svg.
 
 Both sides keep the head in Q8_0, since llama-quantize has no importance for a tied one.
 llama-perplexity is the judge, on prose, code and chat that play no part in calibration: set
-SELF_INSTRUCT to a copy of github.com/yizhongw/self-instruct. The default rows need a GPU, which
-GGML_BACKEND_PATH gives to llama.cpp's programs. `--help` lists the options.
+SELF_INSTRUCT to a copy of github.com/yizhongw/self-instruct. The default rows need a GPU. For
+llama.cpp's programs, set GGML_BACKEND_PATH to ggml's module and LLAMA_ARG_DEVICE to CUDA0.
+`--help` lists the options.
 """
 
 import argparse
@@ -146,10 +147,10 @@ def parse_options(arguments: Sequence[str] | None) -> argparse.Namespace:
 
 
 def run(bench: Bench) -> None:
-    if "GGML_BACKEND_PATH" in os.environ and "SELF_INSTRUCT" in os.environ:
+    if {"GGML_BACKEND_PATH", "LLAMA_ARG_DEVICE", "SELF_INSTRUCT"} <= set(os.environ):
         measure_all(bench, parse_options(["--plot", str(PLOT)]))
     else:
-        print("Not measured: set GGML_BACKEND_PATH and SELF_INSTRUCT, as calibration.py says.")
+        print("Not measured: it needs a GPU and the variables that calibration.py names.")
 
 
 if __name__ == "__main__":
