@@ -26,7 +26,7 @@ def test_network_finds_the_least_cost_of_all_entries(name):
 
     if grid.width == 8:
         costs = (costs[1::2, :, None] + costs[0::2, None, :]).reshape(4, levels * levels, -1)
-    names = {"lesser": np.minimum, **dict(zip("abcd", costs, strict=True))}
+    names = {"min_cost": np.minimum, **dict(zip("abcd", costs, strict=True))}
     body = committed(name).split("    ilane\n")[1].split(";")[0]
     exec(re.sub(r",\s+(?=\w+ =)", "\n", body.strip()), names)
 
