@@ -35,6 +35,6 @@ endif
 # kernel_check with the C library alone, for a cross compiler, which has no others.
 BARE_SOURCES := tests/tools/kernel_check.c validate/kernels.c validate/kernel_samples.c \
     $(SYSTEM_SOURCES) core/tensors/types.c \
-    $(addprefix core/support/,arena.c context.c error.c text.c unicode.c)
+    $(addprefix core/support/,arena.c context.c error.c text.c)
 $(BUILD)/kernel_check: $(BARE_SOURCES) $(BACKEND_OBJECTS)
 	$(CC) $(COMPILE_FLAGS) -DXXH_INLINE_ALL -idirafter /usr/include $(LDFLAGS) -o $@ $^ -lm
