@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/backends/feedback_order.h"
 #include "core/support/json.h"
 #include "quantize/calibration.h"
 #include "validate/formats/local_paths.h"
@@ -55,6 +56,14 @@ static void add_tally(cJSON *object, const struct tally *tally) {
     cJSON_AddNumberToObject(object, "relative_error", tally_error(tally));
 }
 
+// Full calibration makes its factors on the way, and may find that a matrix is better without.
+static bool has_feedback(const struct plan *plan, const struct planned_tensor *tensor) {
+    bool is_full = equals(metadata_string(&plan->metadata, CALIBRATION_KEY, ""), "full") &&
+                   metadata_integer(&plan->metadata, FEEDBACK_KEY, 0) != 0;
+    return tensor->factors != NULL ||
+           (is_full && tensor->importance != NULL && feedback_serves(tensor->type, true));
+}
+
 static cJSON *tensor_json(struct arena *arena, const struct output *output, size_t index) {
     const struct planned_tensor *tensor = &output->layout.plan->tensors[index];
     cJSON *object = cJSON_CreateObject();
@@ -67,7 +76,7 @@ static cJSON *tensor_json(struct arena *arena, const struct output *output, size
     json_add_text(arena, object, "type", tensor->type->name);
     json_add_text(arena, object, "reason", tensor->reason);
     cJSON_AddBoolToObject(object, "has_importance", tensor->importance != NULL);
-    cJSON_AddBoolToObject(object, "has_feedback", tensor->factors != NULL);
+    cJSON_AddBoolToObject(object, "has_feedback", has_feedback(output->layout.plan, tensor));
     struct tally tally = tally_of_tensor(output, index);
     json_add_integer(object, "bytes", (int64_t)tally.bytes);
     add_tally(object, &tally);

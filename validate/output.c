@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "quantize/calibration.h"
 #include "validate/evidence.h"
 
 #define MOST_LISTED 20
@@ -153,11 +154,12 @@ static bool may_be_flushed(const struct audit *audit, size_t index, const struct
            !report_ignores(&audit->report, "flushed-tensor", source->name);
 }
 
-// The errors are weighted by importance, so the wider limits for feedback do not apply. Written so
-// that NaN fails.
-static bool is_within_limits(const struct tensor_error *measured, double error,
-                             const struct type *type) {
-    struct error_limits defaults = {0};
+// Feedback and aim move weights on purpose, so a file with them has its wider limits here too.
+// Written so that NaN fails.
+static bool is_within_limits(const struct audit *audit, const struct tensor_error *measured,
+                             double error, const struct type *type) {
+    struct error_limits defaults = {
+        .has_feedback = metadata_integer(&audit->model.metadata, FEEDBACK_KEY, 0) != 0};
     return measured->sums.squared_error >= 0 && error <= tensor_error_limit(type, defaults) &&
            measured->worst_stretch <= stretch_error_limit(type, defaults);
 }
@@ -179,7 +181,8 @@ static enum vetting vet_rows(const struct output *output, size_t index, const st
     bool is_in_doubt =
         finds_zeros(audit, index, chunk) || may_be_flushed(audit, index, type, measured) ||
         (audit->is_thorough &&
-         !is_within_limits(measured, difference_ratio_above_floor(measured->sums, type), type));
+         !is_within_limits(audit, measured, difference_ratio_above_floor(measured->sums, type),
+                           type));
     return is_in_doubt ? ROWS_IN_DOUBT : ROWS_SOUND;
 }
 
@@ -192,7 +195,7 @@ static void judge_encoding(struct audit *audit, size_t index, const struct type 
         return;
     }
     if (audit->is_thorough &&
-        !is_within_limits(measured, tensor_error_above_floor(measured, type), type)) {
+        !is_within_limits(audit, measured, tensor_error_above_floor(measured, type), type)) {
         report_add(&audit->report, CHECK_NUMBERS, SEVERITY_ERROR, "large-error", tensor.name,
                    "has an error of %.3g, and %.3g in its worst rows, where %s typically gives "
                    "%.2g; give it a finer type with --tensor-type",

@@ -33,8 +33,8 @@ def measure_memory(bench: Bench) -> None:
         hub.publish("org/model", folder)
         cost = bench.time([*convert, "hf://org/model"], [output], env=hub.env)
         bench.report("1.7B from the Hub, MiB", cost.peak_mib, at_most=384)
-        share = hub.bytes_sent / (folder / "model.safetensors").stat().st_size
-        bench.report("1.7B from the Hub, bytes over the weights'", share, at_most=1.1)
+        fraction = hub.bytes_sent / (folder / "model.safetensors").stat().st_size
+        bench.report("1.7B from the Hub, bytes over the weights'", fraction, at_most=1.1)
 
     # One dense layer and one of experts.
     shards = giant.write_repo(bench.work / "repo", layers=2, dense_layers=1)
@@ -46,8 +46,8 @@ def measure_memory(bench: Bench) -> None:
         cost = bench.time([*convert, *flags], [output], env=hub.env)
         detail = f"{hub.bytes_sent / 1e9:.1f} GB fetched in {cost.seconds:.0f} s"
         bench.report("two layers of DeepSeek V3's shape, MiB", cost.peak_mib, detail, at_most=1024)
-        share = hub.bytes_sent / sum(shard.size for shard in shards.values())
-        bench.report("the same, bytes over the weights'", share, at_most=1.1)
+        fraction = hub.bytes_sent / sum(shard.size for shard in shards.values())
+        bench.report("the same, bytes over the weights'", fraction, at_most=1.1)
 
 
 def measure_gpu(bench: Bench) -> None:

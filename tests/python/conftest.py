@@ -1,5 +1,6 @@
 import importlib
 import sys
+import warnings
 
 import pytest
 
@@ -39,6 +40,15 @@ def ingot(site):
 @pytest.fixture(autouse=True)
 def outside_the_checkout(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def without_stray_warnings(request):
+    """xdist's first process would import a warning's class, and the wheel is not installed there."""
+    with warnings.catch_warnings():
+        if "ingot" in request.fixturenames:
+            warnings.simplefilter("ignore", request.getfixturevalue("ingot").IngotWarning)
+        yield
 
 
 @pytest.fixture

@@ -136,7 +136,9 @@ def test_rows_that_calibration_reads_early_are_held_to_the_hash_too(large, outpu
     other = np.frombuffer(shard.read_bytes()[start:size], np.float32) * 2
     with serving(large, server) as hub:
         hub.damages = [Damage(shard, start, other.tobytes())]
-        assert MISMATCH in convert(SOURCE, output, "q4_0", env=hub.env).stderr
+        # If a sound reading of the same block wins the race, the damaged one is quietly repeated.
+        convert(SOURCE, output, "q4_0", env=hub.env)
+    assert hub.damages[0].times == 0
     assert file_hash(output) == large.hashes["q4_0"]
 
 

@@ -75,8 +75,6 @@ def check_b9222(case, path, expected):
 
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_family(case, tmp_path, monkeypatch):
-    if case.needs_flash_attention:
-        monkeypatch.setenv("LLAMA_LOGITS_FLASH", "1")
     assert case.converter or (case.output and not case.is_stand_in), "a case needs an oracle"
     folder, ours, theirs = tmp_path / "model", tmp_path / "ours.gguf", tmp_path / "theirs.gguf"
     expected = save_and_run(case, folder)
@@ -84,6 +82,8 @@ def test_family(case, tmp_path, monkeypatch):
     assert probe("tools/family_check", ours).stdout == ""
     check_quick_calibration(ours, has_logits=case.output == "logits")
     check_full_calibration(ours, has_logits=case.output == "logits")
+    if case.needs_flash_attention:  # which calibration runs without
+        monkeypatch.setenv("LLAMA_LOGITS_FLASH", "1")
     if case.output:
         actual = tiny_models.llama_output(ours, output=case.output)
         assert np.isfinite(actual).all() and actual.any()
