@@ -45,7 +45,7 @@ asan-whole: asan-quick
 # ThreadSanitizer, on the code that threads share; the rest comes from the ordinary archives.
 THREADED_SOURCES := $(wildcard core/stream/*.c remote/*.c) core/sources/bytes.c core/sources/file.c core/tensors/stored.c \
     $(patsubst %,core/support/%.c,arena context error) core/backends/device.c core/backends/queue.c \
-    $(patsubst %,gguf/%.c,destination encoder journal partial write_back writer) \
+    $(patsubst %,gguf/%.c,destination direct journal partial write_back writer) \
     $(wildcard calibrate/quick/*.c) cli/program.c cli/progress.c
 THREADED_PROGRAMS := $(addprefix $(TSAN)/,cli/programs/quantize tests/tools/remote_read \
     tests/core/stream/stream_test)
