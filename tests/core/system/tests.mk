@@ -7,8 +7,8 @@ POSIX_BUILD := SYSTEM=posix CC=$(CLANG) CFLAGS='-O1 -Wno-pass-failed' BUILD=$(PO
 POSIX_UNIT_TESTS := $(addprefix $(POSIX)/tests/core/,system/system_test kernels/golden_test)
 POSIX_TESTS := tests/gguf/test_writer.py tests/cli/test_gguf.py tests/remote/test_programs.py \
     tests/calibrate/test_quick.py
-# Left out: what takes long, and what only Linux can do.
-POSIX_CHOICE := (not test_quick or reads_once or cannot_be_run) and not kills and not where_the_disk_can
+# Left out: what takes long, and what needs holes in files or shared blocks, which POSIX lacks.
+POSIX_CHOICE := (not test_quick or cannot_be_run) and not kills and not where_the_disk_can
 
 .PHONY: test-posix
 test-posix: $(LLAMA_LIBRARY)
