@@ -4,7 +4,8 @@
 //   FAIL_AFTER=N                              how many of them succeed first
 //   FAIL_SIGNAL=S                             raise this signal there, rather than fail
 //
-// Writes go on failing, as on a full disk. The others fail once.
+// Writes go on failing, as on a full disk. The others fail once. Writes to a ledger are let through
+// and not counted, since how many come before an output's depends on the race between threads.
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -38,9 +39,17 @@ static bool should_fail(const char *call, int error) {
     return beyond == 0 || (beyond > 0 && error == ENOSPC);
 }
 
+static bool is_ledger(int descriptor) {
+    char link[64];
+    char path[4096] = "";
+    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+    return readlink(link, path, sizeof path - 1) > 0 && strstr(path, ".ledger") != NULL;
+}
+
 ssize_t pwrite64(int descriptor, const void *data, size_t size, off64_t offset) {
-    return should_fail("pwrite", ENOSPC) ? -1
-                                         : syscall(SYS_pwrite64, descriptor, data, size, offset);
+    return !is_ledger(descriptor) && should_fail("pwrite", ENOSPC)
+               ? -1
+               : syscall(SYS_pwrite64, descriptor, data, size, offset);
 }
 
 int fsync(int descriptor) {
