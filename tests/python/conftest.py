@@ -44,7 +44,7 @@ def outside_the_checkout(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def without_stray_warnings(request):
-    """xdist's first process would import a warning's class, and the wheel is not installed there."""
+    """xdist's first process would import a warning's class, but lacks the wheel."""
     with warnings.catch_warnings():
         if "ingot" in request.fixturenames:
             warnings.simplefilter("ignore", request.getfixturevalue("ingot").IngotWarning)
