@@ -100,7 +100,7 @@ static bool add_entry(struct context *context, struct model *file, const char *n
                       const struct statistic *statistic) {
     struct arena *arena = context->arena;
     int64_t columns = statistic->weight->shape[0];
-    int64_t matrices = statistic->weight->shape[2] * statistic->weight->shape[3];
+    int64_t matrices = matrices_of(statistic->weight);
     struct view means = view_of_values(arena, statistic->means, matrices * columns);
     struct piece *pieces = arena_new(arena, struct piece, matrices + 1);
     for (int64_t matrix = 0; matrix < matrices; matrix++) {

@@ -10,10 +10,6 @@
 
 #define WAY_OUT "; it was made for another model"
 
-static int64_t matrices_of(const struct tensor *tensor) {
-    return tensor->shape[2] * tensor->shape[3];
-}
-
 static bool entry_fits(const struct importance_entry *entry, const struct tensor *tensor) {
     return entry->count == tensor->shape[0] * matrices_of(tensor);
 }

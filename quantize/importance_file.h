@@ -3,6 +3,11 @@
 
 #include "core/tensors/model.h"
 
+// How many matrices a tensor stacks. Each has an importance of its own.
+static inline int64_t matrices_of(const struct tensor *tensor) {
+    return tensor->shape[2] * tensor->shape[3];
+}
+
 struct importance_entry {
     const char *name; // of the model's tensor
     float *values;    // [matrices][columns], finite and not negative; zeros for an unseen expert

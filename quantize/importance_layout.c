@@ -47,7 +47,7 @@ static bool walk_next(struct walk *walk) {
 
 static bool fits(const struct importance_entry *entry, const struct tensor *tensor) {
     return entry != NULL && tensor != NULL &&
-           entry->count == tensor->shape[0] * tensor->shape[2] * tensor->shape[3];
+           entry->count == tensor->shape[0] * matrices_of(tensor);
 }
 
 const struct importance_entry *entry_of_other_layout(const struct importance_file *file,

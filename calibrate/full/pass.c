@@ -87,8 +87,7 @@ bool pass_set_importance(const struct site *site, const struct moments *moments,
     int64_t columns = site_columns(site);
     for (size_t index = 0; index < site->product_count; index++) {
         const struct statistic *statistic = &site->products[index].statistic;
-        const int64_t *shape = statistic->weight->shape;
-        int64_t end = site->routes != NULL ? expert + 1 : shape[2] * shape[3];
+        int64_t end = site->routes != NULL ? expert + 1 : matrices_of(statistic->weight);
         for (int64_t matrix = expert; matrix < end; matrix++) {
             if (!means_of_sums(moments->all_squares, (double)moments->all_count, prior, columns,
                                statistic->means + matrix * columns, &statistic->counts[matrix])) {

@@ -91,9 +91,8 @@ static bool walk_pass(struct walk *walk, struct full_pass *pass, uint64_t done) 
          site++) {
         for (size_t index = 0; ok && index < site->product_count; index++) {
             const struct statistic *statistic = &site->products[index].statistic;
-            const int64_t *shape = statistic->weight->shape;
-            size_t size = shape[2] * shape[3] * sizeof(float);
-            ok = walk_bytes(walk, statistic->means, size * shape[0]) &&
+            size_t size = matrices_of(statistic->weight) * sizeof(float);
+            ok = walk_bytes(walk, statistic->means, size * site_columns(site)) &&
                  walk_bytes(walk, statistic->counts, size);
         }
     }

@@ -54,7 +54,7 @@ static bool transfer(const struct snapshots *snapshots, bool writes, void *data,
 }
 
 static size_t count_bytes(const struct statistic *statistic) {
-    return statistic->weight->shape[2] * statistic->weight->shape[3] * sizeof(float);
+    return matrices_of(statistic->weight) * sizeof(float);
 }
 
 static bool transfer_statistic(const struct snapshots *snapshots, bool writes,

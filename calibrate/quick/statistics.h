@@ -23,10 +23,6 @@ struct statistics {
     struct importance_file importance;
 };
 
-static inline int64_t matrices_of(const struct tensor *weight) {
-    return weight->shape[2] * weight->shape[3];
-}
-
 void statistics_plan(struct arena *arena, const struct model *model,
                      const struct schedule *schedule, struct statistics *statistics);
 
