@@ -9,13 +9,18 @@
 #include "core/support/clock.h"
 #include "core/support/guard.h"
 
+#if !CURL_AT_LEAST_VERSION(7, 87, 0)
+#error "Ingot needs libcurl 7.87 or later; see docs/install.md"
+#endif
+
 // A transfer that brings less than this within the timeout has stalled.
 #define PROGRESS_BYTES 1024
 // An unwanted body is read, so that the connection can be reused, unless it is larger than this.
 #define DRAIN_LIMIT (64 << 10)
-#define HEADERS_LIMIT (256 << 10)
+#define HEADERS_LIMIT (64 << 10)
 
 struct transfer {
+    CURL *easy;
     const struct request *request;
     struct reply *reply;
     uint64_t header_bytes;
@@ -24,18 +29,36 @@ struct transfer {
     char detail[CURL_ERROR_SIZE];
 };
 
+// libcurl keeps the headers, so this only bounds them.
 static size_t on_header(char *line, size_t one, size_t size, void *user) {
+    (void)line;
     (void)one;
     struct transfer *transfer = user;
     transfer->header_bytes += size;
-    reply_add_line(transfer->reply, line, size);
     return transfer->header_bytes <= HEADERS_LIMIT ? size : 0;
+}
+
+// Fills in the reply once: before the first of its body, or else when the transfer has ended.
+static void read_headers(const struct transfer *transfer) {
+    if (transfer->header_bytes == 0 || transfer->reply->status != 0) {
+        return;
+    }
+    long status = 0;
+    curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &status);
+    transfer->reply->status = (int)status;
+    struct curl_header *header = NULL;
+    while ((header = curl_easy_nextheader(transfer->easy, CURLH_HEADER, -1, header)) != NULL) {
+        // libcurl gives an empty value as the first byte of its line's ending.
+        reply_add_header(transfer->reply, header->name,
+                         header->value + strspn(header->value, "\r\n"));
+    }
 }
 
 static size_t on_body(char *data, size_t one, size_t size, void *user) {
     (void)one;
     struct transfer *transfer = user;
     const struct request *request = transfer->request;
+    read_headers(transfer);
     transfer->body_bytes += size;
     bool go_on = request->take && reply_is_success(transfer->reply)
                      ? request->take(request->user, transfer->reply, data, size)
@@ -63,11 +86,9 @@ struct connection *connection_create(const struct network_settings *settings) {
     curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
-#if CURL_AT_LEAST_VERSION(7, 87, 0)
     // Otherwise ending a transfer waits for a name look-up that hangs. But it leaves a thread
     // behind in libcurl, which only a program that is about to end can afford.
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, guard_has_host() ? 0L : 1L);
-#endif
     if (settings->ca_file) {
         curl_easy_setopt(easy, CURLOPT_CAINFO, settings->ca_file);
         curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, settings->ca_file);
@@ -86,8 +107,8 @@ void connection_destroy(struct connection *connection) {
 }
 
 // Sets every option that differs between requests. Returns the header list, or NULL.
-static struct curl_slist *prepare(CURL *easy, struct transfer *transfer,
-                                  const struct response *response) {
+static struct curl_slist *prepare(struct transfer *transfer, const struct response *response) {
+    CURL *easy = transfer->easy;
     const struct request *request = transfer->request;
     struct curl_slist *headers = curl_slist_append(NULL, "Accept-Encoding: identity");
     char text[sizeof(struct url)];
@@ -139,10 +160,10 @@ static CURLcode run(CURLM *multi, const struct transfer *transfer, double timeou
 }
 
 // libcurl's detailed messages can quote a proxy's password, so only those about TLS are shown.
-static enum outcome explain(CURL *easy, CURLcode code, const struct transfer *transfer,
-                            double timeout, struct error *error) {
+static enum outcome explain(CURLcode code, const struct transfer *transfer, double timeout,
+                            struct error *error) {
     long proxy_status = 0;
-    curl_easy_getinfo(easy, CURLINFO_HTTP_CONNECTCODE, &proxy_status);
+    curl_easy_getinfo(transfer->easy, CURLINFO_HTTP_CONNECTCODE, &proxy_status);
     if (proxy_status >= 400) {
         return fail_as(proxy_status >= 500 ? OUTCOME_RETRY : OUTCOME_FAILED, error, FAULT_SYSTEM,
                        "the proxy answered HTTP %ld (see https_proxy and no_proxy)", proxy_status);
@@ -175,12 +196,14 @@ static enum outcome explain(CURL *easy, CURLcode code, const struct transfer *tr
 enum outcome connection_send(struct connection *connection, const struct request *request,
                              double timeout, const struct listener *listener,
                              struct response *response, struct error *error) {
-    struct transfer transfer = {.request = request, .reply = &response->reply};
+    struct transfer transfer = {
+        .easy = connection->easy, .request = request, .reply = &response->reply};
     reply_clear(&response->reply);
-    struct curl_slist *headers = prepare(connection->easy, &transfer, response);
+    struct curl_slist *headers = prepare(&transfer, response);
     CURLcode code = CURLE_OUT_OF_MEMORY;
     if (headers && curl_multi_add_handle(connection->multi, connection->easy) == CURLM_OK) {
         code = run(connection->multi, &transfer, timeout, listener, error);
+        read_headers(&transfer);
         curl_multi_remove_handle(connection->multi, connection->easy);
     }
     curl_easy_setopt(connection->easy, CURLOPT_ERRORBUFFER, NULL);
@@ -188,5 +211,5 @@ enum outcome connection_send(struct connection *connection, const struct request
     if (code == CURLE_OK || transfer.is_ended_by_us) {
         return OUTCOME_DONE;
     }
-    return explain(connection->easy, code, &transfer, timeout, error);
+    return explain(code, &transfer, timeout, error);
 }

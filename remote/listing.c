@@ -108,10 +108,10 @@ static bool fetch_pages(struct context *context, struct client *client, const ch
         if (!listing_add_page(context, (struct text){page->data, page->size}, listing)) {
             return fail_within(context->error, "%s", name);
         }
-        if (!response.reply.next_page.text[0] && !response.reply.has_unread_link) {
+        if (!response.reply.has_next_page) {
             return true;
         }
-        if (response.reply.has_unread_link ||
+        if (response.reply.next_page.text[0] == '\0' ||
             !url_join(response.url.text, response.reply.next_page.text, &next) ||
             (url_is_https(response.url.text) && !url_is_https(next.text))) {
             return fail(

@@ -76,8 +76,9 @@ static void read_link(struct reply *reply, const char *text) {
         const char *relation = strcasestr(close, "rel=");
         if (relation && (!following || relation < following) &&
             (take(&relation, "rel=\"next\"") || take(&relation, "rel=next"))) {
-            store(reply->next_page.text, sizeof reply->next_page.text, open + 1,
-                  (size_t)(close - open - 1));
+            size_t size = (size_t)(close - open - 1);
+            store(reply->next_page.text, sizeof reply->next_page.text, open + 1, size);
+            reply->has_next_page = true;
         }
         open = following;
     }
@@ -106,7 +107,7 @@ static uint64_t read_rate_limit(const char *text) {
     return 0;
 }
 
-static void read_header(struct reply *reply, const char *name, const char *value) {
+void reply_add_header(struct reply *reply, const char *name, const char *value) {
     struct validators *validators = &reply->validators;
     size_t size = strlen(value);
     if (strcasecmp(name, "Content-Length") == 0) {
@@ -137,29 +138,6 @@ static void read_header(struct reply *reply, const char *name, const char *value
         store(reply->error_code, sizeof reply->error_code, value, size);
     } else if (strcasecmp(name, "X-Error-Message") == 0) {
         store(reply->error_message, sizeof reply->error_message, value, size);
-    }
-}
-
-void reply_add_line(struct reply *reply, const char *line, size_t size) {
-    while (size > 0 && strchr(" \t\r\n", line[size - 1])) {
-        size--;
-    }
-    char text[sizeof(struct url)];
-    store(text, sizeof text, line, size);
-    reply->has_unread_link |= size >= sizeof text && strncasecmp(line, "Link:", 5) == 0;
-    if (starts_with(text, "HTTP/")) {
-        const char *code = text + strcspn(text, " ");
-        uint64_t status;
-        reply_clear(reply);
-        if (take(&code, " ") && take_number(&code, &status) && status < 1000) {
-            reply->status = (int)status;
-        }
-        return;
-    }
-    char *colon = strchr(text, ':');
-    if (colon) {
-        *colon = '\0';
-        read_header(reply, text, colon + 1 + strspn(colon + 1, " \t"));
     }
 }
 

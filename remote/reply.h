@@ -21,8 +21,8 @@ struct reply {
     bool is_encoded; // compressed on the way, so that ranges do not count the file's bytes
     struct validators validators;
     struct url location;
-    struct url next_page;     // Link: <...>; rel="next"
-    bool has_unread_link;     // a Link line was too long
+    bool has_next_page; // Link: <...>; rel="next"
+    struct url next_page;
     uint64_t retry_after;     // seconds, or 0
     uint64_t rate_limit_wait; // seconds until the quota is renewed, or 0
 
@@ -35,8 +35,8 @@ struct reply {
 };
 
 void reply_clear(struct reply *reply);
-// Takes one line, as it came. A status line starts the reply afresh.
-void reply_add_line(struct reply *reply, const char *line, size_t size);
+// Ignores a header that has no field above.
+void reply_add_header(struct reply *reply, const char *name, const char *value);
 
 bool reply_is_success(const struct reply *reply);
 bool reply_is_redirect(const struct reply *reply);

@@ -1,5 +1,6 @@
-// The header lines of an HTTP reply.
+// The headers of an HTTP reply: names and values in turn, each ended by a NUL.
 #include <assert.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "remote/names.h"
@@ -10,12 +11,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct reply reply;
     reply_clear(&reply);
-    for (size_t start = 0; start < size;) {
-        const uint8_t *newline = memchr(data + start, '\n', size - start);
-        size_t end = newline ? (size_t)(newline - data) + 1 : size;
-        reply_add_line(&reply, (const char *)data + start, end - start);
-        start = end;
+    char *text = memcpy(calloc(size + 2, 1), data, size);
+    for (const char *name = text; name < text + size;) {
+        const char *value = name + strlen(name) + 1;
+        reply_add_header(&reply, name, value);
+        name = value + strlen(value) + 1;
     }
+    free(text);
     assert(!reply.has_range || (reply.first <= reply.last && reply.last < reply.total));
     assert(!reply.commit[0] || is_hex(reply.commit, 40));
     struct url next;

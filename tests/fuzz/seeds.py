@@ -237,10 +237,10 @@ SEEDS = {
     "config": config_seeds,
     "gguf": gguf_seeds,
     "http_reply": texts(
-        'HTTP/1.1 206 OK\r\nContent-Range: bytes 0-9/20\r\nContent-Length: 10\r\nETag: "a"\r\n'
-        'Link: <https://hub.example/a?b=1>; rel="next"\r\nContent-Encoding: gzip\r\n\r\n',
-        f"HTTP/2 302\r\nLocation: ../c?d=1\r\nX-Repo-Commit: {COMMIT}\r\nX-Linked-Size: 5\r\n\r\n",
-        'HTTP/2 429\r\nRetry-After: 3\r\nRateLimit: "api";r=0;t=5\r\nX-Error-Message: no\r\n\r\n',
+        'Content-Range\0bytes 0-9/20\0Content-Length\00010\0ETag\0"a"\0'
+        'Link\0<https://hub.example/a?b=1>; rel="next"\0Content-Encoding\0gzip',
+        f"Location\0../c?d=1\0X-Repo-Commit\0{COMMIT}\0X-Linked-Size\0005",
+        'Retry-After\0003\0RateLimit\0"api";r=0;t=5\0X-Error-Message\0no',
     ),
     "hub_listing": texts(json.dumps([LISTED, LISTED | {"lfs": {"oid": "a" * 64, "size": 5}}])),
     "hub_name": texts(

@@ -145,6 +145,7 @@ def test_a_listed_path_cannot_leave_the_repo(hub, path):
         (Reply(200, {}, b"<html>Log in to the Wi-Fi</html>"), 3, "not a list of files"),
         (Reply(200, {"Link": '<?again>; rel="next"'}, b"[]"), 1, "more than 1000 pages"),
         (Reply(200, {"Link": f'<?{"x" * 9000}>; rel="next"'}, b"[]"), 3, "too long"),
+        (Reply(200, {f"X-{n}": "x" * 9000 for n in range(8)}, b"[]"), 3, "of headers"),
         (Reply(200, {}, b" " * (9 << 20)), 1, "is over 8"),
         (Reply(302, {"Location": "?again"}), 3, "more than 10 redirects"),
         (Reply(302, {"Location": "file:///dev/null"}), 3, "no HTTP URL"),

@@ -40,6 +40,15 @@ def test_many_threads_cost_three_hub_requests_and_no_spare_byte(hub, weights):
     assert hub.connections <= 8 + 1
 
 
+@pytest.mark.parametrize(
+    "headers",
+    [{"Content-Encoding": ""}, {"content-encoding": "Identity \t"}, {"X-Folded": "a\r\n b"}],
+)
+def test_headers_may_be_spelt_in_any_legal_way(hub, headers):
+    hub.on_request = lambda request: Reply(200, headers, b"content")
+    assert copy(f"{hub.url}/file", hub.env).content == b"content"
+
+
 @pytest.mark.parametrize("step", [1000, 9000, 30_000])
 def test_small_reads_from_many_threads_waste_little(hub, weights, step):
     assert copy(WEIGHTS_NAME, hub.env, threads=8, step=step).content == weights
