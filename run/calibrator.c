@@ -31,9 +31,6 @@ const struct option calibrator_option_table[] = {
      "Read words such as <|im_start|> as control tokens."},
     {"--memory", 0, OPTION_SIZE, FIELD(memory), "SIZE",
      "Activations that would pass this go to disk (default 4GiB)."},
-    {"--probe-tokens", 0, OPTION_COUNT, FIELD(probe_tokens), "N",
-     "Has no effect: a size target needs no measurement."},
-    {"--no-sensitivity", 0, OPTION_FLAG, FIELD(no_sensitivity), NULL, "Likewise."},
     {0},
 };
 

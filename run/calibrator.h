@@ -19,8 +19,6 @@ struct calibrator_options {
     int64_t chunks;
     int64_t chunk_tokens;
     bool parse_special;
-    int64_t probe_tokens;
-    bool no_sensitivity;
     uint64_t memory;
 };
 

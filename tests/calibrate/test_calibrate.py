@@ -98,7 +98,7 @@ def test_the_report_counts_shared_inputs_once(dense):
 
 
 def test_activations_on_disk_give_the_same_file(dense, tmp_path):
-    tight = calibrate(tmp_path, ONE_LAYER, "--memory", "2MiB", "--no-sensitivity")
+    tight = calibrate(tmp_path, ONE_LAYER, "--memory", "2MiB")
     assert "and 0 B is left for activations" in tight.said
     assert file_hash(tight.file) == file_hash(dense.file)
 
@@ -154,7 +154,7 @@ def test_a_text_as_windows_saves_it_gives_the_same_file(dense, tmp_path):
     hashes = set()
     for content in (lines.encode(), lines.replace("\n", "\r\n").encode("utf-16")):
         (tmp_path / "text.txt").write_bytes(content)
-        flags = ("-f", tmp_path / "text.txt", "-c", 96, "-t", 1, "--no-sensitivity")
+        flags = ("-f", tmp_path / "text.txt", "-c", 96, "-t", 1)
         ingot("calibrate", dense.model, *flags, "-o", tmp_path / "out")
         hashes.add(file_hash(tmp_path / "out"))
     assert len(hashes) == 1

@@ -44,7 +44,7 @@ def test_importance_of_another_model_with_the_same_shapes_is_a_warning_in_json_t
     )
     ingot("convert", own, "-o", tmp_path / "m.gguf")
     (tmp_path / "text").write_text("Some words. " * 100)
-    flags = ("-f", tmp_path / "text", "-c", 32, "--no-sensitivity")
+    flags = ("-f", tmp_path / "text", "-c", 32)
     ingot("calibrate", "-m", tmp_path / "m.gguf", "-o", measured, *flags)
     words = ("--imatrix", measured, "--outtype", "q4_0", "--json", "--quiet")
     assert json.loads(ingot("convert", own, *words).stdout)["warnings"] == []
