@@ -136,15 +136,20 @@ bool importance_keys(struct context *context, const struct model *model,
     return signature_record(context, model, keys);
 }
 
-bool importance_save(struct context *context, const struct model *model,
-                     const struct statistics *statistics, const struct graph *graph,
+const struct importance_file *calibration_importance(const struct calibration *calibration) {
+    return &calibration->statistics->importance;
+}
+
+bool importance_save(struct context *context, const struct calibration *calibration,
                      struct device *device, const char *path) {
     struct arena *arena = context->arena;
+    const struct model *model = calibration->model;
+    const struct statistics *statistics = calibration->statistics;
     const struct importance_file *importance = &statistics->importance;
     struct model file = {
         .name = path, .sources = model->sources, .source_count = model->source_count};
     metadata_set_string(arena, &file.metadata, "general.type", "imatrix");
-    if (!importance_keys(context, model, statistics, graph, &file.metadata)) {
+    if (!importance_keys(context, model, statistics, calibration->graph, &file.metadata)) {
         return false;
     }
     for (size_t index = 0; index < importance->entry_count; index++) {

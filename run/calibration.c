@@ -1,7 +1,5 @@
 #include "run/calibration.h"
 
-#include "calibrate/measuring.h"
-
 #define FEW_BITS 8
 
 static const struct draft *make_once(struct context *context, const struct model *model,
@@ -45,15 +43,15 @@ static bool open_calibration(struct context *context, struct drafts *drafts) {
         return true;
     }
     drafts->has_tried = true;
-    struct full_request request = {settings->quick,
+    struct full_request request = {settings->text,
                                    .has_feedback = !settings->request.importance.no_feedback};
     if (settings->layout.only_part == 0 &&
         !(settings->is_full
-              ? full_open(context, model, &request, &drafts->full, &obstacle)
-              : quick_open(context, model, &settings->quick, &drafts->quick, &obstacle))) {
+              ? full_open(context, model, &request, &drafts->calibration, &obstacle)
+              : quick_open(context, model, &settings->text, &drafts->calibration, &obstacle))) {
         return false;
     }
-    if (drafts->quick != NULL || drafts->full != NULL) {
+    if (drafts->calibration != NULL) {
         return true;
     }
     if (settings->importance_path != NULL) {
@@ -79,10 +77,9 @@ const struct draft *draft_for(struct context *context, struct drafts *drafts,
                                   !open_calibration(context, drafts)))) {
         return NULL;
     }
-    if (!calibrates || (drafts->quick == NULL && drafts->full == NULL)) {
+    if (!calibrates || drafts->calibration == NULL) {
         return make_once(context, drafts->model, request, &drafts->plain);
     }
-    request.importance.file =
-        drafts->full != NULL ? full_importance(drafts->full) : quick_importance(drafts->quick);
+    request.importance.file = calibration_importance(drafts->calibration);
     return make_once(context, drafts->model, request, &drafts->calibrated);
 }

@@ -2,15 +2,13 @@
 // from.
 #pragma once
 
-#include "calibrate/quick/quick.h"
 #include "run/settings.h"
 
 // Start it with its first two members.
 struct drafts {
     const struct settings *settings;
-    const struct model *model; // with every input of the run among its sources
-    struct quick *quick;       // NULL unless something is calibrated so
-    struct full *full;         // likewise
+    const struct model *model;       // with every input of the run among its sources
+    struct calibration *calibration; // NULL unless something is calibrated
 
     bool has_tried;
     struct draft *trial;
@@ -18,8 +16,7 @@ struct drafts {
     struct draft *calibrated;
 };
 
-// The draft for one of the recipes. By default an output is
-// calibrated if it encodes any tensor in under 8 bits. If the model cannot be run, a notice says
-// so.
+// The draft for one of the recipes. By default an output is calibrated if it encodes any tensor in
+// under 8 bits. If the model cannot be run, a notice says so.
 const struct draft *draft_for(struct context *context, struct drafts *drafts,
                               const struct recipe *recipe);

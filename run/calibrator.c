@@ -77,76 +77,65 @@ open_model(struct context *context, const struct calibrator_options *options, st
     return claim_outputs(context, options, &source->model) ? &source->model : NULL;
 }
 
-static bool fail_to_calibrate(const struct model *model, const char *obstacle,
-                              struct error *error) {
-    return fail(error, FAULT_INPUT, "%s: cannot be calibrated: %s", model->name, obstacle);
-}
-
-static bool calibrate_quickly(struct context *context, const struct calibrator_options *options,
-                              struct device *device, struct calibration_outcome *outcome) {
-    const struct model *model = open_model(context, options, NULL);
-    struct quick *quick = NULL;
-    const char *obstacle = NULL;
-    if (model == NULL ||
-        !quick_open(context, model, &(struct calibration_text){0}, &quick, &obstacle)) {
-        return false;
-    }
-    if (quick == NULL) {
-        return fail_to_calibrate(model, obstacle, context->error);
-    }
-    if (!quick_measure(context, quick, device, options->threads, options->output) ||
-        !quick_save(context, quick, device, options->output) ||
-        (options->save_imatrix != NULL &&
-         !quick_save(context, quick, device, options->save_imatrix))) {
-        return false;
-    }
-    const struct importance_file *importance = quick_importance(quick);
-    struct stat status = {0};
-    stat(options->output, &status);
-    outcome->counts = (struct full_counts){
-        .bytes = (uint64_t)status.st_size,
-        .tokens = metadata_integer(importance->stream_keys, CALIBRATION_KEY ".tokens", 0),
-        .inputs = (int64_t)importance->entry_count,
-    };
-    return true;
-}
-
-static bool calibrate_on_text(struct context *context, const struct calibrator_options *options,
-                              struct device *device, struct calibration_outcome *outcome) {
-    struct full_request request = {
+// Returns the file, or NULL.
+static struct bytes *read_text(struct context *context, const struct calibrator_options *options,
+                               struct full_request *request) {
+    *request = (struct full_request){
         .has_feedback = true,
         .chunk_tokens = options->chunk_tokens > 0 ? options->chunk_tokens : DEFAULT_CHUNK_TOKENS,
         .ignores_special = !options->parse_special,
     };
     struct bytes *text = open_bytes(context, options->text);
-    if (text == NULL || !sample_text_read(context, text, &request.text.text)) {
-        return false;
+    if (text == NULL || !sample_text_read(context, text, &request->text.text)) {
+        return NULL;
     }
-    request.text.name = text->name;
-    request.text.tokens =
+    request->text.name = text->name;
+    request->text.tokens =
         options->chunks > 0 && options->chunks < MOST_FULL_TOKENS
-            ? MIN(options->chunks * request.chunk_tokens, (int64_t)MOST_FULL_TOKENS)
+            ? MIN(options->chunks * request->chunk_tokens, (int64_t)MOST_FULL_TOKENS)
             : MOST_FULL_TOKENS;
+    return text;
+}
+
+static struct calibration *open_calibration(struct context *context,
+                                            const struct calibrator_options *options) {
+    struct full_request request = {0};
+    struct bytes *text = NULL;
+    if (options->text != NULL && (text = read_text(context, options, &request)) == NULL) {
+        return NULL;
+    }
     const struct model *model = open_model(context, options, text);
-    struct full *full = NULL;
+    struct calibration *calibration = NULL;
     const char *obstacle = NULL;
-    if (model == NULL || !full_open(context, model, &request, &full, &obstacle)) {
+    if (model == NULL ||
+        !(text != NULL ? full_open(context, model, &request, &calibration, &obstacle)
+                       : quick_open(context, model, &request.text, &calibration, &obstacle))) {
+        return NULL;
+    }
+    if (calibration == NULL) {
+        error_set(context->error, FAULT_INPUT, "%s: cannot be calibrated: %s", model->name,
+                  obstacle);
+    }
+    return calibration;
+}
+
+// As `full_record`, for an importance file.
+static bool record_importance(struct context *context, struct calibration *calibration,
+                              const struct calibration_run *run,
+                              struct calibration_counts *counts) {
+    if (!calibration->measure(context, calibration, run) ||
+        !importance_save(context, calibration, run->device, run->path)) {
         return false;
     }
-    if (full == NULL) {
-        return fail_to_calibrate(model, obstacle, context->error);
-    }
-    struct full_run run = {
-        .path = options->output,
-        .device_name = options->device,
-        .device = device,
-        .threads = options->threads,
-        .effort = EFFORT_DEFAULT,
-        .memory = options->memory,
+    const struct importance_file *importance = calibration_importance(calibration);
+    struct stat status = {0};
+    stat(run->path, &status);
+    *counts = (struct calibration_counts){
+        .bytes = (uint64_t)status.st_size,
+        .tokens = metadata_integer(importance->stream_keys, CALIBRATION_KEY ".tokens", 0),
+        .inputs = (int64_t)importance->entry_count,
     };
-    return full_record(context, full, &run, &outcome->counts) &&
-           (options->save_imatrix == NULL ||
-            full_save(context, full, device, options->save_imatrix));
+    return true;
 }
 
 struct attempt {
@@ -157,8 +146,21 @@ struct attempt {
 
 static bool attempt_calibration(struct context *context, void *user) {
     const struct attempt *attempt = user;
-    return (attempt->options->text == NULL ? calibrate_quickly : calibrate_on_text)(
-        context, attempt->options, attempt->device, attempt->outcome);
+    const struct calibrator_options *options = attempt->options;
+    struct calibration_run run = {
+        .path = options->output,
+        .device_name = options->device,
+        .device = attempt->device,
+        .threads = options->threads,
+        .effort = EFFORT_DEFAULT,
+        .memory = options->memory,
+    };
+    struct calibration *calibration = open_calibration(context, options);
+    return calibration != NULL &&
+           (options->text != NULL ? full_record : record_importance)(context, calibration, &run,
+                                                                     &attempt->outcome->counts) &&
+           (options->save_imatrix == NULL ||
+            importance_save(context, calibration, run.device, options->save_imatrix));
 }
 
 bool run_calibrator(struct context *context, const struct calibrator_options *options,

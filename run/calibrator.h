@@ -23,7 +23,7 @@ struct calibrator_options {
 };
 
 struct calibration_outcome {
-    struct full_counts counts;
+    struct calibration_counts counts;
     double seconds;
 };
 

@@ -103,7 +103,7 @@ static bool check_header(struct context *context, const struct drafts *drafts,
         return true;
     }
     struct error ignored;
-    struct quick *runnable = NULL;
+    struct calibration *runnable = NULL;
     const char *obstacle = NULL;
     if (settings->is_conversion || settings->audit.is_thorough ||
         !quick_open(&(struct context){context->arena, &ignored, NULL}, drafts->model,

@@ -12,36 +12,29 @@
 #include "run/save.h"
 
 static bool write_outputs(struct context *context, const struct drafts *drafts,
-                          const struct full_run *run) {
+                          const struct calibration_run *run) {
     struct output *outputs = run->outputs;
     const char *label = outputs[0].layout.plan->name;
     for (size_t index = 1; index < run->output_count; index++) {
         label = arena_format(context->arena, "%s,%s", label, outputs[index].layout.plan->name);
     }
+    struct meter meter = task_begin(context->listener, label);
     struct write_options writing = {
         .device = run->device,
         .threads = run->threads,
         .effort = run->effort,
     };
     audit_attach(context->arena, &drafts->settings->audit, outputs, run->output_count, &writing);
-    if (drafts->quick != NULL &&
-        (writing.stages = quick_stages(context, drafts->quick, run->device, run->path)) == NULL) {
-        return false;
+    struct calibration *calibration = drafts->calibration;
+    if (calibration == NULL) {
+        writing.progress = meter.update;
+        writing.progress_user = meter.user;
     }
-    struct meter meter = task_begin(context->listener, label);
-    writing.progress = drafts->full == NULL ? meter.update : NULL;
-    writing.progress_user = meter.user;
-    bool ok = (drafts->full == NULL || full_attach(context, drafts->full, run, meter, &writing)) &&
-              gguf_write(context, drafts->model, outputs, run->output_count, &writing);
+    bool ok =
+        (calibration == NULL || calibration->attach(context, calibration, run, meter, &writing)) &&
+        gguf_write(context, drafts->model, outputs, run->output_count, &writing);
     task_end(context->listener);
     return ok;
-}
-
-static bool only_measure(struct context *context, const struct drafts *drafts,
-                         const struct full_run *run) {
-    return drafts->full != NULL
-               ? full_measure(context, drafts->full, run)
-               : quick_measure(context, drafts->quick, run->device, run->threads, run->path);
 }
 
 static bool stream_model(struct context *context, const struct run_options *options,
@@ -51,8 +44,9 @@ static bool stream_model(struct context *context, const struct run_options *opti
     bool writes = !outcome->is_dry_run;
     struct workload workload =
         outputs_workload(outcome->outputs, outcome->output_count, options->threads);
-    workload.feedback_products += drafts->full != NULL ? full_feedback_products(drafts->full) : 0;
-    struct full_run run = {
+    struct calibration *calibration = drafts->calibration;
+    workload.feedback_products += calibration != NULL ? calibration->feedback_products : 0;
+    struct calibration_run run = {
         .outputs = outcome->outputs,
         .output_count = writes ? outcome->output_count : 0,
         .path = writes ? outcome->outputs->layout.files[0].path : importance_path,
@@ -66,13 +60,12 @@ static bool stream_model(struct context *context, const struct run_options *opti
         return false;
     }
     double start = clock_seconds();
-    bool ok = (writes ? write_outputs : only_measure)(context, drafts, &run);
+    bool ok = writes ? write_outputs(context, drafts, &run)
+                     : calibration->measure(context, calibration, &run);
     outcome->seconds = clock_seconds() - start;
     outcome->device = writes ? device_description(run.device) : NULL;
     return ok && (importance_path == NULL ||
-                  (drafts->full != NULL
-                       ? full_save(context, drafts->full, run.device, importance_path)
-                       : quick_save(context, drafts->quick, run.device, importance_path)));
+                  importance_save(context, calibration, run.device, importance_path));
 }
 
 static struct claims claims_of(struct arena *arena, const struct settings *settings,
@@ -143,7 +136,8 @@ static bool attempt_run(struct context *context, void *run) {
                    model->source_count)) {
         return false;
     }
-    bool streams = !outcome->is_dry_run || settings->importance_path != NULL;
+    bool streams =
+        !outcome->is_dry_run || (drafts.calibration != NULL && settings->importance_path != NULL);
     if (streams && !stream_model(context, options, &drafts, outcome)) {
         return false;
     }

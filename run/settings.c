@@ -123,7 +123,7 @@ static bool parse_calibration(const struct run_options *options, struct settings
     settings->is_full = strcasecmp(depth, "full") == 0;
     settings->calibrates = settings->is_full || strcasecmp(depth, "quick") == 0;
     settings->memory = options->memory;
-    settings->quick.tokens = options->calibration_tokens;
+    settings->text.tokens = options->calibration_tokens;
     settings->importance_path = options->save_imatrix;
     if (!settings->calibrates && strcasecmp(depth, "off") != 0) {
         return fail(error, FAULT_USAGE, "--calibrate is off, quick or full, not '%s'", depth);
@@ -206,10 +206,10 @@ static bool read_inputs(struct context *context, const struct run_options *optio
     }
     if (options->calibration_text != NULL) {
         struct bytes *bytes = open_input(context, settings, options->calibration_text);
-        if (bytes == NULL || !sample_text_read(context, bytes, &settings->quick.text)) {
+        if (bytes == NULL || !sample_text_read(context, bytes, &settings->text.text)) {
             return false;
         }
-        settings->quick.name = bytes->name;
+        settings->text.name = bytes->name;
     }
     if (options->imatrix == NULL) {
         return true;

@@ -21,7 +21,7 @@ struct settings {
     bool is_full;           // --calibrate full; `calibrates` is set too
     bool has_default_depth; // --calibrate was not given
     uint64_t memory;        // the bytes that full calibration may take; or 0
-    struct calibration_text quick;
+    struct calibration_text text;
     const char *importance_path; // for --save-imatrix; or NULL
     struct bytes *imatrix;       // the file of --imatrix; or NULL
     struct quantize_request request;

@@ -7,7 +7,6 @@
 #include "calibrate/full/record.h"
 #include "calibrate/full/setup.h"
 #include "calibrate/full/snapshot.h"
-#include "calibrate/measuring.h"
 #include "core/support/clock.h"
 #include "core/support/path.h"
 #include "gguf/fingerprint.h"
@@ -21,6 +20,7 @@
 #define LEAST_CHUNKS 32
 
 struct full {
+    struct calibration calibration;
     struct full_pass pass;
     struct stages stages;
     struct loading *loading;
@@ -30,73 +30,6 @@ struct full {
     bool must_restore;
     bool has_failed; // through the model's fault
 };
-
-static bool describe(struct context *context, const struct full_request *request,
-                     const struct documents *documents, int64_t tokens, struct full *full) {
-    struct full_pass *pass = &full->pass;
-    struct corpus corpus = {documents->items, documents->count, true, CHUNK_TOKENS, LEAST_CHUNKS};
-    if (request->chunk_tokens > 0) {
-        corpus = (struct corpus){documents->items, documents->count, !request->ignores_special,
-                                 request->chunk_tokens, 0};
-    }
-    struct sample sample = {&corpus, .most_tokens = tokens};
-    if (!describe_model(context, pass->model, &sample, FULL_REVISION, &pass->graph,
-                        &full->snapshot.fingerprint)) {
-        return false;
-    }
-    pass->sites = sites_find(context->arena, pass->model, &pass->graph);
-    return pass->sites.count > 0 ||
-           fail(context->error, FAULT_INPUT, "it has no matrix to measure");
-}
-
-bool full_open(struct context *context, const struct model *model,
-               const struct full_request *request, struct full **opened, const char **obstacle) {
-    struct arena *arena = context->arena;
-    const struct calibration_text *text = &request->text;
-    *opened = NULL;
-    if ((*obstacle = reason_not_to_run(model)) != NULL) {
-        return true;
-    }
-    struct full *full = arena_new(arena, struct full, 1);
-    struct full_pass *pass = &full->pass;
-    pass->model = model;
-    int64_t tokens = text->tokens > 0 ? text->tokens : FULL_TOKENS;
-    struct documents documents;
-    if (!documents_read(context, &model->metadata, text, tokens, &documents)) {
-        return false;
-    }
-    if (!describe(context, request, &documents, tokens, full)) {
-        return take_as_obstacle(context, obstacle);
-    }
-    int64_t count = pass->graph.chunk_count * pass->graph.token_count;
-    if (count + pass->graph.token_count <= tokens && (text->name != NULL || text->tokens > 0) &&
-        request->chunk_tokens == 0) {
-        note(context->listener, NOTE_NOTICE, "the calibration text has only %" PRId64 " tokens",
-             count);
-    }
-    statistics_record(arena, &pass->sites.statistics, &full->keys,
-                      (struct provenance){"full", FULL_REVISION, count, documents.name});
-    if (request->has_feedback) {
-        metadata_set_bool(arena, &full->keys, FEEDBACK_KEY, true);
-    }
-    pass->has_feedback = request->has_feedback;
-    full->loading = loading_plan(arena, pass, &full->stages);
-    *opened = full;
-    return true;
-}
-
-const struct importance_file *full_importance(const struct full *full) {
-    return &full->pass.sites.statistics.importance;
-}
-
-double full_feedback_products(const struct full *full) {
-    const struct sites *sites = &full->pass.sites;
-    double products = 0;
-    for (const struct site *site = sites->items; site < sites->items + sites->count; site++) {
-        products += (double)site_values(site) * (double)site_columns(site) / 2;
-    }
-    return full->pass.has_feedback ? products : 0;
-}
 
 // A snapshot is of no use unless the outputs still have all that was written before it.
 static size_t resume(void *user) {
@@ -160,7 +93,7 @@ static void end(void *user, bool will_resume, struct error *error) {
     snapshot_end(&((struct full *)user)->snapshot, will_resume, error);
 }
 
-static bool start(struct context *context, struct full *full, const struct full_run *run) {
+static bool start(struct context *context, struct full *full, const struct calibration_run *run) {
     struct full_snapshot *snapshot = &full->snapshot;
     snapshot->pass = &full->pass;
     snapshot->path = arena_format(context->arena, "%s" ACTIVATIONS_ENDING, run->path);
@@ -179,8 +112,10 @@ static bool start(struct context *context, struct full *full, const struct full_
            pass_set_up(context, &full->pass, run);
 }
 
-bool full_attach(struct context *context, struct full *full, const struct full_run *run,
-                 struct meter meter, struct write_options *writing) {
+static bool attach(struct context *context, struct calibration *calibration,
+                   const struct calibration_run *run, struct meter meter,
+                   struct write_options *writing) {
+    struct full *full = (struct full *)calibration;
     struct full_pass *pass = &full->pass;
     bool *is_put = arena_new(context->arena, bool, pass->model->tensor_count);
     const struct statistics *statistics = &pass->sites.statistics;
@@ -194,7 +129,9 @@ bool full_attach(struct context *context, struct full *full, const struct full_r
     return start(context, full, run);
 }
 
-bool full_measure(struct context *context, struct full *full, const struct full_run *run) {
+static bool measure(struct context *context, struct calibration *calibration,
+                    const struct calibration_run *run) {
+    struct full *full = (struct full *)calibration;
     full->pass.meter = task_begin(context->listener, "Running the text");
     struct stream stream = {full->pass.model, run->device, run->threads, .stages = &full->stages};
     bool ok = start(context, full, run) &&
@@ -203,18 +140,78 @@ bool full_measure(struct context *context, struct full *full, const struct full_
     return ok;
 }
 
-bool full_record(struct context *context, struct full *full, const struct full_run *run,
-                 struct full_counts *counts) {
+bool full_record(struct context *context, struct calibration *calibration,
+                 const struct calibration_run *run, struct calibration_counts *counts) {
+    struct full *full = (struct full *)calibration;
     struct context own = {arena_create_scratch(context->arena), context->error, context->listener};
     bool ok = (full->pass.record = record_begin(&own, &full->pass, run->path)) != NULL &&
-              full_measure(&own, full, run) && record_finish(&own, full->pass.record, counts);
+              measure(&own, calibration, run) && record_finish(&own, full->pass.record, counts);
     arena_destroy(own.arena);
     return ok;
 }
 
-bool full_save(struct context *context, const struct full *full, struct device *device,
-               const char *path) {
-    const struct full_pass *pass = &full->pass;
-    return importance_save(context, pass->model, &pass->sites.statistics, &pass->graph, device,
-                           path);
+static bool describe(struct context *context, const struct full_request *request,
+                     const struct documents *documents, int64_t tokens, struct full *full) {
+    struct full_pass *pass = &full->pass;
+    struct corpus corpus = {documents->items, documents->count, true, CHUNK_TOKENS, LEAST_CHUNKS};
+    if (request->chunk_tokens > 0) {
+        corpus = (struct corpus){documents->items, documents->count, !request->ignores_special,
+                                 request->chunk_tokens, 0};
+    }
+    struct sample sample = {&corpus, .most_tokens = tokens};
+    if (!describe_model(context, pass->model, &sample, FULL_REVISION, &pass->graph,
+                        &full->snapshot.fingerprint)) {
+        return false;
+    }
+    pass->sites = sites_find(context->arena, pass->model, &pass->graph);
+    return pass->sites.count > 0 ||
+           fail(context->error, FAULT_INPUT, "it has no matrix to measure");
+}
+
+static double feedback_products(const struct full_pass *pass) {
+    const struct sites *sites = &pass->sites;
+    double products = 0;
+    for (const struct site *site = sites->items; site < sites->items + sites->count; site++) {
+        products += (double)site_values(site) * (double)site_columns(site) / 2;
+    }
+    return pass->has_feedback ? products : 0;
+}
+
+bool full_open(struct context *context, const struct model *model,
+               const struct full_request *request, struct calibration **opened,
+               const char **obstacle) {
+    struct arena *arena = context->arena;
+    const struct calibration_text *text = &request->text;
+    *opened = NULL;
+    if ((*obstacle = reason_not_to_run(model)) != NULL) {
+        return true;
+    }
+    struct full *full = arena_new(arena, struct full, 1);
+    struct full_pass *pass = &full->pass;
+    pass->model = model;
+    int64_t tokens = text->tokens > 0 ? text->tokens : FULL_TOKENS;
+    struct documents documents;
+    if (!documents_read(context, &model->metadata, text, tokens, &documents)) {
+        return false;
+    }
+    if (!describe(context, request, &documents, tokens, full)) {
+        return take_as_obstacle(context, obstacle);
+    }
+    int64_t count = pass->graph.chunk_count * pass->graph.token_count;
+    if (count + pass->graph.token_count <= tokens && (text->name != NULL || text->tokens > 0) &&
+        request->chunk_tokens == 0) {
+        note(context->listener, NOTE_NOTICE, "the calibration text has only %" PRId64 " tokens",
+             count);
+    }
+    statistics_record(arena, &pass->sites.statistics, &full->keys,
+                      (struct provenance){"full", FULL_REVISION, count, documents.name});
+    if (request->has_feedback) {
+        metadata_set_bool(arena, &full->keys, FEEDBACK_KEY, true);
+    }
+    pass->has_feedback = request->has_feedback;
+    full->loading = loading_plan(arena, pass, &full->stages);
+    full->calibration = (struct calibration){
+        model, &pass->graph, &pass->sites.statistics, feedback_products(pass), attach, measure};
+    *opened = &full->calibration;
+    return true;
 }

@@ -1,6 +1,5 @@
 #include "calibrate/full/record.h"
 
-#include "calibrate/measuring.h"
 #include "gguf/partial.h"
 
 // Where a site's factors go.
@@ -174,15 +173,16 @@ static bool write_importance(struct record *record, size_t entry, struct error *
     return ok;
 }
 
-bool record_finish(struct context *context, struct record *record, struct full_counts *counts) {
+bool record_finish(struct context *context, struct record *record,
+                   struct calibration_counts *counts) {
     const struct full_pass *pass = record->pass;
     bool ok = true;
     for (size_t entry = 0; ok && entry < pass->sites.statistics.importance.entry_count; entry++) {
         ok = write_importance(record, entry, context->error);
     }
-    *counts =
-        (struct full_counts){record->layout.size, pass->graph.chunk_count * pass->graph.token_count,
-                             0, record->factor_count};
+    *counts = (struct calibration_counts){record->layout.size,
+                                          pass->graph.chunk_count * pass->graph.token_count, 0,
+                                          record->factor_count};
     for (size_t number = 0; number < pass->sites.count; number++) {
         counts->inputs += factors_of(&pass->sites.items[number]);
     }

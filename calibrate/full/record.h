@@ -1,8 +1,8 @@
 // Keeps what a pass measures as a calibration file (quantize/calibration.h), in place of rounding.
 #pragma once
 
-#include "calibrate/full/full.h"
-#include "calibrate/full/rounding.h"
+#include "calibrate/full/pass.h"
+#include "calibrate/measuring.h"
 
 struct record;
 
@@ -19,4 +19,5 @@ bool record_factor(struct record *record, const struct site *site, int64_t matri
                    const struct factor *factor, struct error *error);
 
 // Writes the importance and the header, and gives the file its name.
-bool record_finish(struct context *context, struct record *record, struct full_counts *counts);
+bool record_finish(struct context *context, struct record *record,
+                   struct calibration_counts *counts);

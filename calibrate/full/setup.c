@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "calibrate/full/record.h"
+#include "calibrate/full/rounding.h"
 #include "core/support/numbers.h"
 
 #define USUAL_CPU_BYTES (4096 * MEBIBYTE)
@@ -48,7 +49,8 @@ static bool can_aim(const struct full_pass *pass, const struct full_output *outp
     return can;
 }
 
-static void add_outputs(struct arena *arena, struct full_pass *pass, const struct full_run *run) {
+static void add_outputs(struct arena *arena, struct full_pass *pass,
+                        const struct calibration_run *run) {
     const struct model *model = pass->model;
     pass->output_count = pass->record != NULL ? 1 : run->output_count;
     pass->outputs = arena_new(arena, struct full_output, pass->output_count);
@@ -133,7 +135,8 @@ static bool divide_memory(struct full_pass *pass, uint64_t memory, struct error 
     return true;
 }
 
-bool pass_set_up(struct context *context, struct full_pass *pass, const struct full_run *run) {
+bool pass_set_up(struct context *context, struct full_pass *pass,
+                 const struct calibration_run *run) {
     struct arena *arena = context->arena;
     pass->arena = arena;
     pass->listener = context->listener;

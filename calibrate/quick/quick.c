@@ -1,6 +1,5 @@
 #include "calibrate/quick/quick.h"
 
-#include "calibrate/measuring.h"
 #include "calibrate/quick/snapshot.h"
 #include "calibrate/quick/text.h"
 #include "core/support/path.h"
@@ -10,6 +9,7 @@
 #define QUICK_REVISION 1
 
 struct quick {
+    struct calibration calibration;
     struct pass pass;
     struct stages stages;
     struct snapshots *snapshots;
@@ -17,40 +17,6 @@ struct quick {
     struct metadata keys;
     uint64_t fingerprint;
 };
-
-bool quick_open(struct context *context, const struct model *model,
-                const struct calibration_text *options, struct quick **opened,
-                const char **obstacle) {
-    struct arena *arena = context->arena;
-    *opened = NULL;
-    if ((*obstacle = reason_not_to_run(model)) != NULL) {
-        return true;
-    }
-    struct quick *quick = arena_new(arena, struct quick, 1);
-    struct pass *pass = &quick->pass;
-    pass->model = model;
-    struct sample sample;
-    const char *text_name = NULL;
-    if (!choose_sample(context, model, options, &sample, &text_name)) {
-        return false;
-    }
-    if (!describe_model(context, model, &sample, QUICK_REVISION, &pass->graph,
-                        &quick->fingerprint) ||
-        !schedule_make(context, model, &pass->graph, &pass->schedule)) {
-        return take_as_obstacle(context, obstacle);
-    }
-    statistics_plan(arena, model, &pass->schedule, &pass->statistics);
-    pass_plan(arena, pass, &quick->stages);
-    statistics_record(
-        arena, &pass->statistics, &quick->keys,
-        (struct provenance){"quick", QUICK_REVISION, pass->graph.token_count, text_name});
-    *opened = quick;
-    return true;
-}
-
-const struct importance_file *quick_importance(const struct quick *quick) {
-    return &quick->pass.statistics.importance;
-}
 
 static size_t resume(void *user) {
     const struct quick *quick = user;
@@ -76,7 +42,7 @@ static void end(void *user, bool will_resume, struct error *error) {
     snapshots_end(((struct quick *)user)->snapshots, will_resume, error);
 }
 
-const struct stages *quick_stages(struct context *context, struct quick *quick,
+static const struct stages *start(struct context *context, struct quick *quick,
                                   const struct device *device, const char *output_path) {
     const char *path = arena_format(context->arena, "%s" ACTIVATIONS_ENDING, output_path);
     if (!output_path_check(quick->pass.model, path, context->error)) {
@@ -94,24 +60,59 @@ const struct stages *quick_stages(struct context *context, struct quick *quick,
     return &quick->stages;
 }
 
-bool quick_measure(struct context *context, struct quick *quick, struct device *device, int threads,
-                   const char *output_path) {
+static bool attach(struct context *context, struct calibration *calibration,
+                   const struct calibration_run *run, struct meter meter,
+                   struct write_options *writing) {
+    writing->progress = meter.update;
+    writing->progress_user = meter.user;
+    writing->stages = start(context, (struct quick *)calibration, run->device, run->path);
+    return writing->stages != NULL;
+}
+
+static bool measure(struct context *context, struct calibration *calibration,
+                    const struct calibration_run *run) {
     struct meter meter = task_begin(context->listener, "Calibrating");
     struct stream stream = {
-        .model = quick->pass.model,
-        .device = device,
-        .threads = threads,
-        .stages = quick_stages(context, quick, device, output_path),
+        .model = calibration->model,
+        .device = run->device,
+        .threads = run->threads,
+        .stages = start(context, (struct quick *)calibration, run->device, run->path),
         .progress = meter.update,
         .progress_user = meter.user,
     };
-    bool ok = stream.stages != NULL && stream_to_measure(context, stream, output_path, true);
+    bool ok = stream.stages != NULL && stream_to_measure(context, stream, run->path, true);
     task_end(context->listener);
     return ok;
 }
 
-bool quick_save(struct context *context, const struct quick *quick, struct device *device,
-                const char *path) {
-    const struct pass *pass = &quick->pass;
-    return importance_save(context, pass->model, &pass->statistics, &pass->graph, device, path);
+bool quick_open(struct context *context, const struct model *model,
+                const struct calibration_text *options, struct calibration **opened,
+                const char **obstacle) {
+    struct arena *arena = context->arena;
+    *opened = NULL;
+    if ((*obstacle = reason_not_to_run(model)) != NULL) {
+        return true;
+    }
+    struct quick *quick = arena_new(arena, struct quick, 1);
+    struct pass *pass = &quick->pass;
+    pass->model = model;
+    struct sample sample;
+    const char *text_name = NULL;
+    if (!choose_sample(context, model, options, &sample, &text_name)) {
+        return false;
+    }
+    if (!describe_model(context, model, &sample, QUICK_REVISION, &pass->graph,
+                        &quick->fingerprint) ||
+        !schedule_make(context, model, &pass->graph, &pass->schedule)) {
+        return take_as_obstacle(context, obstacle);
+    }
+    statistics_plan(arena, model, &pass->schedule, &pass->statistics);
+    pass_plan(arena, pass, &quick->stages);
+    statistics_record(
+        arena, &pass->statistics, &quick->keys,
+        (struct provenance){"quick", QUICK_REVISION, pass->graph.token_count, text_name});
+    quick->calibration = (struct calibration){model, &pass->graph, &pass->statistics,
+                                              .attach = attach, .measure = measure};
+    *opened = &quick->calibration;
+    return true;
 }

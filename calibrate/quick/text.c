@@ -4,6 +4,7 @@
 
 #include "calibrate/runtime/chat_template.h"
 
+#define QUICK_TOKENS 64
 // Far more than MOST_QUICK_TOKENS can spell.
 #define MOST_TEXT_BYTES (64 << 10)
 

@@ -210,7 +210,7 @@ static bool plan(struct job *job) {
     struct run_options trial = job->run;
     trial.dry_run = true;
     struct outcome outcome;
-    struct quick *quick = NULL;
+    struct calibration *quick = NULL;
     const char *obstacle = NULL;
     bool calibrates = trial.imatrix == NULL &&
                       (trial.calibrate == NULL || strcasecmp(trial.calibrate, "off") != 0);
