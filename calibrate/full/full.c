@@ -23,7 +23,7 @@ struct full {
     struct calibration calibration;
     struct full_pass pass;
     struct stages stages;
-    struct loading *loading;
+    struct arrivals *arrivals;
     struct full_snapshot snapshot;
     struct metadata keys;
     size_t done_sites;
@@ -76,7 +76,7 @@ static bool begin_alone(void *user, size_t stage, struct error *error) {
     }
     full->must_restore = false;
     return (stage == full->done_sites || do_site(full, error)) &&
-           loading_begin(full->loading, stage, error);
+           arrivals_begin(full->arrivals, stage, error);
 }
 
 static bool begin(void *user, size_t stage, struct error *error) {
@@ -86,7 +86,7 @@ static bool begin(void *user, size_t stage, struct error *error) {
 
 static bool has_failed(const void *user) {
     const struct full *full = user;
-    return full->has_failed || loading_has_failed(full->loading);
+    return full->has_failed || full->arrivals->has_found_damage;
 }
 
 static void end(void *user, bool will_resume, struct error *error) {
@@ -108,8 +108,12 @@ static bool start(struct context *context, struct full *full, const struct calib
     full->stages.begin = begin;
     full->stages.has_failed = has_failed;
     full->stages.end = end;
-    return output_path_check(full->pass.model, snapshot->path, context->error) &&
-           pass_set_up(context, &full->pass, run);
+    if (!output_path_check(full->pass.model, snapshot->path, context->error) ||
+        !pass_set_up(context, &full->pass, run)) {
+        return false;
+    }
+    full->arrivals = loading_plan(&full->pass, &full->stages);
+    return true;
 }
 
 static bool attach(struct context *context, struct calibration *calibration,
@@ -209,7 +213,6 @@ bool full_open(struct context *context, const struct model *model,
         metadata_set_bool(arena, &full->keys, FEEDBACK_KEY, true);
     }
     pass->has_feedback = request->has_feedback;
-    full->loading = loading_plan(arena, pass, &full->stages);
     full->calibration = (struct calibration){
         model, &pass->graph, &pass->sites.statistics, feedback_products(pass), attach, measure};
     *opened = &full->calibration;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "calibrate/layers/arrivals.h"
 #include "calibrate/layers/segment.h"
 #include "core/support/numbers.h"
 #include "core/system/system.h"
@@ -21,16 +22,8 @@ struct forward {
     struct logits_sink sink;
     size_t *ends; // of the pieces: the position before which each stops
     size_t piece_count;
-    size_t *piece_of_tensor; // by the model's tensors; 0 for one that the graph does not use whole
-    struct observation *observations;
-    size_t observation_count;
+    struct arrivals arrivals;
     struct scratch logits; // on their way from a GPU
-};
-
-// What an observation fills.
-struct target {
-    const struct replica *replica;
-    size_t lookup; // NO_POSITION for a whole weight
 };
 
 // The matrix that the node at `position` is the first to use, or NULL.
@@ -74,54 +67,28 @@ static void cut_pieces(struct forward *forward, uint64_t most_bytes) {
     *arena_push(arena, forward->ends, forward->piece_count) = cuts->result + 1;
 }
 
-static void observe_weights(struct forward *forward) {
+// The first stage keeps the embeddings of the text's tokens, and each piece's stage its weights.
+// Returns each tensor's stage, which is 0 for one that the graph does not use whole.
+static const size_t *plan_arrivals(struct forward *forward) {
     const struct cuts *cuts = forward->replica->cuts;
     struct arena *arena = forward->context.arena;
-    struct target whole = {forward->replica, NO_POSITION};
-    const struct target *target = arena_copy(arena, &whole, sizeof whole);
+    forward->arrivals = (struct arrivals){arena, forward->replica, .refuses_damage = false};
+    size_t *pieces = arena_new(arena, size_t, cuts->model->tensor_count);
     for (size_t index = 0; index < cuts->model->tensor_count; index++) {
         const struct tensor *weight = &cuts->model->tensors[index];
-        size_t *piece = &forward->piece_of_tensor[index];
         if (cuts->weights[index].first == NO_POSITION) {
             continue;
         }
-        while (forward->ends[*piece] <= cuts->weights[index].first) {
-            ++*piece;
+        while (forward->ends[pieces[index]] <= cuts->weights[index].first) {
+            pieces[index]++;
         }
-        *arena_push(arena, forward->observations, forward->observation_count) =
-            (struct observation){weight, 0, tensor_rows(weight), *piece, target};
+        arrivals_add_weight(&forward->arrivals, pieces[index], weight, tensor_exact_type(weight),
+                            NULL);
     }
-}
-
-struct table_reading {
-    struct forward *forward;
-    const struct target *target;
-};
-
-static void observe_rows(void *user, int64_t first, int64_t rows) {
-    const struct table_reading *reading = user;
-    struct forward *forward = reading->forward;
-    const struct lookup *lookup = forward->replica->cuts->lookups[reading->target->lookup];
-    *arena_push(forward->context.arena, forward->observations, forward->observation_count) =
-        (struct observation){lookup->table, first, rows, 0, reading->target};
-}
-
-// Of an embedding table, the first stage keeps the rows of the text's tokens.
-static void observe_tables(struct forward *forward) {
-    const struct cuts *cuts = forward->replica->cuts;
-    struct target *targets = arena_new(forward->context.arena, struct target, cuts->lookup_count);
     for (size_t index = 0; index < cuts->lookup_count; index++) {
-        targets[index] = (struct target){forward->replica, index};
-        lookup_runs(cuts->lookups[index], observe_rows,
-                    &(struct table_reading){forward, &targets[index]});
+        arrivals_add_lookup(&forward->arrivals, 0, index, false);
     }
-}
-
-static bool observe(const void *subject, struct worker *worker, const struct chunk *chunk) {
-    const struct target *target = subject;
-    return target->lookup == NO_POSITION
-               ? replica_set_rows(target->replica, worker, chunk)
-               : replica_set_table(target->replica, target->lookup, chunk, worker->error);
+    return pieces;
 }
 
 static bool give_logits(struct forward *forward, const struct ggml_tensor *result, int64_t chunk,
@@ -163,24 +130,10 @@ static bool run_piece(struct forward *forward, size_t piece, struct error *error
     return ok;
 }
 
-static bool hold_piece(struct forward *forward, size_t piece, struct error *error) {
-    const struct cuts *cuts = forward->replica->cuts;
-    bool ok = true;
-    for (size_t index = 0; ok && piece == 0 && index < cuts->lookup_count; index++) {
-        ok = replica_hold_table(forward->replica, index, error);
-    }
-    for (size_t index = 0; ok && index < cuts->model->tensor_count; index++) {
-        const struct tensor *weight = &cuts->model->tensors[index];
-        ok = cuts->weights[index].first == NO_POSITION ||
-             forward->piece_of_tensor[index] != piece ||
-             replica_hold(forward->replica, weight, tensor_exact_type(weight), error);
-    }
-    return ok;
-}
-
-static bool advance(void *forward, size_t stage, struct error *error) {
+static bool advance(void *user, size_t stage, struct error *error) {
+    struct forward *forward = user;
     return (stage == 0 || run_piece(forward, stage - 1, error)) &&
-           hold_piece(forward, stage, error);
+           arrivals_begin(&forward->arrivals, stage, error);
 }
 
 static bool begin(void *user, size_t stage, struct error *error) {
@@ -225,22 +178,17 @@ const struct stages *forward_stages(struct context *context, struct forward *for
     forward->replica =
         replica_new(arena, cuts_find(arena, model, &forward->graph, NULL), engine, NULL);
     forward->sink = sink;
-    forward->piece_of_tensor = arena_new(arena, size_t, model->tensor_count);
     arena_defer(arena, release, forward);
     engine->host_room = system_memory_bytes() / MEMORY_PARTS;
     engine->gpu_room = engine->is_gpu ? engine_gpu_bytes(engine) / MEMORY_PARTS : 0;
     cut_pieces(forward, engine->is_gpu ? engine->gpu_room : engine->host_room);
-    observe_weights(forward);
-    observe_tables(forward);
     struct stages stages = {
         .count = forward->piece_count + 1,
-        .observations = forward->observations,
-        .observation_count = forward->observation_count,
-        .stage_of_tensor = forward->piece_of_tensor,
+        .stage_of_tensor = plan_arrivals(forward),
         .user = forward,
         .resume = start_afresh,
         .begin = begin,
-        .observe = observe,
     };
+    arrivals_attach(&forward->arrivals, &stages);
     return arena_copy(arena, &stages, sizeof stages);
 }
