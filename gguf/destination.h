@@ -2,8 +2,8 @@
 #pragma once
 
 #include "gguf/journal.h"
+#include "gguf/output.h"
 #include "gguf/partial.h"
-#include "gguf/writer.h"
 
 // One tensor's place in an output.
 struct target {

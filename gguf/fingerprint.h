@@ -1,7 +1,8 @@
+// Hashes that say whether two runs make the same output: for resuming, and for joining parts.
 #pragma once
 
 #include "gguf/journal.h"
-#include "gguf/writer.h"
+#include "gguf/output.h"
 
 // A hash of all that decides an output's bytes: sources, arrangement, headers, importance, effort.
 // Threads, devices and the other outputs of a run do not count.

@@ -2,7 +2,8 @@
 // own kind, though its number changes.
 #pragma once
 
-#include "quantize/prune.h"
+#include "core/tensors/model.h"
+#include "quantize/layer_set.h"
 
 // Fails if llama.cpp would look for a layer's tensors, or for its cache, in the wrong layer.
 bool prune_keys(struct context *context, const struct layer_set *set, int64_t layer_count,

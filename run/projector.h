@@ -2,10 +2,12 @@
 // the second, the projector, beside it.
 #pragma once
 
-#include "run/run.h"
+#include "core/tensors/model.h"
+#include "run/options.h"
 
-// After a run of `options` that gave `outcome`: writes the projector if the checkpoint has a tower,
-// and adds it to the outcome's outputs. A tower that cannot be converted is only a notice, since
-// the language model runs without it.
-bool run_add_projector(struct context *context, const struct run_options *options,
-                       struct outcome *outcome);
+// Whether the run that converts this model is also to write a projector.
+bool needs_projector(const struct run_options *options, const struct model *model);
+
+// Those of the projector's run. Flags about types, layers and splits are meant for the language
+// model, and are left out.
+struct run_options projector_options(struct arena *arena, const struct run_options *text);

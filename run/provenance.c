@@ -25,17 +25,16 @@ static const char *part_after(struct arena *arena, const char *path, const char 
     return arena_copy(arena, found, strcspn(found, "/"));
 }
 
-static struct origin origin_of(struct arena *arena, const struct source *source) {
-    const struct folder *folder = source->folder;
-    const char *pinned =
-        folder != NULL ? folder->pinned_name : source->model.sources[0]->pinned_name;
+static struct origin origin_of(struct arena *arena, const struct model *model,
+                               const struct folder *folder) {
+    const char *pinned = folder != NULL ? folder->pinned_name : model->sources[0]->pinned_name;
     if (pinned != NULL) {
         const char *repo = pinned + strlen("hf://");
         return (struct origin){arena_copy(arena, repo, strcspn(repo, "@")),
                                part_after(arena, repo, "@")};
     }
     if (folder == NULL) {
-        const struct metadata *keys = &source->model.metadata;
+        const struct metadata *keys = &model->metadata;
         return (struct origin){metadata_string(keys, SOURCE_REPO_KEY, NULL),
                                metadata_string(keys, SOURCE_COMMIT_KEY, NULL)};
     }
@@ -45,9 +44,10 @@ static struct origin origin_of(struct arena *arena, const struct source *source)
                            is_snapshot ? part_after(arena, path, SNAPSHOTS) : NULL};
 }
 
-void provenance_record(struct arena *arena, struct source *source, const char *repo) {
-    struct metadata *keys = &source->model.metadata;
-    struct origin origin = origin_of(arena, source);
+void provenance_record(struct arena *arena, struct model *model, const struct folder *folder,
+                       const char *repo) {
+    struct metadata *keys = &model->metadata;
+    struct origin origin = origin_of(arena, model, folder);
     if (repo != NULL && !equals(repo, origin.repo)) {
         origin = (struct origin){repo, NULL};
     }

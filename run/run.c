@@ -1,5 +1,7 @@
 #include "run/run.h"
 
+#include <string.h>
+
 #include "core/support/clock.h"
 #include "quantize/signature.h"
 #include "remote/check/check.h"
@@ -95,6 +97,42 @@ static bool open_source(struct context *context, const struct run_options *optio
     return settings->imatrix == NULL || signature_compare(context, model, settings->imatrix);
 }
 
+static void append_outputs(struct arena *arena, struct outcome *outcome,
+                           const struct outcome *more) {
+    struct output *outputs =
+        arena_new(arena, struct output, outcome->output_count + more->output_count);
+    memcpy(outputs, outcome->outputs, outcome->output_count * sizeof *outputs);
+    memcpy(outputs + outcome->output_count, more->outputs, more->output_count * sizeof *outputs);
+    outcome->outputs = outputs;
+    outcome->output_count += more->output_count;
+    outcome->seconds += more->seconds;
+}
+
+// After a run that gave `outcome`: writes the projector too, and adds it to the outputs. A tower
+// that cannot be converted is only a notice, since the language model runs without it.
+static bool add_projector(struct context *context, const struct run_options *options,
+                          struct outcome *outcome) {
+    if (!needs_projector(options, outcome->model)) {
+        return true;
+    }
+    struct run_options own = projector_options(context->arena, options);
+    struct error error = {0};
+    struct context trial = {context->arena, &error, context->listener};
+    struct outcome made = {0};
+    if (run_write(&trial, &own, &made)) {
+        append_outputs(context->arena, outcome, &made);
+        return true;
+    }
+    // A run has a model once the checkpoint has been accepted.
+    if (made.model == NULL && error.fault == FAULT_INPUT) {
+        note(context->listener, NOTE_NOTICE, "the vision or audio tower is left out: %s",
+             error.message);
+        return true;
+    }
+    *context->error = error;
+    return fail_within(context->error, "the language model is done, but its projector failed");
+}
+
 struct run {
     const struct run_options *options;
     struct outcome *outcome;
@@ -142,7 +180,7 @@ static bool attempt_run(struct context *context, void *run) {
         return false;
     }
     claims_remove_old_sets(context, &claims, model);
-    return run_add_projector(context, options, outcome) &&
+    return add_projector(context, options, outcome) &&
            (options->ollama == NULL || ollama_create(context, options->ollama, outcome));
 }
 

@@ -161,7 +161,8 @@ bool source_open(struct context *context, const struct run_options *options,
         return false;
     }
     if (options->conversion.records_provenance) {
-        provenance_record(context->arena, source, options->conversion.source_repo);
+        provenance_record(context->arena, &source->model, source->folder,
+                          options->conversion.source_repo);
     }
     return !options->rotate || rotate_model(context, &source->model);
 }

@@ -1,5 +1,4 @@
-// The flags of `validate`, which the library takes too.
-#include "run/validation.h"
+#include "run/validation_options.h"
 
 #define FIELD(name) offsetof(struct validation_options, name)
 

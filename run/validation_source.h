@@ -5,7 +5,7 @@
 #pragma once
 
 #include "convert/convert.h"
-#include "run/validation.h"
+#include "run/validation_options.h"
 
 struct validation_source {
     const char *name;

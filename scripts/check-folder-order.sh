@@ -15,8 +15,11 @@ for index in "${!folders[@]}"; do
     done
 done
 
-# A module is NAME.c with NAME.h. The family engine is left out: its evaluator is recursive.
-if ! grep -r --include='*.[ch]' --exclude-dir=engine '^#include "' convert remote |
+# A module is NAME.c with NAME.h. Some are parts of one mechanism that call each other, and are left
+# out: the family engine's evaluator, which is recursive; the stream; the back ends, which fall back
+# on the CPU's; and the search for a rounding. The public header is no module.
+if ! grep -r --include='*.[ch]' --exclude-dir={engine,stream,backends,tests} '^#include "' "${folders[@]}" |
+    grep -v -e '"run/ingot.h"' -e '"calibrate/full/search.h"' |
     sed -E 's/\.[ch]:#include "/ /; s/\.h".*//' | tsort >/dev/null; then
     echo "those modules include each other; move what both need into a header of its own" >&2
     status=1

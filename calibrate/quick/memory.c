@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/support/numbers.h"
+#include "core/support/text.h"
 
 #define MOST_BYTES (8192 * MEBIBYTE)
 #define ALIGNMENT 64
@@ -13,7 +14,7 @@ struct slot {
     size_t last_stage; // of the buffer that has it
 };
 
-// Ties are settled too, since a checkpoint lists the buffers in this order.
+// Ties are settled too, since a snapshot lists the buffers in this order.
 static int compare_buffers(const void *left, const void *right) {
     const struct buffer *a = *(struct buffer *const *)left;
     const struct buffer *b = *(struct buffer *const *)right;
@@ -23,14 +24,14 @@ static int compare_buffers(const void *left, const void *right) {
     return (a->number > b->number) - (a->number < b->number);
 }
 
-bool buffers_place(struct context *context, struct schedule *schedule) {
-    qsort(schedule->buffers, schedule->buffer_count, sizeof *schedule->buffers, compare_buffers);
-    size_t *offsets = arena_new(context->arena, size_t, schedule->buffer_count);
+bool buffers_place(struct context *context, struct buffer **buffers, size_t count) {
+    qsort(buffers, count, sizeof *buffers, compare_buffers);
+    size_t *offsets = arena_new(context->arena, size_t, count);
     struct slot *slots = NULL;
     size_t slot_count = 0;
     size_t total = 0;
-    for (size_t index = 0; index < schedule->buffer_count; index++) {
-        const struct buffer *buffer = schedule->buffers[index];
+    for (size_t index = 0; index < count; index++) {
+        const struct buffer *buffer = buffers[index];
         size_t size = round_up(buffer->size + 1, ALIGNMENT);
         size_t found = 0;
         while (found < slot_count &&
@@ -51,8 +52,8 @@ bool buffers_place(struct context *context, struct schedule *schedule) {
     }
     char *memory = arena_new(context->arena, char, total + ALIGNMENT);
     memory += -(uintptr_t)memory % ALIGNMENT;
-    for (size_t index = 0; index < schedule->buffer_count; index++) {
-        schedule->buffers[index]->data = memory + offsets[index];
+    for (size_t index = 0; index < count; index++) {
+        buffers[index]->data = memory + offsets[index];
     }
     return true;
 }

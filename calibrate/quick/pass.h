@@ -1,4 +1,5 @@
-// The forward pass itself: what happens when a stage begins, and to each chunk that it observes.
+// What the parts of quick calibration have in common: the model, part of the way through its
+// tokens.
 #pragma once
 
 #include "calibrate/quick/statistics.h"
@@ -18,11 +19,6 @@ struct pass {
     struct scratch work;
     atomic_bool has_failed; // through the model's fault
 };
-
-// The first four members are set. Fills in what the stages observe, and when.
-void pass_plan(struct arena *arena, struct pass *pass, struct stages *stages);
-
-bool pass_begin_stage(struct pass *pass, size_t stage, struct error *error);
 
 // Computes a step that is no product with weights.
 bool pass_compute(struct pass *pass, const struct step *step, struct error *error);

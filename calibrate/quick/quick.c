@@ -1,6 +1,7 @@
 #include "calibrate/quick/quick.h"
 
 #include "calibrate/quick/snapshot.h"
+#include "calibrate/quick/stages.h"
 #include "calibrate/quick/text.h"
 #include "core/support/path.h"
 #include "gguf/partial.h"

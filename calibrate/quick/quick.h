@@ -5,9 +5,9 @@
 // matrices flow in the order in which the model uses them, one pass can both run and quantize the
 // model. A few tokens are enough, since importance mostly finds a model's fixed outlier channels.
 //
-// llama.cpp describes the computation (runtime/graph.h), schedule.h cuts it into stages, and pass.h
-// carries them out. Every sum has a fixed order, so the result is the same on every processor and
-// for any number of threads.
+// llama.cpp describes the computation (runtime/graph.h), schedule.h cuts it into stages, and
+// stages.h carries them out. Every sum has a fixed order, so the result is the same on every
+// processor and for any number of threads.
 #pragma once
 
 #include "calibrate/measuring.h"

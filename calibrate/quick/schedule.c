@@ -2,7 +2,6 @@
 
 #include <ggml-impl.h>
 
-#include "calibrate/quick/memory.h"
 #include "core/backends/device.h"
 #include "core/support/numbers.h"
 #include "quantize/head_importance.h"
@@ -262,7 +261,7 @@ bool schedule_make(struct context *context, const struct model *model, struct gr
     }
     schedule->stage_count = scheduler.stage + 1;
     sort_steps(arena, steps, placed_count, schedule);
-    if (!buffers_place(context, schedule)) {
+    if (!buffers_place(context, schedule->buffers, schedule->buffer_count)) {
         return false;
     }
     for (struct ggml_tensor *tensor = graph->tensors; tensor < graph->tensors + graph->count;

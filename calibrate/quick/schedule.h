@@ -14,18 +14,8 @@
 // input are left out, the logits among them.
 #pragma once
 
+#include "calibrate/quick/memory.h"
 #include "calibrate/runtime/graph.h"
-
-// Memory that lives from the beginning of one stage to the end of another.
-struct buffer {
-    size_t number; // in the order of making
-    size_t size;
-    size_t first_stage;
-    size_t last_stage;
-    bool starts_filled; // from `initial`, or with zeros if that is NULL
-    const void *initial;
-    void *data;
-};
 
 struct step {
     struct ggml_tensor *node;

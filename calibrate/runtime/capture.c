@@ -9,6 +9,7 @@
 #include <llama.h>
 #include <unistd.h>
 
+#include "calibrate/runtime/nodes.h"
 #include "core/support/numbers.h"
 #include "core/system/system.h"
 

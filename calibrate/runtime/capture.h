@@ -8,7 +8,8 @@
 
 #include <stdio.h>
 
-#include "calibrate/runtime/graph.h"
+#include "calibrate/runtime/sample.h"
+#include "gguf/layout.h"
 
 struct capture_header {
     uint64_t tensor_count;

@@ -2,8 +2,7 @@
 // alone: no weight is read, and nothing is computed.
 #pragma once
 
-#include <ggml.h>
-
+#include "calibrate/runtime/nodes.h"
 #include "calibrate/runtime/sample.h"
 #include "gguf/layout.h"
 
@@ -24,20 +23,6 @@ struct graph {
     size_t *input_numbers; // by the tensors
     size_t input_count;
 };
-
-static inline bool is_graph_input(const struct ggml_tensor *tensor) {
-    return (tensor->flags & GGML_TENSOR_FLAG_INPUT) != 0;
-}
-
-// The tensor whose memory a view shares.
-static inline struct ggml_tensor *base_of(struct ggml_tensor *tensor) {
-    return tensor->view_src != NULL ? tensor->view_src : tensor;
-}
-
-// Which expert each of a token's slots goes to, or NULL if the product has no experts.
-static inline struct ggml_tensor *routes_of(const struct ggml_tensor *product) {
-    return product->op == GGML_OP_MUL_MAT_ID ? product->src[2] : NULL;
-}
 
 // The data of a leaf that is no weight, in one chunk; NULL for zeros.
 const void *graph_leaf_data(const struct graph *graph, const struct ggml_tensor *leaf,

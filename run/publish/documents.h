@@ -1,7 +1,7 @@
 // The small files of a publication: the card, its plot, the Modelfile and the reports.
 #pragma once
 
-#include "run/publish/publish.h"
+#include "run/publish/publication.h"
 
 // Adds their names to the publication's files.
 void documents_list(struct arena *arena, struct publication *publication);

@@ -1,7 +1,7 @@
 // --ollama NAME: hands a run's model to Ollama, through the program `ollama`.
 #pragma once
 
-#include "run/run.h"
+#include "run/outcome.h"
 
 // For use once the outputs are planned: checks that they are one whole model in one file, and that
 // Ollama's server answers.

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "run/publish/upload.h"
+#include "core/support/pattern.h"
 
 #define FIELD(name) offsetof(struct publish_options, name)
 
@@ -49,6 +49,10 @@ const struct option_group *publish_option_groups(struct arena *arena,
     return arena_copy(arena, groups, sizeof groups);
 }
 
+bool is_repo_name(const char *name) {
+    return regex_matches("^[A-Za-z0-9_][A-Za-z0-9_.-]*(/[A-Za-z0-9_][A-Za-z0-9_.-]*)?$", name);
+}
+
 bool publish_options_check(struct context *context, const struct publish_options *options) {
     const char *repo = options->run.conversion.source_repo;
     if (options->run.output == NULL || *options->run.output == '\0') {
@@ -61,5 +65,5 @@ bool publish_options_check(struct context *context, const struct publish_options
     if (options->no_kld && (options->kld != NULL || options->kld_chunks > 0)) {
         return fail(context->error, FAULT_USAGE, "--no-kld excludes --kld and --kld-chunks");
     }
-    return upload_check(context, options);
+    return true;
 }

@@ -21,5 +21,8 @@ struct publish_options {
 const struct option_group *publish_option_groups(struct arena *arena,
                                                  struct publish_options *options);
 
+// "org/model", or an old name with no organisation.
+bool is_repo_name(const char *name);
+
 // Finds what would otherwise fail only after the work.
 bool publish_options_check(struct context *context, const struct publish_options *options);

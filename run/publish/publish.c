@@ -290,7 +290,7 @@ bool run_publish(struct context *context, const struct publish_options *options,
         job.run.types = has_size_target(&job.run) ? "auto" : USUAL_TYPES;
     }
     struct staging *staging = NULL;
-    if (!publish_options_check(context, options) ||
+    if (!publish_options_check(context, options) || !upload_check(context, options) ||
         (!job.run.dry_run && (staging = staging_open(context, job.run.output)) == NULL) ||
         !plan(&job)) {
         return false;

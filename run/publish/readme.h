@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "run/publish/prompt.h"
-#include "run/publish/publish.h"
+#include "run/publish/publication.h"
 
 #define PLOT_NAME "divergence.svg"
 #define TEXT_NAME "divergence.txt"

@@ -3,13 +3,8 @@
 #include <fnmatch.h>
 
 #include "core/support/json.h"
-#include "core/support/pattern.h"
 #include "run/publish/command.h"
 #include "run/publish/staging.h"
-
-bool is_repo_name(const char *name) {
-    return regex_matches("^[A-Za-z0-9_][A-Za-z0-9_.-]*(/[A-Za-z0-9_][A-Za-z0-9_.-]*)?$", name);
-}
 
 bool upload_check(struct context *context, const struct publish_options *options) {
     if (options->upload == NULL) {

@@ -3,9 +3,6 @@
 
 #include "run/publish/options.h"
 
-// "org/model", or an old name with no organisation.
-bool is_repo_name(const char *name);
-
 // For use before long work: checks the flags, and that `hf` is there and logged in.
 bool upload_check(struct context *context, const struct publish_options *options);
 
