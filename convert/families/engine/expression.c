@@ -268,7 +268,16 @@ static struct datum parse_pipeline(struct parser *parser) {
 
 static struct datum parse_whole(struct scope *scope, const char *expression, bool is_live) {
     if (scope->depth >= MAX_DEPTH) {
-        return scope_fail(scope, "a family's table defines \"%s\" by itself", expression);
+        // A failure, since trouble can be passed over, and a term that names itself twice would
+        // still take 2^MAX_DEPTH steps.
+        error_set(
+            scope->context->error, FAULT_INPUT,
+            "the tables of %s define \"%s\" by itself; in a term, setting('NAME') is the config's",
+            scope->rules->family->title, expression);
+        return scope_abandon(scope);
+    }
+    if (scope->failure != NULL && scope->depth > 0) {
+        return NULL_DATUM;
     }
     struct parser parser = {.scope = scope, .at = expression, .is_live = is_live};
     scope->depth++;

@@ -31,12 +31,18 @@ struct datum scope_fail(struct scope *scope, const char *format, ...) {
     return NULL_DATUM;
 }
 
-struct datum scope_fail_to_read(struct scope *scope) {
+struct datum scope_abandon(struct scope *scope) {
     const struct error *error = scope->context->error;
-    if (error->fault != FAULT_INPUT && scope->failure == NULL) {
+    if (scope->failure == NULL) {
         scope->failure = arena_copy(scope->context->arena, error, sizeof *error);
     }
     return scope_fail(scope, "%s", error->message);
+}
+
+struct datum scope_fail_to_read(struct scope *scope) {
+    const struct error *error = scope->context->error;
+    return error->fault == FAULT_INPUT ? scope_fail(scope, "%s", error->message)
+                                       : scope_abandon(scope);
 }
 
 const char *scope_excuse(const struct scope *scope) {

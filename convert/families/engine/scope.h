@@ -44,7 +44,7 @@ struct scope {
 
     const char **problems; // each stops the conversion
     size_t problem_count;
-    const struct error *failure; // a read that failed through no fault of the model's
+    const struct error *failure; // what went wrong through no fault of the model's
 };
 
 void scope_reset(struct scope *scope);
@@ -52,8 +52,11 @@ void scope_reset(struct scope *scope);
 // Sets `trouble`, unless it is set, and returns null.
 struct datum scope_fail(struct scope *scope, const char *format, ...) PRINTF_LIKE(2);
 
-// The same for a read that has set the context's error. If the model is not at fault, as when the
-// network fails, that error becomes `failure`, and no more functions are called.
+// The same with the context's error, which also becomes `failure`. After that, no more functions
+// are called, and no more terms are followed.
+struct datum scope_abandon(struct scope *scope);
+
+// For a read that has set the context's error. Abandons unless the model is at fault.
 struct datum scope_fail_to_read(struct scope *scope);
 
 // Why an expression gave null: the trouble, or the absent setting.

@@ -92,6 +92,19 @@ static void slices_join_to_the_whole(void **state) {
     }
 }
 
+static void a_term_that_refers_to_itself_stops_the_conversion(void **state) {
+    static const struct definition terms[] = {
+        {"size", "size ?? 64"}, {"twice", "again + again"}, {"again", "twice + twice"}, {0}};
+    static const struct family family = {.title = "Circular", .terms = terms};
+    struct context *context = *state;
+    for (const struct definition *term = terms; term->name != NULL; term++) {
+        struct scope scope = scope_for(context, &family, "{\"size\": 32}");
+        evaluate_condition(&scope, term->name);
+        assert_false(scope_report_problems(&scope));
+        assert_true(starts_with(context->error->message, "the tables of Circular define"));
+    }
+}
+
 static void assert_valid(struct scope *scope, const char *expression) {
     if (expression != NULL && !expression_is_valid(scope, expression)) {
         fail_msg("%s: %s: %s", scope->rules->family->title, expression, scope->trouble);
@@ -151,6 +164,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(expressions_mean_what_the_manual_says),
         CONTEXT_TEST(slices_join_to_the_whole),
+        CONTEXT_TEST(a_term_that_refers_to_itself_stops_the_conversion),
         CONTEXT_TEST(every_table_parses),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

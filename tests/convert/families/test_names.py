@@ -3,6 +3,7 @@ that the config lacks, so a misspelt one is null, and no conversion need ever no
 """
 
 import functools
+import graphlib
 import json
 import re
 from importlib.util import find_spec
@@ -86,11 +87,18 @@ def expressions_of(row):
     return row["expressions"] + braces
 
 
-def names_in(expression):
+def settings_in(expression):
+    return set(re.findall(r"setting\('(\w+)'\)", expression))
+
+
+def plain_names_in(expression):
     strings = re.findall(r"\('([^']*)'", expression)  # the names of tensors
     filled = [text for string in strings for text in re.findall(r"{(.*?)}", string)]
-    settings = re.findall(r"setting\('(\w+)'\)", expression)
-    return {*NAME.findall(" ".join([re.sub(r"'[^']*'", "", expression), *filled])), *settings}
+    return set(NAME.findall(" ".join([re.sub(r"'[^']*'", "", expression), *filled])))
+
+
+def names_in(expression):
+    return plain_names_in(expression) | settings_in(expression)
 
 
 @functools.cache
@@ -154,6 +162,30 @@ def test_every_definition_is_used_by_some_family():
         if row["table"] in ("terms", "defaults")
     ]
     assert [f"{title}: {row['name']}" for title, row in definitions if id(row) not in used] == []
+
+
+def circle_in(rules):
+    """A plain name means a term before a default; setting('name') means only the default."""
+    uses = {}
+    for (table, name), rows in rules.items():
+        if table in ("terms", "defaults"):
+            text = rows[0]["expressions"][0]
+            terms = {used for used in plain_names_in(text) if ("terms", used) in rules}
+            settings = plain_names_in(text) - terms | settings_in(text)
+            uses[table, name] = {("terms", used) for used in terms}
+            uses[table, name] |= {("defaults", used) for used in settings}
+    try:
+        graphlib.TopologicalSorter(uses).prepare()
+    except graphlib.CycleError as error:
+        return [name for _, name in error.args[1]]
+    return None
+
+
+def test_no_definition_leads_back_to_itself():
+    circles = {family["title"]: circle_in(merged(family)) for family in families()}
+    assert {title: circle for title, circle in circles.items() if circle} == {}
+    assert circle_in({("terms", "a"): [{"expressions": ["a ?? 1"]}]}) == ["a", "a"]
+    assert circle_in({("terms", "a"): [{"expressions": ["setting('a') ?? 1"]}]}) is None
 
 
 def test_every_key_that_is_read_is_one_that_the_runtime_or_a_family_has():
