@@ -1,6 +1,5 @@
 #include "gguf/journal.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stddef.h>
 #include <string.h>
@@ -9,6 +8,7 @@
 #include <xxhash.h>
 
 #include "core/support/path.h"
+#include "core/support/write_at.h"
 
 #define JOURNAL_VERSION 1
 
@@ -24,17 +24,6 @@ _Static_assert(sizeof(struct journal_header) == 32 && sizeof(struct journal_reco
 
 static void close_journal(void *journal) {
     close(((struct journal *)journal)->descriptor);
-}
-
-static bool write_at(const struct journal *journal, uint64_t offset, const void *data, size_t size,
-                     struct error *error) {
-    errno = ENOSPC; // what a short write means
-    if (pwrite(journal->descriptor, data, size, (off_t)offset) != (ssize_t)size) {
-        error_set_errno(error, "%s: cannot write", journal->path);
-        error_append(error, "; free some space, or write elsewhere");
-        return false;
-    }
-    return true;
 }
 
 bool journal_open(struct context *context, const struct model *model,
@@ -69,7 +58,7 @@ bool journal_open(struct context *context, const struct model *model,
     if (size > 0 && ftruncate(journal->descriptor, 0) != 0) {
         return fail_errno(context->error, "%s: cannot write", journal->path);
     }
-    return write_at(journal, 0, &wanted, sizeof wanted, context->error);
+    return write_at(journal->descriptor, journal->path, 0, &wanted, sizeof wanted, context->error);
 }
 
 bool journal_replay(const struct journal *journal,
@@ -102,8 +91,9 @@ uint64_t journal_checksum(const struct journal_record *record, const void *data,
 
 bool journal_add(struct journal *journal, const struct journal_record *record,
                  struct error *error) {
-    return write_at(journal, atomic_fetch_add(&journal->size, sizeof *record), record,
-                    sizeof *record, error);
+    return write_at(journal->descriptor, journal->path,
+                    atomic_fetch_add(&journal->size, sizeof *record), record, sizeof *record,
+                    error);
 }
 
 bool journal_is_empty(const struct journal *journal) {

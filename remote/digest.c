@@ -11,7 +11,7 @@ _Static_assert(sizeof(SHA256_CTX) <= sizeof(((struct running_digest *)0)->state)
                    sizeof(SHA_CTX) <= sizeof(SHA256_CTX),
                "a running digest holds either state");
 
-static struct running_digest start_sha256(void) {
+struct running_digest digest_start_sha256(void) {
     struct running_digest running = {.is_sha256 = true};
     SHA256_Init((SHA256_CTX *)running.state);
     return running;
@@ -19,7 +19,7 @@ static struct running_digest start_sha256(void) {
 
 struct running_digest digest_start(const char *hash, uint64_t size) {
     if (strlen(hash) == (size_t)2 * SHA256_DIGEST_LENGTH) {
-        return start_sha256();
+        return digest_start_sha256();
     }
     struct running_digest running = {0};
     SHA1_Init((SHA_CTX *)running.state);
@@ -52,7 +52,7 @@ struct digest digest_finish(struct running_digest running) {
 }
 
 struct digest digest_sha256(const void *data, size_t size) {
-    struct running_digest running = start_sha256();
+    struct running_digest running = digest_start_sha256();
     digest_add(&running, data, size);
     return digest_finish(running);
 }

@@ -17,6 +17,7 @@ struct running_digest {
 
 // Starts the kind of hash that `hash` is, for content of this size.
 struct running_digest digest_start(const char *hash, uint64_t size);
+struct running_digest digest_start_sha256(void);
 void digest_add(struct running_digest *running, const void *data, size_t size);
 struct digest digest_finish(struct running_digest running);
 

@@ -147,10 +147,7 @@ bool documents_read(struct context *context, const struct metadata *metadata,
         add_lines(arena, text->text.data, 16 * most_bytes, &lines);
         return read_lines(context, metadata, text->name, lines, most_bytes, documents);
     }
-    size_t size = MIN(text->text.size, most_bytes);
-    while (size < text->text.size && (text->text.data[size] & 0xC0) == 0x80) {
-        size++;
-    }
+    size_t size = utf8_prefix_size(text->text, most_bytes);
     *arena_push(arena, documents->items, documents->count) =
         (struct text){arena_copy(arena, text->text.data, size), size};
     return true;

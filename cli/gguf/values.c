@@ -94,10 +94,7 @@ static const char *item_summary(struct arena *arena, const struct value *value, 
     if (value->type != VALUE_STRING) {
         return text.data;
     }
-    struct text shown = {text.data, is_full ? text.size : MIN(text.size, (size_t)SHOWN_BYTES)};
-    while (shown.size > 0 && (text.data[shown.size] & 0xC0) == 0x80) {
-        shown.size--; // to the start of a character
-    }
+    struct text shown = {text.data, is_full ? text.size : utf8_prefix_size(text, SHOWN_BYTES)};
     return arena_format(arena, "\"%s\"%s", text_printable(arena, shown),
                         shown.size < text.size ? arena_format(arena, "... (%zu bytes)", text.size)
                                                : "");

@@ -141,32 +141,44 @@ struct stored *flipped_new(struct arena *arena, const char *name, const struct s
     return flipped;
 }
 
-struct shifted {
+struct mapped {
     const struct stored *source;
-    float shift;
+    value_map *map;
+    const void *user;
 };
 
-static void shifted_needs(const struct stored *stored, int64_t first, int64_t count,
-                          struct span_list *list) {
-    const struct stored *source = ((const struct shifted *)stored->details)->source;
+static void mapped_needs(const struct stored *stored, int64_t first, int64_t count,
+                         struct span_list *list) {
+    const struct stored *source = ((const struct mapped *)stored->details)->source;
     source->encoding->needs(source, first, count, list);
 }
 
-static void shifted_decode(const struct stored *stored, const struct fetched *fetched,
-                           int64_t first, int64_t count, float *values) {
-    const struct shifted *shifted = stored->details;
-    shifted->source->encoding->decode(shifted->source, fetched, first, count, values);
+static void mapped_decode(const struct stored *stored, const struct fetched *fetched, int64_t first,
+                          int64_t count, float *values) {
+    const struct mapped *mapped = stored->details;
+    mapped->source->encoding->decode(mapped->source, fetched, first, count, values);
+    mapped->map(mapped->user, first, count, values);
+}
+
+struct stored *mapped_new(struct arena *arena, const struct stored *source, value_map *map,
+                          const void *user) {
+    static const struct encoding encoding = {"computed", mapped_needs, mapped_decode, NULL};
+    const struct mapped details = {source, map, user};
+    struct stored *mapped = stored_renamed(arena, source, source->name);
+    mapped->encoding = &encoding;
+    mapped->type = NULL;
+    mapped->details = arena_copy(arena, &details, sizeof details);
+    return mapped;
+}
+
+static void add_shift(const void *user, int64_t first, int64_t count, float *values) {
+    (void)first;
+    const float shift = *(const float *)user;
     for (int64_t index = 0; index < count; index++) {
-        values[index] += shifted->shift;
+        values[index] += shift;
     }
 }
 
 struct stored *shifted_new(struct arena *arena, const struct stored *source, float shift) {
-    static const struct encoding encoding = {"shifted", shifted_needs, shifted_decode, NULL};
-    const struct shifted details = {source, shift};
-    struct stored *shifted = stored_renamed(arena, source, source->name);
-    shifted->encoding = &encoding;
-    shifted->type = NULL;
-    shifted->details = arena_copy(arena, &details, sizeof details);
-    return shifted;
+    return mapped_new(arena, source, add_shift, arena_copy(arena, &shift, sizeof shift));
 }

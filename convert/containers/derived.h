@@ -20,5 +20,12 @@ struct stored *interleaved_new(struct arena *arena, struct stored place, const s
 // With the last two axes swapped. Reading any part of a matrix needs all of that matrix's source.
 struct stored *flipped_new(struct arena *arena, const char *name, const struct stored *matrices);
 
+// Changes, in place, the values [first, first + count) of a tensor. It runs on many threads.
+typedef void value_map(const void *user, int64_t first, int64_t count, float *values);
+
+// The source's values after `map`. `user` lasts as long as the arena.
+struct stored *mapped_new(struct arena *arena, const struct stored *source, value_map *map,
+                          const void *user);
+
 // Each value plus `shift`.
 struct stored *shifted_new(struct arena *arena, const struct stored *source, float shift);

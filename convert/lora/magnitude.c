@@ -5,6 +5,7 @@
 // Squares are summed in one order, so that no value depends on how the rows are cut.
 #include <math.h>
 
+#include "convert/containers/derived.h"
 #include "convert/containers/dtype.h"
 #include "convert/lora/parts.h"
 #include "core/tensors/box.h"
@@ -69,17 +70,10 @@ static void rescaled_decode(const struct stored *stored, const struct fetched *f
     }
 }
 
-static void columns_needs(const struct stored *stored, int64_t first, int64_t count,
-                          struct span_list *list) {
-    const struct stored *sum = ((const struct rescaled *)stored->details)->sum;
-    sum->encoding->needs(sum, first, count, list);
-}
-
-static void columns_decode(const struct stored *stored, const struct fetched *fetched,
-                           int64_t first, int64_t count, float *values) {
-    const struct rescaled *rescaled = stored->details;
-    rescaled->sum->encoding->decode(rescaled->sum, fetched, first, count, values);
-    struct tiling tiling = {first, first + count, stored->shape[1], 1, stored->shape[1], {0}};
+static void rescale_columns(const void *user, int64_t first, int64_t count, float *values) {
+    const struct rescaled *rescaled = user;
+    const int64_t width = rescaled->sum->shape[1];
+    struct tiling tiling = {first, first + count, width, 1, width, {0}};
     for (struct box tile; tiling_next(&tiling, &tile); values += tile.columns) {
         for (int64_t column = 0; column < tile.columns; column++) {
             values[column] *= rescaled->column_factors[tile.column + column];
@@ -114,22 +108,23 @@ static bool find_column_factors(struct context *context, struct rescaled *rescal
 
 const struct stored *with_magnitudes(struct context *context, const struct stored *sum,
                                      const struct stored *magnitudes, bool of_columns) {
-    static const struct encoding encodings[] = {
-        {"rescaled rows", rescaled_needs, rescaled_decode, NULL},
-        {"rescaled columns", columns_needs, columns_decode, NULL},
-    };
+    static const struct encoding encoding = {"rescaled rows", rescaled_needs, rescaled_decode,
+                                             NULL};
     if (stored_count(magnitudes) != sum->shape[of_columns]) {
         error_set(context->error, FAULT_INPUT, "tensor %s is %s, which does not fit weights of %s",
                   magnitudes->name, shape_text(context->arena, magnitudes),
                   shape_text(context->arena, sum));
         return NULL;
     }
-    struct rescaled rescaled = {.sum = sum, .magnitudes = magnitudes};
-    if (of_columns && !find_column_factors(context, &rescaled)) {
-        return NULL;
+    struct rescaled *rescaled = arena_new(context->arena, struct rescaled, 1);
+    *rescaled = (struct rescaled){.sum = sum, .magnitudes = magnitudes};
+    if (of_columns) {
+        return find_column_factors(context, rescaled)
+                   ? mapped_new(context->arena, sum, rescale_columns, rescaled)
+                   : NULL;
     }
     struct stored *stored = stored_renamed(context->arena, sum, sum->name);
-    stored->encoding = &encodings[of_columns];
-    stored->details = arena_copy(context->arena, &rescaled, sizeof rescaled);
+    stored->encoding = &encoding;
+    stored->details = rescaled;
     return stored;
 }

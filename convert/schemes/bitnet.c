@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "convert/containers/derived.h"
 #include "convert/schemes/layer.h"
 #include "convert/trainers/names.h"
 #include "core/tensors/view.h"
@@ -43,24 +44,12 @@ bool bitnet_read(struct context *context, struct layer *layer) {
     return layer_finish(context, layer, ".weight", NULL, packed);
 }
 
-struct rounded {
-    const struct stored *trained;
-    float inverse_scale;
-};
-
-static void rounded_needs(const struct stored *stored, int64_t first, int64_t count,
-                          struct span_list *list) {
-    const struct stored *trained = ((const struct rounded *)stored->details)->trained;
-    trained->encoding->needs(trained, first, count, list);
-}
-
-static void rounded_decode(const struct stored *stored, const struct fetched *fetched,
-                           int64_t first, int64_t count, float *values) {
-    const struct rounded *rounded = stored->details;
-    const float scale = 1 / rounded->inverse_scale;
-    rounded->trained->encoding->decode(rounded->trained, fetched, first, count, values);
+static void round_to_ternary(const void *user, int64_t first, int64_t count, float *values) {
+    (void)first;
+    const float inverse_scale = *(const float *)user;
+    const float scale = 1 / inverse_scale;
     for (int64_t index = 0; index < count; index++) {
-        const float steps = values[index] * rounded->inverse_scale;
+        const float steps = values[index] * inverse_scale;
         values[index] = steps > 0.5F ? scale : steps < -0.5F ? -scale : 0;
     }
 }
@@ -100,7 +89,6 @@ static bool is_spared(const struct layer *layer) {
 }
 
 bool bitnet_online_read(struct context *context, struct layer *layer) {
-    static const struct encoding encoding = {"ternary", rounded_needs, rounded_decode, NULL};
     const struct stored *trained = layer->anchor;
     if (!equals(json_get_string(layer->settings, "quantization_mode"), "online") ||
         !is_auto_class(layer->settings) || trained->rank != 2 || stored_count(trained) == 0 ||
@@ -111,11 +99,8 @@ bool bitnet_online_read(struct context *context, struct layer *layer) {
     if (!find_mean_magnitude(context, trained, &mean)) {
         return false;
     }
-    const struct rounded rounded = {trained, 1 / fmaxf(mean, LEAST_SCALE)};
-    struct stored *weight = stored_renamed(context->arena, trained, trained->name);
-    weight->encoding = &encoding;
-    weight->type = NULL;
-    weight->details = arena_copy(context->arena, &rounded, sizeof rounded);
-    layer->weight = weight;
+    const float inverse_scale = 1 / fmaxf(mean, LEAST_SCALE);
+    layer->weight = mapped_new(context->arena, trained, round_to_ternary,
+                               arena_copy(context->arena, &inverse_scale, sizeof inverse_scale));
     return true;
 }

@@ -54,14 +54,13 @@ static bool is_unmerged_word(const struct map *merges, struct text word) {
         return false;
     }
     struct merging merging = {.merges = merges, .word = word.data};
-    for (size_t at = 0; at < word.size; at++) {
-        const unsigned char byte = (unsigned char)word.data[at];
-        if (byte < 0x80 && !isalpha(byte)) {
+    for (size_t at = 0, length = 0; at < word.size; at += length) {
+        uint32_t character = 0;
+        length = utf8_read(word.data + at, word.size - at, &character);
+        if (length == 0 || (length == 1 && !isalpha((int)character))) {
             return false;
         }
-        if ((byte & 0xC0) != 0x80) {
-            merging.starts[merging.count++] = at;
-        }
+        merging.starts[merging.count++] = at;
     }
     merging.starts[merging.count] = word.size;
     for (size_t index = 0; index < merging.count; index++) {

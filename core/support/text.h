@@ -35,6 +35,8 @@ size_t utf8_read(const char *data, size_t size, uint32_t *code_point);
 // Writes a character and returns its length.
 size_t utf8_write(uint32_t code_point, char out[4]);
 bool utf8_is_valid(struct text text);
+// The size of the text's longest start, within `most` bytes, that cuts no character in two.
+size_t utf8_prefix_size(struct text text, size_t most);
 // Whether a terminal might act on the character rather than show it.
 bool unicode_is_control(uint32_t code_point);
 

@@ -33,6 +33,20 @@ bool utf8_is_valid(struct text text) {
     return true;
 }
 
+size_t utf8_prefix_size(struct text text, size_t most) {
+    size_t size = 0;
+    while (size < text.size) {
+        uint32_t code_point = 0;
+        size_t length = utf8_read(text.data + size, text.size - size, &code_point);
+        length += length == 0; // a malformed byte stands alone
+        if (length > most - size) {
+            break;
+        }
+        size += length;
+    }
+    return size;
+}
+
 bool unicode_is_control(uint32_t code_point) {
     return code_point < 0x20 || (code_point >= 0x7F && code_point < 0xA0) ||
            (code_point >= 0x2028 && code_point <= 0x202E) ||

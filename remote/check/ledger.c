@@ -1,6 +1,5 @@
 #include "remote/check/ledger.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -8,6 +7,7 @@
 #include <unistd.h>
 
 #include "core/support/numbers.h"
+#include "core/support/write_at.h"
 #include "core/system/system.h"
 
 // Left free for journals, and for everything else on the disk.
@@ -94,13 +94,7 @@ void ledger_read(const struct ledger *ledger, uint64_t offset, void *out, size_t
 
 bool ledger_write(const struct ledger *ledger, uint64_t offset, const void *data, size_t size,
                   struct error *error) {
-    errno = ENOSPC; // what a short write means
-    if (pwrite(ledger->descriptor, data, size, (off_t)offset) != (ssize_t)size) {
-        error_set_errno(error, "%s: cannot write", ledger->path);
-        error_append(error, "; free some space, or write elsewhere");
-        return false;
-    }
-    return true;
+    return write_at(ledger->descriptor, ledger->path, offset, data, size, error);
 }
 
 bool ledger_can_stage(const struct ledger *ledger) {

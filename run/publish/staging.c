@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <openssl/evp.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -39,31 +38,21 @@ static const char *final_path(struct arena *arena, const struct staging *staging
 static const char *sum_line(struct context *context, struct bytes *file) {
     struct arena *scratch = arena_create_scratch(context->arena);
     uint8_t *buffer = arena_new(scratch, uint8_t, READ_BYTES);
-    EVP_MD_CTX *state = EVP_MD_CTX_new();
+    struct running_digest running = digest_start_sha256();
     struct meter meter = task_begin(context->listener, "Hashing");
-    bool is_hashed = state != NULL && EVP_DigestInit_ex(state, EVP_sha256(), NULL) == 1;
-    bool is_read = true;
-    for (uint64_t done = 0; is_hashed && is_read && done < file->size; done += READ_BYTES) {
+    bool ok = true;
+    for (uint64_t done = 0; ok && done < file->size; done += READ_BYTES) {
         size_t size = MIN(file->size - done, (uint64_t)READ_BYTES);
-        is_read = keep_going(context->listener, context->error) &&
-                  bytes_read(file, done, size, buffer, context->error);
-        is_hashed = EVP_DigestUpdate(state, buffer, size) == 1;
+        ok = keep_going(context->listener, context->error) &&
+             bytes_read(file, done, size, buffer, context->error);
+        digest_add(&running, buffer, size);
         meter_update(meter, done + size, file->size);
     }
     task_end(context->listener);
-    is_hashed = is_hashed && EVP_DigestFinal_ex(state, buffer, NULL) == 1;
-    struct digest digest = {0};
-    for (size_t index = 0; 2 * index + 1 < sizeof digest.hex; index++) {
-        snprintf(digest.hex + 2 * index, 3, "%02x", buffer[index]);
-    }
-    EVP_MD_CTX_free(state);
     arena_destroy(scratch);
-    if (!is_hashed) {
-        error_set(context->error, FAULT_SYSTEM, "%s: OpenSSL cannot hash it", file->name);
-    }
-    return is_hashed && is_read
-               ? arena_format(context->arena, "%s  %s\n", digest.hex, path_file_name(file->name))
-               : NULL;
+    return ok ? arena_format(context->arena, "%s  %s\n", digest_finish(running).hex,
+                             path_file_name(file->name))
+              : NULL;
 }
 
 static bool check_name(struct context *context, struct staging *staging, const char *name) {
