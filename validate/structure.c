@@ -1,3 +1,5 @@
+// Checks what lies after a file's last tensor. The reader has refused all other faults of
+// structure.
 #include <inttypes.h>
 
 #include "gguf/format.h"

@@ -1,3 +1,4 @@
+// Checks a model's vocabulary, special tokens and chat template.
 #include <inttypes.h>
 #include <string.h>
 #include <xxhash.h>

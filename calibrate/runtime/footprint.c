@@ -21,19 +21,20 @@ static struct {
     struct arena *arena;
     ggml_backend_buffer_t *buffers; // NULL once freed
     size_t count;
-} ledger;
+} allocations;
 
 static void note_freed(ggml_backend_buffer_t buffer) {
-    for (size_t index = 0; index < ledger.count; index++) {
-        ledger.buffers[index] = ledger.buffers[index] == buffer ? NULL : ledger.buffers[index];
+    for (size_t index = 0; index < allocations.count; index++) {
+        allocations.buffers[index] =
+            allocations.buffers[index] == buffer ? NULL : allocations.buffers[index];
     }
 }
 
 static ggml_backend_buffer_t note_allocated(ggml_backend_buffer_type_t type, size_t size) {
-    ggml_backend_buffer_t buffer = ledger.allocate(type, size);
+    ggml_backend_buffer_t buffer = allocations.allocate(type, size);
     if (buffer != NULL) {
         buffer->iface.free_buffer = note_freed;
-        *arena_push(ledger.arena, ledger.buffers, ledger.count) = buffer;
+        *arena_push(allocations.arena, allocations.buffers, allocations.count) = buffer;
     }
     return buffer;
 }
@@ -44,8 +45,8 @@ static bool count_buffers(struct context *context, const void *user, FILE *out) 
     if (model == NULL) {
         return false;
     }
-    ledger.arena = context->arena;
-    ledger.allocate = ggml_backend_cpu_buffer_type()->iface.alloc_buffer;
+    allocations.arena = context->arena;
+    allocations.allocate = ggml_backend_cpu_buffer_type()->iface.alloc_buffer;
     ggml_backend_cpu_buffer_type()->iface.alloc_buffer = note_allocated;
 
     struct llama_context_params parameters = llama_context_default_params();
@@ -58,8 +59,8 @@ static bool count_buffers(struct context *context, const void *user, FILE *out) 
         return fail_as_libllama_says(context->error);
     }
     struct footprint footprint = {0};
-    for (size_t index = 0; index < ledger.count; index++) {
-        const struct ggml_backend_buffer *buffer = ledger.buffers[index];
+    for (size_t index = 0; index < allocations.count; index++) {
+        const struct ggml_backend_buffer *buffer = allocations.buffers[index];
         if (buffer != NULL && buffer->usage == GGML_BACKEND_BUFFER_USAGE_COMPUTE) {
             footprint.compute_bytes += buffer->size;
         } else if (buffer != NULL) {

@@ -1,3 +1,4 @@
+// `gguf diff`.
 #include <math.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+// `gguf hash`.
 #include "gguf/hash.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+// gguf: inspects and edits GGUF files. Its subcommands are in cli/gguf/.
 #include <stdio.h>
 
 #include "cli/gguf/commands.h"

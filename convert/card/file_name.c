@@ -1,3 +1,4 @@
+// The default name of a converted model's file, from its card's keys.
 #include <string.h>
 #include <xxhash.h>
 

@@ -10,9 +10,8 @@
 // - It rearranges views and moves no data; only a few small tensors are read (reading_steps.c).
 // - Every source tensor is used, or named by a `drop`, and has the shape that the keys imply.
 // - Misfits are collected, and reported together before any weight is streamed.
-// - `validate` runs the same tables on a finished file (check.c), where there is no config. So
-// write
-//   shapes, and `when` where you can, in terms of keys; it passes over whatever needs a setting.
+// - `validate` runs the same tables on a finished file (check.c), where there is no config, and
+//   passes over whatever needs a setting. So write shapes, and `when` where you can, with keys.
 //
 // Every table ends with a row of zeros. A row replaces the inherited rows of the same name.
 // docs/adding-a-family.md gives an example.
@@ -32,8 +31,8 @@ struct definition {
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order in which rows are read.
 struct key_rule {
-    const char
-        *name; // follows "ARCHITECTURE.", unless it is under general, tokenizer, xielu or diffusion
+    // Follows "ARCHITECTURE.", unless it is under general, tokenizer, xielu or diffusion.
+    const char *name;
     enum value_type type;
     const char *value;    // expression; a list gives an array, and null leaves the key out
     bool required;        // the runtime cannot load the model without it

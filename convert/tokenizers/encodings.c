@@ -1,3 +1,4 @@
+// What the readers of tokenizers' plain files have in common.
 #include <limits.h>
 #include <openssl/evp.h>
 #include <string.h>

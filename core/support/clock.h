@@ -1,3 +1,4 @@
+// Clocks for measuring how long work takes.
 #pragma once
 
 #include <time.h>

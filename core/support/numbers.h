@@ -1,3 +1,4 @@
+// Small arithmetic that every folder needs.
 #pragma once
 
 #include <stdint.h>

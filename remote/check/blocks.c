@@ -9,13 +9,13 @@
 // One read, widened to whole blocks. Those that it covers go straight to the caller's memory.
 struct reading {
     struct checked_file *file;
-    struct flight flight;
+    struct pending_read pending;
     uint64_t offset;
     size_t size;
     char *out;
     uint64_t *known; // the blocks' records when the read began
     uint64_t *found; // of what is now in memory
-    uint64_t first_to_stage;
+    uint64_t first_to_spool;
     bool is_hashed; // the whole file was fetched in one piece
     bool has_wrong_hash;
     char edges[2][BLOCK_BYTES];
@@ -27,7 +27,7 @@ static bool is_covered(const struct reading *reading, uint64_t block) {
 }
 
 static size_t index_of(const struct reading *reading, uint64_t block) {
-    return block - reading->flight.blocks.first;
+    return block - reading->pending.blocks.first;
 }
 
 static struct iovec memory_of(struct reading *reading, uint64_t block) {
@@ -51,7 +51,7 @@ static struct scatter scatter_of(struct reading *reading, struct blocks blocks) 
 }
 
 static void find_records(struct reading *reading, struct blocks blocks) {
-    enum purpose purpose = reading->flight.purpose;
+    enum purpose purpose = reading->pending.purpose;
     for (uint64_t block = blocks.first; block < blocks.end; block++) {
         struct iovec memory = memory_of(reading, block);
         uint64_t checksum = XXH3_64bits(memory.iov_base, memory.iov_len);
@@ -71,23 +71,23 @@ static bool is_as_known(const struct reading *reading, uint64_t block) {
     return is_known(reading, block) && records_agree(reading->known[index], reading->found[index]);
 }
 
-static bool has_stage(const struct checked_file *file) {
+static bool has_spool(const struct checked_file *file) {
     return file->ledger && file->ledger->has_holes && !file->copy;
 }
 
-static void read_stage(struct reading *reading, struct blocks blocks) {
+static void read_spool(struct reading *reading, struct blocks blocks) {
     const struct checked_file *file = reading->file;
     struct scatter scatter = scatter_of(reading, blocks);
     if (scatter.count > 0) {
-        ledger_read_stage(file->ledger, file->stage + blocks.first * BLOCK_BYTES, scatter.parts,
+        ledger_read_spool(file->ledger, file->spool + blocks.first * BLOCK_BYTES, scatter.parts,
                           scatter.count);
         find_records(reading, blocks);
     }
 }
 
-// Takes both ends of the read from the stage, as far as it has them.
-static void take_from_stage(struct reading *reading) {
-    struct blocks all = reading->flight.blocks;
+// Takes both ends of the read from the spool, as far as it has them.
+static void take_from_spool(struct reading *reading) {
+    struct blocks all = reading->pending.blocks;
     struct blocks unknown = all;
     while (unknown.first < unknown.end && is_known(reading, unknown.first)) {
         unknown.first++;
@@ -95,13 +95,13 @@ static void take_from_stage(struct reading *reading) {
     while (unknown.first < unknown.end && is_known(reading, unknown.end - 1)) {
         unknown.end--;
     }
-    read_stage(reading, (struct blocks){all.first, unknown.first});
-    read_stage(reading, (struct blocks){unknown.end, all.end});
+    read_spool(reading, (struct blocks){all.first, unknown.first});
+    read_spool(reading, (struct blocks){unknown.end, all.end});
 }
 
 // The first run of blocks, from `first` on, that are not yet in memory as they should be.
 static struct blocks next_missing(const struct reading *reading, uint64_t first) {
-    uint64_t end = reading->flight.blocks.end;
+    uint64_t end = reading->pending.blocks.end;
     while (first < end && is_as_known(reading, first)) {
         first++;
     }
@@ -123,12 +123,12 @@ static bool read_copy(struct bytes *copy, uint64_t offset, const struct scatter 
     return true;
 }
 
-static void stage(struct reading *reading, struct blocks blocks) {
+static void spool(struct reading *reading, struct blocks blocks) {
     const struct checked_file *file = reading->file;
-    blocks.first = MAX(blocks.first, reading->first_to_stage);
-    if (blocks.first < blocks.end && ledger_can_stage(file->ledger)) {
+    blocks.first = MAX(blocks.first, reading->first_to_spool);
+    if (blocks.first < blocks.end && ledger_can_spool(file->ledger)) {
         struct scatter scatter = scatter_of(reading, blocks);
-        ledger_stage(file->ledger, file->stage + blocks.first * BLOCK_BYTES, scatter.parts,
+        ledger_spool(file->ledger, file->spool + blocks.first * BLOCK_BYTES, scatter.parts,
                      scatter.count);
     }
 }
@@ -139,7 +139,7 @@ static enum fetch_result fetch(struct reading *reading, struct blocks blocks, st
     struct scatter scatter = scatter_of(reading, blocks);
     uint64_t offset = blocks.first * BLOCK_BYTES;
     bool is_whole = checked_bytes(file, blocks) == file->size;
-    if (file->copy && reading->flight.purpose != FOR_COMPARISON) {
+    if (file->copy && reading->pending.purpose != FOR_COMPARISON) {
         if (!read_copy(file->copy, offset, &scatter, error)) {
             return FETCH_FAILED;
         }
@@ -153,14 +153,14 @@ static enum fetch_result fetch(struct reading *reading, struct blocks blocks, st
     find_records(reading, blocks);
     reading->is_hashed |= is_whole;
     if (!is_whole) {
-        stage(reading, blocks);
+        spool(reading, blocks);
     }
     return FETCHED;
 }
 
 static enum fetch_result fetch_missing(struct reading *reading, struct error *error) {
     enum fetch_result result = FETCHED;
-    for (struct blocks missing = next_missing(reading, reading->flight.blocks.first);
+    for (struct blocks missing = next_missing(reading, reading->pending.blocks.first);
          result == FETCHED && missing.first < missing.end;
          missing = next_missing(reading, missing.end)) {
         result = fetch(reading, missing, error);
@@ -171,7 +171,7 @@ static enum fetch_result fetch_missing(struct reading *reading, struct error *er
 // A reading that differs from an earlier one is tried once more, since it may be the damaged one.
 static enum fetch_result fetch_and_record(struct reading *reading, struct error *error) {
     struct checked_file *file = reading->file;
-    struct blocks blocks = reading->flight.blocks;
+    struct blocks blocks = reading->pending.blocks;
     for (bool is_last_try = false;; is_last_try = true) {
         enum fetch_result result = fetch_missing(reading, error);
         if (result != FETCHED) {
@@ -192,46 +192,46 @@ static enum fetch_result fetch_and_record(struct reading *reading, struct error 
     }
 }
 
-// Blocks that were fetched ahead leave the stage once both the hash and the run have had them.
+// Blocks that were fetched ahead leave the spool once both the hash and the run have had them.
 static struct blocks spent_blocks(const struct reading *reading) {
     struct blocks covered = {(reading->offset + BLOCK_BYTES - 1) / BLOCK_BYTES,
                              (reading->offset + reading->size) / BLOCK_BYTES};
     covered.end = MIN(covered.end, reading->file->progress.hashed_blocks);
-    bool was_ahead = covered.first < covered.end && reading->flight.purpose == FOR_USE &&
+    bool was_ahead = covered.first < covered.end && reading->pending.purpose == FOR_USE &&
                      (reading->known[index_of(reading, covered.first)] & RECORD_IS_AHEAD) != 0;
     return was_ahead ? covered : (struct blocks){0};
 }
 
-void checked_unstage(const struct checked_file *file, struct blocks blocks) {
-    if (has_stage(file) && blocks.first < blocks.end) {
-        ledger_unstage(file->ledger, file->stage + blocks.first * BLOCK_BYTES,
+void checked_unspool(const struct checked_file *file, struct blocks blocks) {
+    if (has_spool(file) && blocks.first < blocks.end) {
+        ledger_unspool(file->ledger, file->spool + blocks.first * BLOCK_BYTES,
                        (blocks.end - blocks.first) * BLOCK_BYTES);
     }
 }
 
-static bool is_being_staged(const struct checked_file *file, struct blocks blocks) {
-    const struct flight *flight = file->flights;
-    while (flight && (flight->purpose != FOR_STAGE || flight->blocks.end <= blocks.first ||
-                      flight->blocks.first >= blocks.end)) {
-        flight = flight->next;
+static bool is_being_spooled(const struct checked_file *file, struct blocks blocks) {
+    const struct pending_read *pending = file->pending_reads;
+    while (pending && (pending->purpose != FOR_SPOOL || pending->blocks.end <= blocks.first ||
+                       pending->blocks.first >= blocks.end)) {
+        pending = pending->next;
     }
-    return flight != NULL;
+    return pending != NULL;
 }
 
-void checked_take_off(struct checked_file *file, struct flight *flight) {
-    flight->next = file->flights;
-    file->flights = flight;
+void checked_begin_read(struct checked_file *file, struct pending_read *pending) {
+    pending->next = file->pending_reads;
+    file->pending_reads = pending;
 }
 
-void checked_land(struct checked_file *file, const struct flight *flight) {
-    struct flight **link = &file->flights;
-    while (*link != flight) {
+void checked_end_read(struct checked_file *file, const struct pending_read *pending) {
+    struct pending_read **link = &file->pending_reads;
+    while (*link != pending) {
         link = &(*link)->next;
     }
-    *link = flight->next;
-    file->has_news = true;
-    pthread_cond_signal(&file->all->news);
-    pthread_cond_broadcast(&file->all->landed);
+    *link = pending->next;
+    file->may_have_work = true;
+    pthread_cond_signal(&file->all->work_came);
+    pthread_cond_broadcast(&file->all->read_ended);
 }
 
 static void copy_edge(struct reading *reading, uint64_t block) {
@@ -245,26 +245,26 @@ static void copy_edge(struct reading *reading, uint64_t block) {
 
 static void begin_reading(struct reading *reading) {
     struct checked_file *file = reading->file;
-    enum purpose purpose = reading->flight.purpose;
+    enum purpose purpose = reading->pending.purpose;
     pthread_mutex_lock(&file->all->lock);
-    checked_take_off(file, &reading->flight);
-    while (purpose == FOR_USE && is_being_staged(file, reading->flight.blocks)) {
-        pthread_cond_wait(&file->all->landed, &file->all->lock);
+    checked_begin_read(file, &reading->pending);
+    while (purpose == FOR_USE && is_being_spooled(file, reading->pending.blocks)) {
+        pthread_cond_wait(&file->all->read_ended, &file->all->lock);
     }
-    checked_load(file, reading->flight.blocks, reading->known);
-    bool stages = file->has_hashers && has_stage(file) && !checked_is_verified(file) &&
-                  (purpose == FOR_USE || purpose == FOR_STAGE);
-    reading->first_to_stage = stages ? file->progress.hashed_blocks : file->block_count;
+    checked_load(file, reading->pending.blocks, reading->known);
+    bool spools = file->has_hashers && has_spool(file) && !checked_is_verified(file) &&
+                  (purpose == FOR_USE || purpose == FOR_SPOOL);
+    reading->first_to_spool = spools ? file->progress.hashed_blocks : file->block_count;
     pthread_mutex_unlock(&file->all->lock);
 }
 
 static void end_reading(struct reading *reading) {
     struct checked_file *file = reading->file;
     pthread_mutex_lock(&file->all->lock);
-    checked_land(file, &reading->flight);
+    checked_end_read(file, &reading->pending);
     struct blocks spent = spent_blocks(reading);
     pthread_mutex_unlock(&file->all->lock);
-    checked_unstage(file, spent);
+    checked_unspool(file, spent);
 }
 
 enum fetch_result checked_read(struct checked_file *file, enum purpose purpose, uint64_t offset,
@@ -277,7 +277,7 @@ enum fetch_result checked_read(struct checked_file *file, enum purpose purpose, 
         return FETCH_FAILED;
     }
     reading->file = file;
-    reading->flight = (struct flight){blocks, purpose, NULL};
+    reading->pending = (struct pending_read){blocks, purpose, NULL};
     reading->offset = offset;
     reading->size = size;
     reading->out = out;
@@ -285,8 +285,8 @@ enum fetch_result checked_read(struct checked_file *file, enum purpose purpose, 
     reading->found = reading->known + count;
 
     begin_reading(reading);
-    if (has_stage(file) && purpose != FOR_COMPARISON) {
-        take_from_stage(reading);
+    if (has_spool(file) && purpose != FOR_COMPARISON) {
+        take_from_spool(reading);
     }
     enum fetch_result result = fetch_and_record(reading, error);
     if (result == FETCHED) {

@@ -1,12 +1,12 @@
 // Reads a file that has a published hash, so that every byte that is used is the byte that is
 // hashed.
 //
-// A run reads ranges in any order, some of them twice, and perhaps over several lives; the hash
+// A run reads ranges in any order, some of them twice, and perhaps across restarts; the hash
 // covers the whole file once. Blocks join the two. Every read is widened to whole blocks, and the
 // first reading of a block leaves a record of its checksum. Each later reading must agree with that
 // record, whether it is for the run or for the hash (hashers.h), and whether it comes from the
-// network, the cache or the ledger's stage. So if the hash is right, all that was ever read is
-// right.
+// network, the cache or the ledger's spool, where blocks wait on disk. So if the hash is right, all
+// that was ever read is right.
 //
 // A record is in the ledger before its bytes are handed out, and never changes its checksum.
 #pragma once
@@ -20,7 +20,7 @@
 #define BLOCK_BYTES ((uint64_t)16 << 10)
 
 // A record is 0 until its block is read. Then it is a checksum, and this bit: the block was fetched
-// for the hash alone, and stays on the stage until the run reads it.
+// for the hash alone, and stays in the spool until the run reads it.
 #define RECORD_IS_AHEAD ((uint64_t)1)
 
 static inline bool records_agree(uint64_t a, uint64_t b) {
@@ -36,15 +36,15 @@ struct blocks {
 enum purpose {
     FOR_USE,
     FOR_HASH,
-    FOR_STAGE,      // ahead of the run, since the hash waits for it
+    FOR_SPOOL,      // ahead of the run, since the hash waits for it
     FOR_COMPARISON, // from the network, wherever else it is
 };
 
 // A read that is under way.
-struct flight {
+struct pending_read {
     struct blocks blocks;
     enum purpose purpose;
-    struct flight *next;
+    struct pending_read *next;
 };
 
 // What outlives a run, at the start of the file's place in the ledger.
@@ -76,19 +76,19 @@ struct checked_file {
     // Guarded by `all->lock`.
     const struct ledger *ledger; // NULL until a check begins
     uint64_t place;              // in the ledger: `progress`, then the records
-    uint64_t stage;
+    uint64_t spool;
     uint64_t *early_records; // while there is no ledger
     uint64_t recorded_count;
     struct hash_progress progress;
-    struct flight *flights;
+    struct pending_read *pending_reads;
     uint64_t last_use;
     struct source_check *check; // from when one begins until it ends
     bool has_hashers;           // and they will want what is read
     bool is_known_whole;        // it was read in one piece, which had the right hash
     struct segment *segments;   // if it is hashed in any order (segments.h); or NULL
     uint64_t hashed_segments;
-    uint64_t next_gap; // no block before it lacks both a record and a flight
-    bool has_news;     // blocks were recorded since the hashers last found nothing to do
+    uint64_t next_gap;  // no block before it lacks both a record and a pending read
+    bool may_have_work; // blocks were recorded since the hashers last found nothing to do
     bool is_hashing;
     uint64_t compared_count; // of blocks that were read again, in place of hashing the file
 };
@@ -96,8 +96,8 @@ struct checked_file {
 // Those of one arena. A file that is opened twice is checked once.
 struct checked_files {
     pthread_mutex_t lock;
-    pthread_cond_t landed; // a read has ended
-    pthread_cond_t news;   // there may be work for a hasher
+    pthread_cond_t read_ended; // a read has ended
+    pthread_cond_t work_came;  // there may be work for a hasher
     struct checked_file **files;
     size_t count;
     int attempt_count; // under way, one inside another (`with_second_reading`)
@@ -119,7 +119,7 @@ struct checked_file *checked_file_of(struct arena *arena, struct checked_file wa
 
 // Moves what is known of the file to its place in a ledger, and joins it with what is there.
 bool checked_move(struct checked_file *file, const struct ledger *ledger, uint64_t place,
-                  uint64_t stage, struct error *error);
+                  uint64_t spool, struct error *error);
 uint64_t checked_place_bytes(const struct checked_file *file);
 
 // Safe on many threads, as are the next two.
@@ -131,8 +131,8 @@ bool checked_read_blocks(struct checked_file *file, enum purpose purpose, struct
 // Called for every read by the run, even one that is served from memory.
 bool checked_use(struct checked_file *file, struct error *error);
 
-// Gives back the space that the blocks take on the stage.
-void checked_unstage(const struct checked_file *file, struct blocks blocks);
+// Gives back the space that the blocks take in the spool.
+void checked_unspool(const struct checked_file *file, struct blocks blocks);
 
 void checked_describe_damage(const struct checked_file *file, struct error *error);
 
@@ -141,9 +141,9 @@ uint64_t checked_bytes(const struct checked_file *file, struct blocks blocks);
 
 // The rest need the lock, or a file that no other thread reads.
 
-// A flight is in the file's list between these two calls.
-void checked_take_off(struct checked_file *file, struct flight *flight);
-void checked_land(struct checked_file *file, const struct flight *flight);
+// A read is in the file's list between these two calls.
+void checked_begin_read(struct checked_file *file, struct pending_read *pending);
+void checked_end_read(struct checked_file *file, const struct pending_read *pending);
 bool checked_is_verified(const struct checked_file *file);
 void checked_load(const struct checked_file *file, struct blocks blocks, uint64_t *records);
 // The blocks from `first` on, up to `most` of them, that all have a record or all lack one.

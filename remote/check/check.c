@@ -37,20 +37,20 @@ static void add_file(struct source_check *check, struct checked_file *file, uint
 
 static bool move_to_ledger(struct source_check *check) {
     uint64_t place = LEDGER_HEADER_BYTES;
-    uint64_t stage = place;
+    uint64_t spool = place;
     for (size_t i = 0; i < check->count; i++) {
-        stage += checked_place_bytes(check->files[i]);
+        spool += checked_place_bytes(check->files[i]);
     }
-    stage += BLOCK_BYTES - stage % BLOCK_BYTES;
+    spool += BLOCK_BYTES - spool % BLOCK_BYTES;
     for (size_t i = 0; i < check->count; i++) {
         struct checked_file *file = check->files[i];
         if (!keep_going(check->context.listener, check->context.error) ||
-            !checked_move(file, check->ledger, place, stage, check->context.error)) {
+            !checked_move(file, check->ledger, place, spool, check->context.error)) {
             return false;
         }
         file->progress.is_used |= check->options.is_whole;
         place += checked_place_bytes(file);
-        stage += segments_stage_bytes(file);
+        spool += segments_spool_bytes(file);
     }
     return true;
 }

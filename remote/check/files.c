@@ -11,8 +11,8 @@
 static void release_files(void *resource) {
     struct checked_files *all = resource;
     pthread_mutex_destroy(&all->lock);
-    pthread_cond_destroy(&all->landed);
-    pthread_cond_destroy(&all->news);
+    pthread_cond_destroy(&all->read_ended);
+    pthread_cond_destroy(&all->work_came);
 }
 
 struct checked_files *checked_files_of(struct arena *arena) {
@@ -20,8 +20,8 @@ struct checked_files *checked_files_of(struct arena *arena) {
     if (!all) {
         all = arena_new(arena, struct checked_files, 1);
         pthread_mutex_init(&all->lock, NULL);
-        pthread_cond_init(&all->landed, NULL);
-        pthread_cond_init(&all->news, NULL);
+        pthread_cond_init(&all->read_ended, NULL);
+        pthread_cond_init(&all->work_came, NULL);
         arena_defer(arena, release_files, all);
     }
     return all;
@@ -188,13 +188,13 @@ bool checked_save_progress(struct checked_file *file, struct error *error) {
 }
 
 bool checked_move(struct checked_file *file, const struct ledger *ledger, uint64_t place,
-                  uint64_t stage, struct error *error) {
+                  uint64_t spool, struct error *error) {
     const struct checked_file before = *file;
     file->ledger = ledger;
     file->place = place;
-    file->stage = stage;
+    file->spool = spool;
     file->recorded_count = file->next_gap = file->hashed_segments = 0;
-    file->has_news = true;
+    file->may_have_work = true;
     struct hash_progress saved;
     ledger_read(ledger, place, &saved, sizeof saved);
     if (saved.checksum == progress_checksum(&saved)) {

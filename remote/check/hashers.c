@@ -44,7 +44,7 @@ static uint64_t hashed_count(const struct checked_file *file) {
                           : file->progress.hashed_blocks;
 }
 
-// Takes hashed blocks off the stage, but for those that the run has yet to read.
+// Takes hashed blocks out of the spool, but for those that the run has yet to read.
 static void release(struct hasher *hasher, struct checked_file *file, struct blocks blocks) {
     bool keeps_ahead = !hasher->team->is_finishing || hasher->team->keeps_unread;
     uint64_t records[SEGMENT_BLOCKS];
@@ -54,21 +54,21 @@ static void release(struct hasher *hasher, struct checked_file *file, struct blo
     for (uint64_t block = first; block <= blocks.end; block++) {
         if (block == blocks.end ||
             (keeps_ahead && (records[block - blocks.first] & RECORD_IS_AHEAD) != 0)) {
-            checked_unstage(file, (struct blocks){first, block});
+            checked_unspool(file, (struct blocks){first, block});
             first = block + 1;
         }
     }
     pthread_mutex_lock(&file->all->lock);
 }
 
-static bool can_stage(const struct checked_file *file) {
-    return !file->copy && ledger_can_stage(file->ledger);
+static bool can_spool(const struct checked_file *file) {
+    return !file->copy && ledger_can_spool(file->ledger);
 }
 
-// Blocks that cannot come by way of the stage are read as they are hashed.
+// Blocks that cannot come by way of the spool are read as they are hashed.
 static struct blocks next_in_order(const struct hashers *team, const struct checked_file *file) {
     uint64_t first = file->progress.hashed_blocks;
-    if (file->copy || (team->is_finishing && !can_stage(file))) {
+    if (file->copy || (team->is_finishing && !can_spool(file))) {
         return (struct blocks){first, MIN(first + STEP_BLOCKS, file->block_count)};
     }
     return checked_run(file, first, STEP_BLOCKS, true);
@@ -91,7 +91,7 @@ static bool hash_in_order(struct hasher *hasher, struct checked_file *file, stru
     file->progress.digest = digest;
     file->progress.hashed_blocks = blocks.end;
     ok = checked_save_progress(file, &hasher->error);
-    pthread_cond_signal(&file->all->news);
+    pthread_cond_signal(&file->all->work_came);
     release(hasher, file, blocks);
     return ok;
 }
@@ -114,7 +114,7 @@ static bool join_segments(struct hasher *hasher, struct checked_file *file) {
 
 static bool hash_segment(struct hasher *hasher, struct checked_file *file, uint64_t segment) {
     file->segments[segment].is_taken = true;
-    pthread_cond_signal(&file->all->news);
+    pthread_cond_signal(&file->all->work_came);
     pthread_mutex_unlock(&file->all->lock);
     bool ok = segment_hash(file, segment, hasher->buffer, &hasher->error);
     pthread_mutex_lock(&file->all->lock);
@@ -125,7 +125,7 @@ static bool hash_segment(struct hasher *hasher, struct checked_file *file, uint6
 }
 
 static uint64_t next_segment(const struct hashers *team, const struct checked_file *file) {
-    bool takes_any = team->is_finishing && !can_stage(file);
+    bool takes_any = team->is_finishing && !can_spool(file);
     uint64_t segment = 0;
     for (; segment < segment_count(file); segment++) {
         struct blocks blocks = segment_blocks(file, segment);
@@ -139,7 +139,7 @@ static uint64_t next_segment(const struct hashers *team, const struct checked_fi
 
 // Whether there was anything to hash.
 static bool hash_some(struct hasher *hasher, struct checked_file *file) {
-    if (!is_unfinished(file) || !file->has_news || file->is_hashing) {
+    if (!is_unfinished(file) || !file->may_have_work || file->is_hashing) {
         return false;
     }
     if (file->segments) {
@@ -155,7 +155,7 @@ static bool hash_some(struct hasher *hasher, struct checked_file *file) {
             return true;
         }
     }
-    file->has_news = false;
+    file->may_have_work = false;
     return false;
 }
 
@@ -164,9 +164,10 @@ static bool hash_some(struct hasher *hasher, struct checked_file *file) {
 static struct blocks next_gap(struct checked_file *file) {
     file->next_gap = checked_run(file, file->next_gap, file->block_count, true).end;
     struct blocks gap = checked_run(file, file->next_gap, STEP_BLOCKS, false);
-    for (const struct flight *flight = file->flights; flight; flight = flight->next) {
-        if (flight->blocks.end > gap.first) {
-            gap.end = MAX(gap.first, MIN(gap.end, flight->blocks.first));
+    for (const struct pending_read *pending = file->pending_reads; pending;
+         pending = pending->next) {
+        if (pending->blocks.end > gap.first) {
+            gap.end = MAX(gap.first, MIN(gap.end, pending->blocks.first));
         }
     }
     bool is_far = gap.first > file->progress.hashed_blocks + BACKLOG_BLOCKS;
@@ -184,7 +185,7 @@ static struct checked_file *most_neglected(const struct hashers *team) {
             oldest = !oldest || file->last_use < oldest->last_use ? file : oldest;
         }
     }
-    if (backlog <= BACKLOG_BLOCKS || oldest->has_news) {
+    if (backlog <= BACKLOG_BLOCKS || oldest->may_have_work) {
         return NULL;
     }
     return team->fetching_count < (oldest->segments ? 1 : STREAMING_FETCHES) ? oldest : NULL;
@@ -193,22 +194,22 @@ static struct checked_file *most_neglected(const struct hashers *team) {
 // Whether there was anything to fetch. Accepts NULL.
 static bool fetch_some(struct hasher *hasher, struct checked_file *file) {
     struct hashers *team = hasher->team;
-    if (!file || !is_unfinished(file) || !can_stage(file)) {
+    if (!file || !is_unfinished(file) || !can_spool(file)) {
         return false;
     }
-    struct flight flight = {next_gap(file), FOR_STAGE, NULL};
-    if (flight.blocks.first == flight.blocks.end) {
+    struct pending_read pending = {next_gap(file), FOR_SPOOL, NULL};
+    if (pending.blocks.first == pending.blocks.end) {
         return false;
     }
-    file->next_gap = flight.blocks.end;
+    file->next_gap = pending.blocks.end;
     team->fetching_count++;
-    checked_take_off(file, &flight);
-    pthread_cond_signal(&file->all->news);
+    checked_begin_read(file, &pending);
+    pthread_cond_signal(&file->all->work_came);
     pthread_mutex_unlock(&file->all->lock);
     hasher->has_failed =
-        !checked_read_blocks(file, FOR_STAGE, flight.blocks, hasher->buffer, &hasher->error);
+        !checked_read_blocks(file, FOR_SPOOL, pending.blocks, hasher->buffer, &hasher->error);
     pthread_mutex_lock(&file->all->lock);
-    checked_land(file, &flight);
+    checked_end_read(file, &pending);
     team->fetching_count--;
     return true;
 }
@@ -223,7 +224,7 @@ static void take_step(struct hasher *hasher) {
         has_worked = fetch_some(hasher, team->files[i]);
     }
     if (!has_worked && (team->is_finishing || !fetch_some(hasher, most_neglected(team)))) {
-        pthread_cond_wait(&team->all->news, &team->all->lock);
+        pthread_cond_wait(&team->all->work_came, &team->all->lock);
     }
 }
 
@@ -234,7 +235,7 @@ static void *run_hasher(void *team) {
     pthread_mutex_lock(&all->lock);
     while (!hasher.has_failed && !hasher.team->is_stopping && !all->has_failed) {
         take_step(&hasher);
-        pthread_cond_broadcast(&all->landed);
+        pthread_cond_broadcast(&all->read_ended);
     }
     if (hasher.has_failed && (!all->has_failed || hasher.error.spoils_work)) {
         all->has_failed = true;
@@ -275,9 +276,9 @@ static uint64_t blocks_left(const struct hashers *team) {
 
 static void wake_all(struct hashers *team) {
     for (size_t i = 0; i < team->count; i++) {
-        team->files[i]->has_news = true;
+        team->files[i]->may_have_work = true;
     }
-    pthread_cond_broadcast(&team->all->news);
+    pthread_cond_broadcast(&team->all->work_came);
 }
 
 // What a hasher can do also depends on the disk's free space, of which no read tells it.
@@ -287,7 +288,7 @@ static void wait_a_moment(struct hashers *team) {
     end.tv_nsec += POLL_NANOSECONDS;
     end.tv_sec += end.tv_nsec / 1000000000L;
     end.tv_nsec %= 1000000000L;
-    if (pthread_cond_timedwait(&team->all->landed, &team->all->lock, &end) != 0) {
+    if (pthread_cond_timedwait(&team->all->read_ended, &team->all->lock, &end) != 0) {
         wake_all(team);
     }
 }
@@ -324,7 +325,7 @@ void hashers_stop(struct hashers *team) {
     }
     pthread_mutex_lock(&team->all->lock);
     team->is_stopping = true;
-    pthread_cond_broadcast(&team->all->news);
+    pthread_cond_broadcast(&team->all->work_came);
     pthread_mutex_unlock(&team->all->lock);
     while (team->thread_count > 0) {
         pthread_join(team->threads[--team->thread_count], NULL);

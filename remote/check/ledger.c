@@ -97,23 +97,23 @@ bool ledger_write(const struct ledger *ledger, uint64_t offset, const void *data
     return write_at(ledger->descriptor, ledger->path, offset, data, size, error);
 }
 
-bool ledger_can_stage(const struct ledger *ledger) {
+bool ledger_can_spool(const struct ledger *ledger) {
     struct statvfs disk;
     return ledger->has_holes && (fstatvfs(ledger->descriptor, &disk) != 0 || disk.f_blocks == 0 ||
                                  (uint64_t)disk.f_bavail * disk.f_frsize >= RESERVED_BYTES);
 }
 
-void ledger_stage(const struct ledger *ledger, uint64_t offset, const struct iovec *parts,
+void ledger_spool(const struct ledger *ledger, uint64_t offset, const struct iovec *parts,
                   int count) {
     system_write_parts(ledger->descriptor, offset, parts, count);
 }
 
-void ledger_read_stage(const struct ledger *ledger, uint64_t offset, const struct iovec *parts,
+void ledger_read_spool(const struct ledger *ledger, uint64_t offset, const struct iovec *parts,
                        int count) {
     system_read_parts(ledger->descriptor, offset, parts, count);
 }
 
-void ledger_unstage(const struct ledger *ledger, uint64_t offset, uint64_t size) {
+void ledger_unspool(const struct ledger *ledger, uint64_t offset, uint64_t size) {
     if (ledger->has_holes && size > 0) {
         system_punch_hole(ledger->descriptor, offset, size);
     }

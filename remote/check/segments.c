@@ -42,7 +42,7 @@ static uint64_t list_offset(const struct checked_file *file, uint64_t segment) {
     return file->block_count * BLOCK_BYTES + segment * sizeof(struct chunk_list);
 }
 
-uint64_t segments_stage_bytes(const struct checked_file *file) {
+uint64_t segments_spool_bytes(const struct checked_file *file) {
     return round_up(list_offset(file, segment_count(file)), BLOCK_BYTES);
 }
 
@@ -56,7 +56,7 @@ static uint64_t list_checksum(struct checked_file *file, uint64_t segment,
 
 // Leaves the list empty if the ledger has no sound one.
 static bool load_list(struct checked_file *file, uint64_t segment, struct chunk_list *list) {
-    ledger_read(file->ledger, file->stage + list_offset(file, segment), list, sizeof *list);
+    ledger_read(file->ledger, file->spool + list_offset(file, segment), list, sizeof *list);
     bool is_sound = list->count <= COUNT_OF(list->chunks) &&
                     list->checksum == list_checksum(file, segment, list);
     list->count = is_sound ? list->count : 0;
@@ -95,7 +95,7 @@ bool segment_hash(struct checked_file *file, uint64_t segment, uint8_t *buffer,
         }
     }
     list.checksum = list_checksum(file, segment, &list);
-    return ledger_write(file->ledger, file->stage + list_offset(file, segment), &list,
+    return ledger_write(file->ledger, file->spool + list_offset(file, segment), &list,
                         offsetof(struct chunk_list, chunks) + list.count * sizeof *list.chunks,
                         error);
 }

@@ -171,7 +171,7 @@ def test_work_that_no_ledger_vouches_for_starts_afresh(large, output, outtype):
     assert file_hash(output) == large.hashes[outtype]
 
 
-def test_a_damaged_stage_is_fetched_again(large, output):
+def test_a_damaged_spool_is_fetched_again(large, output):
     ledger = output.with_name("m.gguf.ledger")
     with serving(large) as hub:
         cut_off(hub, large, output, "q4_0")
@@ -184,7 +184,7 @@ def test_a_damaged_stage_is_fetched_again(large, output):
 
 
 @pytest.mark.parametrize("server", ["mirror", "xet"])
-def test_a_disk_that_cannot_stage_costs_a_second_download(large, output, server):
+def test_a_disk_that_cannot_spool_costs_a_second_download(large, output, server):
     shim = {"LD_PRELOAD": str(BUILD / "tests/shims/no_holes.so")}
     with serving(large, server) as hub:
         said = convert(SOURCE, output, "q4_0", "--verbose", env=hub.env | shim).stderr

@@ -1,3 +1,4 @@
+// Reports as one page, with charts, that loads nothing.
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

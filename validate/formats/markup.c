@@ -1,3 +1,4 @@
+// Escapes text for HTML, SVG and XML.
 #include "validate/formats/formats.h"
 
 const char *markup_escape(struct arena *arena, const char *text) {

@@ -1,3 +1,4 @@
+// Reports for a terminal.
 #include <inttypes.h>
 #include <string.h>
 

@@ -37,6 +37,16 @@ static void malformed_characters_are_refused(void **state) {
     }
 }
 
+static void a_prefix_ends_between_characters(void **state) {
+    (void)state;
+    // Characters of one and three bytes, a malformed byte, and a character of two.
+    static const struct text text = LITERAL("a\xE2\x82\xAC\x80\xC3\xA9");
+    static const size_t sizes[] = {0, 1, 1, 1, 4, 5, 5, 7, 7};
+    for (size_t most = 0; most < COUNT_OF(sizes); most++) {
+        assert_int_equal(utf8_prefix_size(text, most), sizes[most]);
+    }
+}
+
 static void printable_text_is_valid_and_has_no_control_character(void **state) {
     struct context *context = *state;
     uint64_t seed = 1;
@@ -75,6 +85,7 @@ int main(void) {
         CONTEXT_TEST(a_file_reads_the_same_however_it_was_saved),
         CONTEXT_TEST(a_lone_carriage_return_is_content),
         CONTEXT_TEST(malformed_characters_are_refused),
+        CONTEXT_TEST(a_prefix_ends_between_characters),
         CONTEXT_TEST(printable_text_is_valid_and_has_no_control_character),
         CONTEXT_TEST(a_slip_of_the_hand_gets_a_suggestion_and_nonsense_does_not),
     };
