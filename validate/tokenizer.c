@@ -5,6 +5,7 @@
 
 #include "calibrate/runtime/chat_template.h"
 #include "calibrate/runtime/template_names.h"
+#include "convert/tokenizers/end_tokens.h"
 #include "quantize/roles.h"
 #include "validate/checks.h"
 
@@ -14,19 +15,6 @@
 
 #define problem(report, severity, ...)                                                             \
     report_add(report, CHECK_TOKENIZER, SEVERITY_##severity, __VA_ARGS__)
-
-static const char *const end_keys[] = {
-    "tokenizer.ggml.eos_token_id",
-    "tokenizer.ggml.eot_token_id",
-    "tokenizer.ggml.eom_token_id",
-};
-
-// llama.cpp stops at these tokens by their text, whatever the keys say.
-static const char *const known_end_tokens[] = {
-    "<|eot_id|>",    "<|im_end|>",      "<|end|>", "<|return|>",
-    "<|call|>",      "<end_of_turn>",   "<turn|>", "<|eom_id|>",
-    "<|endoftext|>", "<|end_of_text|>", "<EOT>",   "<end_of_utterance>",
-};
 
 // Every run indexes its tokens, so this is a table of ids alone: a `struct map` has slots six
 // times the size, and grows by copying.
@@ -161,16 +149,21 @@ static void check_merges(struct report *report, const struct vocabulary *vocabul
     }
 }
 
+static bool holds_token_of(const struct metadata *metadata, const char *key, const char *template,
+                           const struct vocabulary *vocabulary) {
+    uint64_t id = (uint64_t)metadata_integer(metadata, key, -1);
+    return id < vocabulary->count && strstr(template, vocabulary->tokens[id].data) != NULL;
+}
+
 static bool template_ends_turns(const struct metadata *metadata, const char *template,
                                 const struct vocabulary *vocabulary) {
-    bool ends = strstr(template, "eos_token") != NULL;
-    for (size_t index = 0; index < COUNT_OF(end_keys); index++) {
-        uint64_t id = (uint64_t)metadata_integer(metadata, end_keys[index], -1);
-        ends = ends || (id < vocabulary->count && strstr(template, vocabulary->tokens[id].data));
+    bool ends = strstr(template, "eos_token") != NULL ||
+                holds_token_of(metadata, "tokenizer.ggml.eos_token_id", template, vocabulary);
+    for (size_t index = 0; index < OTHER_END_COUNT; index++) {
+        ends = ends || holds_token_of(metadata, other_end_keys[index], template, vocabulary);
     }
-    for (size_t index = 0; index < COUNT_OF(known_end_tokens); index++) {
-        ends = ends || (strstr(template, known_end_tokens[index]) != NULL &&
-                        has_token(vocabulary, text_of(known_end_tokens[index])));
+    for (const char *const *name = known_ends; *name != NULL; name++) {
+        ends = ends || (strstr(template, *name) != NULL && has_token(vocabulary, text_of(*name)));
     }
     return ends;
 }

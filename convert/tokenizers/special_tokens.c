@@ -24,13 +24,6 @@ static const struct {
     [ROLE_MASK] = {"mask_token", NULL, "mask_token_id", "tokenizer.ggml.mask_token_id", "[MASK]"},
 };
 
-// The runtime stops at these tokens too. The last two also frame files in an infill prompt.
-static const char *const other_end_keys[] = {
-    "tokenizer.ggml.eot_token_id",     "tokenizer.ggml.eom_token_id",
-    "tokenizer.ggml.fim_pad_token_id", "tokenizer.ggml.fim_rep_token_id",
-    "tokenizer.ggml.fim_sep_token_id",
-};
-#define INFILL_KEYS 2
 static const char *const infill_marks[] = {"<|fim_prefix|>",
                                            "<fim_prefix>",
                                            "<fim-prefix>",
@@ -38,31 +31,6 @@ static const char *const infill_marks[] = {"<|fim_prefix|>",
                                            "<PRE>",
                                            (SPACE_MARK "<PRE>"),
                                            ("<\uFF5Cfim" SPACE_MARK "begin\uFF5C>")};
-
-// The runtime stops at tokens of these names without being told.
-static const char *const known_ends[] = {
-    "<|eot_id|>",
-    "<|im_end|>",
-    "<|end|>",
-    "<|return|>",
-    "<|call|>",
-    "<|flush|>",
-    "<|calls|>",
-    "<end_of_turn>",
-    "<|endoftext|>",
-    "</s>",
-    "<|eom_id|>",
-    "<EOT>",
-    "_<EOT>",
-    "[EOT]",
-    "[EOS]",
-    "<|end_of_text|>",
-    "<end_of_utterance>",
-    "<eos>",
-    "<turn|>",
-    "<|tool_response>",
-    ("<\uFF5Cend" SPACE_MARK "of" SPACE_MARK "sentence\uFF5C>"),
-};
 
 struct search {
     struct context *context;
@@ -154,7 +122,7 @@ static bool add_end(const struct search *search, int64_t id) {
         return true;
     }
     const char *name = search->vocabulary->tokens[id].text.data;
-    for (size_t index = 0; index < COUNT_OF(known_ends); index++) {
+    for (size_t index = 0; known_ends[index] != NULL; index++) {
         if (equals(name, known_ends[index])) {
             return true;
         }

@@ -7,11 +7,12 @@
 // generation_config.json, or else in config.json.
 #pragma once
 
+#include "convert/tokenizers/end_tokens.h"
 #include "convert/tokenizers/vocabulary.h"
 
 struct special_tokens {
-    int64_t ids[ROLE_COUNT]; // or NO_TOKEN
-    int64_t other_ends[5];   // under further keys at which the runtime stops
+    int64_t ids[ROLE_COUNT];             // or NO_TOKEN
+    int64_t other_ends[OTHER_END_COUNT]; // under `other_end_keys`
     enum choice adds_bos, adds_eos, adds_separator;
 };
 

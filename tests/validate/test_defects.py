@@ -275,6 +275,19 @@ def test_the_sound_file_passes(sound, source, tmp_path):
     assert [item["code"] for item in findings] == ["no-chat-template"]
 
 
+@pytest.mark.parametrize(
+    ("token", "key"),
+    [("<|im_end|>", None), ("[EOS]", None), ("<stop>", "eot"), ("<stop>", "fim_pad")],
+)
+def test_a_turn_may_end_with_any_token_that_llama_cpp_stops_at(sound, tmp_path, token, key):
+    model = read_contents(sound)
+    model.set(TOKENS, [*model.get(TOKENS)[:-1], token])
+    model.put(TEMPLATE, "{{ messages }}" + token, "STRING")
+    if key:
+        model.put(f"tokenizer.ggml.{key}_token_id", len(model.get(TOKENS)) - 1, "UINT32")
+    assert findings_of(write_contents(tmp_path / "chat.gguf", model), "--strict", expect=0) == []
+
+
 @pytest.mark.parametrize("name", ALONE)
 def test_a_defect_is_named(sound, tmp_path, name):
     assert_caught(sound, tmp_path / "bad.gguf", ALONE[name])
