@@ -4,7 +4,16 @@ import os
 from pathlib import Path
 
 from ingot import _memory, _worker
-from ingot._arguments import Name, Option, Types, model_word, option_words, path_word, types_word
+from ingot._arguments import (
+    SIZE_TARGETS,
+    Name,
+    Option,
+    Types,
+    model_word,
+    option_words,
+    path_word,
+    types_word,
+)
 from ingot._display import Display, ProgressChoice
 from ingot._errors import InputError, UsageError, ValidationError
 from ingot._memory import Pretrained
@@ -104,9 +113,9 @@ def quantize(
 ) -> Conversion:
     """Writes a GGUF file in other types, as `ingot-quantize` does.
 
-    It needs `outtype`, `target_size=` or `target_bpw=`.
+    It needs `outtype`, `target_size=`, `target_bpw=` or `fit=`.
     """
-    if outtype == "auto" and not (options.get("target_size") or options.get("target_bpw")):
+    if outtype == "auto" and not any(map(options.get, SIZE_TARGETS)):
         raise UsageError('name a type, such as outtype="Q4_K_M", or give target_size=')
     options |= {"device": device, "threads": threads}
     outcome = call("write", file, path_word(outfile), outtype, options, progress)

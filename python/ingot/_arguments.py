@@ -13,6 +13,8 @@ Types = str | Iterable[str]
 
 # Options that name a model, and so may name a Hub repo.
 MODEL_OPTIONS = ("against", "base", "lora")
+# These take several values as one word with commas; any other option is repeated.
+SIZE_TARGETS = ("target_size", "target_bpw", "fit")
 
 
 def word(value: object) -> str:
@@ -52,7 +54,10 @@ def option_words(options: Mapping[str, Option]) -> list[str]:
         elif isinstance(value, Mapping):
             words += [f"{flag}={word(key)}={word(item)}" for key, item in value.items()]
         elif isinstance(value, Iterable) and not isinstance(value, str | bytes):
-            words += [f"{flag}={word(item)}" for item in value]
+            items = [word(item) for item in value]
+            if name in SIZE_TARGETS and items:
+                items = [",".join(items)]
+            words += [f"{flag}={item}" for item in items]
         else:
             words.append(f"{flag}={word(value)}")
     return words

@@ -54,6 +54,17 @@ def test_keywords_are_the_programs_flags(ingot, source, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.parametrize(
+    ("name", "values"), [("fit", ["8G"]), ("target_size", ["8G"]), ("target_bpw", [4.5, 6])]
+)
+def test_size_targets_need_no_type_and_may_be_lists(ingot, source, name, values):
+    result = ingot.quantize(source, dry_run=True, **{name: values})
+    flags = ("--dry-run", "--json", "--" + name.replace("_", "-"), ",".join(map(str, values)))
+    report = json.loads(programs.ingot("quantize", source, *flags).stdout)
+    assert len(result.outputs) == len(values)
+    assert result.report["outputs"] == report["outputs"]
+
+
 def test_a_hub_name_is_a_repo_unless_it_starts_with_a_folder(ingot, tmp_path, set_env):
     folder = plain_llama.write(tmp_path / "repo")
     with LoopbackHub() as hub:
