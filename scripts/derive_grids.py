@@ -84,7 +84,7 @@ class Circuit:
         return self.nodes.setdefault((text, operands), len(self.nodes))
 
     def add(self, first: int, second: int) -> int:
-        return self.node("{} + {}", first, second)
+        return self.node("add_costs({}, {})", first, second)
 
     def least(self, operands: Iterable[int]) -> int:
         """A balanced tree, so that a processor can work on several branches at once."""
@@ -109,7 +109,7 @@ class Circuit:
             holds[np.ix_(rows, pair)] = 0
             holds[rows, self.least(pair)] = 1
 
-    def statements(self, result: int) -> list[str]:
+    def statements(self, results: list[int]) -> list[str]:
         """Names each node that is used twice, as late as possible, to spare registers."""
         definitions = list(self.nodes)
         uses = Counter(operand for _, operands in definitions for operand in operands)
@@ -124,15 +124,16 @@ class Circuit:
             if not operands or (uses[node] < 2 and len(text) < LINE_WIDTH // 2):
                 return text
             names[node] = f"n{len(names)}"
-            lines.append(f"{names[node]} = {text}")
+            lines.append(f"ilane {names[node]} = {text};")
             return names[node]
 
-        lines.append(f"least = {expression(result)}")
+        for state, result in enumerate(results):
+            lines.append(f"least[{state}] = {expression(result)};")
         return lines
 
 
-def search_circuit(grid: Grid) -> tuple[Circuit, int]:
-    """The least, over all entries, of the sum of the costs of the entry's four quarters."""
+def search_circuit(grid: Grid) -> tuple[Circuit, list[int]]:
+    """For each first quarter, the least sum of four quarters' costs over the entries with it."""
     circuit = Circuit()
     size = grid.width // 4
     quarters = [
@@ -150,24 +151,25 @@ def search_circuit(grid: Grid) -> tuple[Circuit, int]:
     rests = defaultdict(list)
     for (a, b), ending in zip(starts, best_endings, strict=True):
         rests[a].append(circuit.add(b, ending))
-    return circuit, circuit.least(circuit.add(a, circuit.least(rest)) for a, rest in rests.items())
+    firsts = [circuit.node(f"a[{state}]") for state in range(len(grid.levels) ** size)]
+    return circuit, [circuit.add(a, circuit.least(rests[a])) for a in firsts]
 
 
-def wrapped(items: list[str]) -> str:
-    """Indented, comma-separated lines that break only between items."""
-    text = ", ".join(item.replace(" ", "~") for item in items)
+def wrapped(items: list[str], separator: str) -> str:
+    """Indented lines that break only between items."""
+    text = separator.join(item.replace(" ", "~") for item in items)
     lines = textwrap.wrap(text, LINE_WIDTH - 5, break_long_words=False)
     return "\n".join("    " + line.replace("~", " ") for line in lines)
 
 
 def table(kind: str, name: str, items: list[str]) -> str:
-    return f"TABLE({kind}, {name}, {len(items)}) = {{\n{wrapped(items)}\n}};"
+    return f"TABLE({kind}, {name}, {len(items)}) = {{\n{wrapped(items, ', ')}\n}};"
 
 
 def header(name: str) -> str:
     grid = read_grid(name)
     words = entry_words(grid) + rank_words(grid)
-    circuit, result = search_circuit(grid)
+    circuit, results = search_circuit(grid)
     operations = sum(bool(operands) for _, operands in circuit.nodes)
     states = len(grid.levels) ** (grid.width // 4)
     quarters = ", ".join(f"IN(ilane, {quarter}, {states})" for quarter in "abcd")
@@ -191,11 +193,10 @@ def header(name: str) -> str:
 // The entries, then the ranks of their keys.
 {table("int", "long_table", [hex(word) for word in words])}
 
-// The least sum of four quarters' costs over all entries, in {operations} operations.
-OPERATION ilane least_cost({quarters}) {{
-    ilane
-{wrapped(circuit.statements(result))};
-    return least;
+// For each state of a, the least sum of costs over the entries with it, in {operations} operations.
+OPERATION void least_costs({quarters},
+                           bool is_paired, OUT(ilane, least, {states})) {{
+{wrapped(circuit.statements(results), " ")}
 }}
 """
 

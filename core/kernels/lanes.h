@@ -30,9 +30,8 @@
 // Tables   TABLE(float, levels, 16) = {...};  or of int.  levels[uniform] reads one entry;
 //          look_up(levels, i), ilook_up(grid, i) read one a lane, fastest up to 16 entries
 //          long_look_up(i) reads a kernel's one TABLE(int, long_table, LONG_TABLE_WORDS)
-//          pick(array, i), ipick(array, i) do the same in a local array of lane or ilane
 // Shapes   FUNCTION lane name(lane x, IN(lane, values, 16), OUT(ilane, codes, 16)) {...}
-//          INOUT(...) too. GLSL copies array arguments: keep them short, or out of inner loops.
+//          GLSL copies array arguments: keep them short, or out of inner loops.
 //          STRUCT(fit) { lane scale; lane error; };  is passed and returned by value
 //          UNROLL before a short `for` with constant bounds. GPU drivers compile at run time, and
 //          slowly: UNROLL_ON_CPU before a long one, and ROLLED where they should not unroll unasked

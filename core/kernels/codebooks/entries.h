@@ -5,6 +5,7 @@
 // scripts/derive_grids.py makes the minimum over the whole codebook a fixed network of a few
 // hundred sums and minima, which every lane runs alike. Costs are integers that carry the entry's
 // digits in their low bits, so the least cost names its entry, and no sum of them overflows.
+// paired.h has a quicker and slightly coarser way to run the same network.
 //
 // An entry is GRID_WIDTH digits, each the number of a level in grid_levels. The long table starts
 // with a word for each entry, GRID_DIGIT_BITS a digit. Read in base GRID_LEVELS the digits are the
@@ -35,12 +36,14 @@ OPERATION ilane count_of_16_bits(ilane bits) {
 }
 
 OPERATION ilane key_of(ilane digits) {
-    ilane key = isplat(0);
-    UNROLL
-    for (int place = GRID_WIDTH - 1; place >= 0; place--) {
-        key = key * GRID_LEVELS + digit_at(digits, place);
-    }
-    return key;
+#if GRID_LEVELS == 3
+    // From base 4 to base 3: two digits at a time, then four, then all.
+    ilane twos = digits - ((digits >> 2) & 0x3333);
+    ilane fours = twos - ((twos >> 4) & 0x0F0F) * (16 - 9);
+    return fours - (fours >> 8) * (256 - 81);
+#else
+    return digits;
+#endif
 }
 
 // SSE2 cannot shift each lane by a count of its own.
@@ -134,5 +137,11 @@ OPERATION ilane best_entry(IN(lane, weights, GRID_WIDTH), IN(lane, pulls, GRID_W
     for (int i = 0; i < GRID_QUARTER_STATES; i++) {
         d[i] += COST_BIAS; // every sum that is compared has one term from the last quarter
     }
-    return least_cost(a, b, c, d) & ((1 << DIGITS_BITS) - 1);
+    ilane least[GRID_QUARTER_STATES];
+    least_costs(a, b, c, d, false, least);
+    UNROLL
+    for (int i = 1; i < GRID_QUARTER_STATES; i++) {
+        least[0] = min_wide_cost(least[0], least[i]);
+    }
+    return least[0] & ((1 << DIGITS_BITS) - 1);
 }

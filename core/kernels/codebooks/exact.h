@@ -122,4 +122,5 @@ FUNCTION void keep_exact_blocks(block_ref block) {
     for (int i = 0; i < BLOCK_VALUES; i++) {
         set_weight(block, i, select(is_exact, 1.0F, weight_at(block, i)));
     }
+    prepare_weights(block);
 }

@@ -8,6 +8,7 @@
 //   SUB_VALUES, STEP_COUNT   a sub-block's size, and how many steps its scale has
 //   SIGNS                    one of the four below
 //   the search's settings    see scales.h
+//   MISS_COST                see paired.h; not for a shifted type
 //
 // and after it, lay_out, which names each field's place once, for both packing and decoding.
 #pragma once
@@ -38,7 +39,9 @@
 #define NOTES_A_GROUP (14 + 3 * GROUP_ENTRIES)
 #define TILE_NOTES INDEX_SLOT(BLOCK_VALUES / GRID_WIDTH)
 #define SEARCH_NOTES (TILE_NOTES + TILE_GROUPS * NOTES_A_GROUP)
-#define CODE_COUNT (SEARCH_NOTES + 256)
+// Those of paired.h, 9 for at most 8 values, lie where the best effort has its later parabolas.
+#define PAIR_NOTES (SEARCH_NOTES + 128)
+#define CODE_COUNT (IS_SHIFTED ? SEARCH_NOTES + 256 : PAIR_NOTES + 9 * GROUP_COUNT)
 
 #include "core/kernels/block.h"
 #include "core/kernels/codebooks/entries.h"

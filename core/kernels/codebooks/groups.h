@@ -21,6 +21,8 @@
 #define PULL_SUM_NOTE(group, part) GROUP_NOTE(group, 15 + 3 * (part))
 #define DIGITS_NOTE(group, part) GROUP_NOTE(group, 16 + 3 * (part))
 
+#include "core/kernels/codebooks/paired.h"
+
 OPERATION ilane true_signs(block_ref block, int group) {
     ilane signs = isplat(0);
     UNROLL
@@ -60,6 +62,24 @@ OPERATION ilane chosen_signs(block_ref block, int group, int choice) {
     return signs;
 }
 
+// Before pairs are searched, moves each group's signs from its values to its code, once for all
+// scales. Only a value that has the wrong sign is left negative.
+FUNCTION void take_out_signs(block_ref block) {
+    ROLLED
+    for (int group = 0; group < GROUP_COUNT; group++) {
+        ilane signs = chosen_signs(block, group, 0);
+        set_code(block, SIGNS_SLOT(group), signs);
+        UNROLL
+        for (int i = 0; i < GROUP_VALUES; i++) {
+            lane value = value_at(block, group * GROUP_VALUES + i);
+            value = SIGNS == FREE_SIGNS
+                        ? magnitude(value)
+                        : from_bits(bits_of(value) ^ ((signs << (31 - i)) & SIGN_BIT));
+            set_value(block, group * GROUP_VALUES + i, value);
+        }
+    }
+}
+
 // Notes what holds at every scale: the signs, the pulls and their sums.
 FUNCTION void note_pulls(block_ref block, int group, int choice) {
     ilane signs = chosen_signs(block, group, choice);
@@ -92,8 +112,8 @@ OPERATION lane noted_shift(block_ref block, int group) {
                                             : note_at(block, SCALE_NOTE(group)) < 0.0F);
 }
 
-// Notes the digits of one of a group's entries. A level stands for scale * (level + shift).
-OPERATION void note_entry(block_ref block, int group, int part) {
+// The digits of one of a group's entries. A level stands for scale * (level + shift).
+OPERATION ilane search_entry(block_ref block, int group, int part) {
     lane scale = noted_scale(block, group);
     lane weights[GRID_WIDTH];
     lane pulls[GRID_WIDTH];
@@ -107,17 +127,20 @@ OPERATION void note_entry(block_ref block, int group, int part) {
     }
     prices price = prices_at(scale, note_at(block, WEIGHT_SUM_NOTE(group, part)),
                              note_at(block, PULL_SUM_NOTE(group, part)));
-    set_code(block, DIGITS_NOTE(group, part), best_entry(weights, pulls, price));
+    return best_entry(weights, pulls, price);
 }
 
-OPERATION parabola fit_of_digits(block_ref block, int group) {
+// Pairs have no noted pulls, but their values have lost their signs.
+OPERATION parabola fit_of_digits(block_ref block, int group, bool is_paired) {
     parabola fit = flat_parabola();
     UNROLL
     for (int i = 0; i < GROUP_VALUES; i++) {
         lane level = level_at(code_at(block, DIGITS_NOTE(group, i / GRID_WIDTH)), i % GRID_WIDTH);
         level = IS_SHIFTED ? level + noted_shift(block, group) : level;
-        parabola term = make_parabola(note_at(block, PULL_NOTE(group, i)) * level,
-                                      weight_at(block, group * GROUP_VALUES + i) * level * level);
+        lane weighted = weight_at(block, group * GROUP_VALUES + i) * level;
+        lane cross = is_paired ? weighted * value_at(block, group * GROUP_VALUES + i)
+                               : note_at(block, PULL_NOTE(group, i)) * level;
+        parabola term = make_parabola(cross, weighted * level);
         fit = i == 0 ? term : parabola_sum(fit, term);
     }
     return fit;
@@ -132,8 +155,8 @@ OPERATION void change_code(block_ref block, int slot, mask changes, ilane code) 
 }
 
 // Makes the noted signs and digits the group's codes, unless an earlier choice was as good.
-OPERATION void keep_better(block_ref block, int group, bool is_first_choice) {
-    parabola fit = fit_of_digits(block, group);
+OPERATION void keep_better(block_ref block, int group, bool is_first_choice, bool is_paired) {
+    parabola fit = fit_of_digits(block, group, is_paired);
     lane scale = noted_scale(block, group);
     mask is_better = negated(nowhere());
     if (!is_first_choice) {
@@ -141,7 +164,9 @@ OPERATION void keep_better(block_ref block, int group, bool is_first_choice) {
     }
     change_code(block, CROSS_NOTE(group), is_better, bits_of(fit.cross));
     change_code(block, SQUARE_NOTE(group), is_better, bits_of(fit.square));
-    change_code(block, SIGNS_SLOT(group), is_better, code_at(block, SIGNS_NOTE(group)));
+    if (!is_paired) {
+        change_code(block, SIGNS_SLOT(group), is_better, code_at(block, SIGNS_NOTE(group)));
+    }
     UNROLL
     for (int part = 0; part < GROUP_ENTRIES; part++) {
         change_code(block, INDEX_SLOT(group * GROUP_ENTRIES + part), is_better,
@@ -149,27 +174,45 @@ OPERATION void keep_better(block_ref block, int group, bool is_first_choice) {
     }
 }
 
+// Notes the digits of `count` groups' entries: of all, or of those that search_pairs left open.
+OPERATION void search_entries(block_ref block, int first, int count, bool is_paired) {
+    ROLLED
+    for (int i = 0; i < count; i++) {
+        ROLLED
+        for (int part = 0; part < GROUP_ENTRIES; part++) {
+            int note = DIGITS_NOTE(first + i, part);
+            mask is_open = is_paired ? code_at(block, note) == NO_ENTRY : negated(nowhere());
+            if (any_lane(is_open)) {
+                change_code(block, note, is_open, search_entry(block, first + i, part));
+            }
+        }
+    }
+}
+
 // Rounds `count` groups of one tile at their noted scales, each in the best of `choices` ways to
-// sign or shift it. Leaves signs and digits as their codes, and notes their fits.
+// sign or shift it. Leaves signs and digits as their codes, and notes their fits. Only a whole tile
+// is searched in pairs, which choose_scales must have sampled.
 // `has_pulls`: the last call was for the same groups and values, and both have one choice.
 LARGE_FUNCTION void round_groups(block_ref block, int first, int count, int choices,
                                  bool has_pulls) {
+    bool is_paired = SEARCHES_PAIRS(block) && count == TILE_GROUPS;
+    int open_count = count;
+    if (is_paired) {
+        open_count = any_lane(search_pairs(block, first)) ? count : 0;
+    }
     for (int choice = 0; choice < choices; choice++) {
-        for (int i = 0; i < count && !has_pulls; i++) {
+        for (int i = 0; i < open_count && (is_paired || !has_pulls); i++) {
             note_pulls(block, first + i, choice);
         }
-        ROLLED
-        for (int i = 0; i < count; i++) {
-            ROLLED
-            for (int part = 0; part < GROUP_ENTRIES; part++) {
-                note_entry(block, first + i, part);
-            }
+        search_entries(block, first, open_count, is_paired);
+        for (int i = 0; i < count && is_paired; i++) {
+            keep_better(block, first + i, true, true);
         }
-        for (int i = 0; i < count && choice == 0; i++) {
-            keep_better(block, first + i, true);
+        for (int i = 0; i < count && !is_paired && choice == 0; i++) {
+            keep_better(block, first + i, true, false);
         }
         for (int i = 0; i < count && choice > 0; i++) {
-            keep_better(block, first + i, false);
+            keep_better(block, first + i, false, false);
         }
     }
 }

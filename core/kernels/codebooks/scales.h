@@ -12,7 +12,8 @@
 //   GUESS_FACTOR, GUESS_SMOOTHING   see guess_scale
 //   GUESS_LIMIT                     the same; optional
 //   TRIAL_SPREAD                    how far from the guess the trials may lie, relative to it
-//   TRIAL_COUNTS                    for each effort; a block has room for 128 parabolas
+//   TRIAL_COUNTS                    for each effort; a block has room for 128 parabolas at the
+//                                   best, and for 64 at the others
 #pragma once
 
 // By effort. Finer levels gain more from the choice of a unit.
@@ -190,6 +191,10 @@ FUNCTION lane choose_unit(block_ref block, lane largest, int parabolas) {
 FUNCTION void choose_scales(block_ref block) {
     int trials = SHIFT_CHOICES * trial_counts[block_effort(block)];
     lane constant = IS_SHIFTED ? splat(0.0F) : scale_of_constant(block);
+    if (SEARCHES_PAIRS(block)) {
+        take_out_signs(block);
+        sample_pairs(block);
+    }
     ROLLED
     for (int sub = 0; sub < SUB_COUNT; sub += TILE_SUBS) {
         try_scales(block, sub, constant, trials);

@@ -240,248 +240,332 @@ TABLE(int, long_table, 2459) = {
     0x7f75140, 0x7fb4508, 0x7ff0001
 };
 
-// The least sum of four quarters' costs over all entries, in 912 operations.
-OPERATION ilane least_cost(IN(ilane, a, 9), IN(ilane, b, 9), IN(ilane, c, 9), IN(ilane, d, 9)) {
-    ilane
-    n0 = c[1] + d[3], n1 = c[5] + d[4], n2 = c[4] + d[7], n3 = c[0] + d[0],
-    n4 = min_cost(n3, c[6] + d[0]), n5 = c[0] + d[6], n6 = min_cost(c[8] + d[2], n5),
-    n7 = min_cost(n4, n6), n8 = c[2] + d[0], n9 = c[6] + d[6], n10 = min_cost(n8, n9),
-    n11 = c[2] + d[6], n12 = c[8] + d[0], n13 = c[0] + d[2], n14 = min_cost(n12, n13),
-    n15 = min_cost(n11, n14), n16 = min_cost(n10, n15), n17 = c[6] + d[2], n18 = c[0] + d[8],
-    n19 = min_cost(c[8] + d[6], n18), n20 = min_cost(n17, n19), n21 = c[6] + d[8],
-    n22 = min_cost(n21, c[8] + d[8]), n23 = min_cost(n20, n22), n24 = min_cost(n16, n23),
-    n25 = min_cost(n7, n24), n26 = b[0] + min_cost(min_cost(n0, n1), min_cost(n2, n25)),
-    n27 = c[0] + d[1], n28 = c[7] + d[7], n29 = c[2] + d[8], n30 = c[7] + d[3], n31 = c[1] + d[7],
-    n32 = min_cost(n30, n31), n33 = c[7] + d[1], n34 = c[4] + d[8], n35 = min_cost(n33, n34),
-    n36 = c[1] + d[1], n37 = c[5] + d[7], n38 = min_cost(n36, n37), n39 = c[5] + d[2],
-    n40 = c[4] + d[4], n41 = c[7] + d[5], n42 = min_cost(n40, n41), n43 = min_cost(n39, n42),
-    n44 = c[6] + d[4], n45 = c[3] + d[7], n46 = min_cost(n44, n45), n47 = min_cost(n2, n46),
-    n48 = min_cost(min_cost(min_cost(n27, n28), min_cost(n29, n32)), min_cost(min_cost(n35, n38), min_cost(n43, n47))),
-    n49 = c[2] + d[2], n50 = c[4] + d[1], n51 = c[4] + d[3], n52 = min_cost(n50, n51),
-    n53 = c[8] + d[4], n54 = c[5] + d[5], n55 = min_cost(n53, n54), n56 = c[1] + d[4],
-    n57 = min_cost(n56, n1), n58 = min_cost(n37, n57),
-    n59 = min_cost(min_cost(n49, min_cost(n28, n52)), min_cost(n55, min_cost(n58, n25))),
-    n60 = c[2] + d[1], n61 = c[2] + d[5], n62 = c[3] + d[5], n63 = min_cost(n61, n62),
-    n64 = c[4] + d[2], n65 = c[0] + d[4], n66 = c[4] + d[6], n67 = min_cost(n65, n66),
-    n68 = min_cost(n54, n67), n69 = min_cost(n64, n68), n70 = min_cost(n28, n69),
-    n71 = c[4] + d[0], n72 = c[5] + d[3], n73 = min_cost(n71, n72), n74 = c[5] + d[1],
-    n75 = min_cost(n74, n32), n76 = min_cost(n73, n75), n77 = min_cost(n76, n42),
-    n78 = min_cost(min_cost(n60, n45), min_cost(n63, min_cost(n70, n77))),
-    n79 = min_cost(min_cost(n26, b[1] + n48), min_cost(b[2] + n59, b[3] + n78)), n80 = c[3] + d[8],
-    n81 = c[7] + d[8], n82 = min_cost(n80, n81), n83 = c[4] + d[5], n84 = c[8] + d[5],
-    n85 = min_cost(n83, n84), n86 = c[8] + d[7], n87 = c[7] + d[0], n88 = min_cost(n87, n27),
-    n89 = min_cost(n86, n88), n90 = c[6] + d[7], n91 = c[1] + d[6], n92 = c[7] + d[6],
-    n93 = min_cost(n91, n92), n94 = min_cost(n90, n93), n95 = c[5] + d[0], n96 = c[2] + d[7],
-    n97 = min_cost(n95, n96), n98 = c[8] + d[1], n99 = c[5] + d[6], n100 = min_cost(n98, n99),
-    n101 = min_cost(n97, n100), n102 = min_cost(n94, n101), n103 = c[3] + d[4], n104 = c[7] + d[4],
-    n105 = min_cost(n56, n2), n106 = min_cost(n104, n105), n107 = min_cost(n103, n106),
-    n108 = min_cost(n51, n107), n109 = c[0] + d[5], n110 = min_cost(n40, n1), n111 = c[6] + d[1],
-    n112 = c[6] + d[3], n113 = min_cost(n111, n112), n114 = min_cost(n110, n113),
-    n115 = min_cost(n109, n114), n116 = min_cost(n108, n115),
-    n117 = min_cost(min_cost(n82, n85), min_cost(n89, min_cost(n102, n116))),
-    n118 = min_cost(min_cost(min_cost(n36, n5), min_cost(n31, n73)), n117),
-    n119 = min_cost(n71, n46), n120 = c[5] + d[8], n121 = min_cost(n33, n120),
-    n122 = min_cost(n111, n121), n123 = min_cost(min_cost(n63, n119), min_cost(n43, n122)),
-    n124 = min_cost(min_cost(min_cost(n95, n36), min_cost(n30, n54)), n123),
-    n125 = min_cost(n103, n54), n126 = min_cost(n50, n125), n127 = min_cost(n29, n7),
-    n128 = min_cost(n127, n24), n129 = c[3] + d[3], n130 = c[3] + d[1], n131 = min_cost(n130, n62),
-    n132 = min_cost(n64, n131), n133 = min_cost(n44, n132), n134 = min_cost(n0, n28),
-    n135 = min_cost(n66, n134), n136 = c[1] + d[8], n137 = c[1] + d[2], n138 = c[7] + d[2],
-    n139 = min_cost(n137, n138), n140 = min_cost(n136, n139), n141 = min_cost(n40, n140),
-    n142 = min_cost(n39, n81), n143 = c[2] + d[4], n144 = min_cost(n143, n120),
-    n145 = min_cost(min_cost(n135, n141), min_cost(n142, n144)),
-    n146 = min_cost(min_cost(n50, min_cost(n129, n133)), n145), n147 = min_cost(n50, n0),
-    n148 = min_cost(n49, n127), n149 = min_cost(n24, n148), n150 = min_cost(n105, n149),
-    n151 = min_cost(n129, n65), n152 = min_cost(min_cost(n54, n147), min_cost(n150, n151)),
-    n153 = min_cost(b[6] + min_cost(n126, n128), min_cost(b[7] + n146, b[8] + n152)),
-    n154 = min_cost(min_cost(b[4] + n118, b[5] + n124), n153), n155 = min_cost(n54, n52),
-    n156 = min_cost(n155, n128), n157 = c[1] + d[5], n158 = min_cost(n40, n157),
-    n159 = min_cost(n36, n134), n160 = min_cost(n143, n159), n161 = min_cost(n35, n160),
-    n162 = min_cost(n62, n161), n163 = min_cost(min_cost(n39, n67), min_cost(n158, n162)),
-    n164 = min_cost(b[0] + min_cost(n104, min_cost(n110, n156)), b[1] + n163),
-    n165 = min_cost(n1, n149), n166 = min_cost(n143, n28), n167 = min_cost(n74, n40),
-    n168 = min_cost(n112, n167), n169 = min_cost(n137, n62),
-    n170 = min_cost(min_cost(n72, n35), min_cost(n166, min_cost(n168, n169))),
-    n171 = min_cost(b[2] + min_cost(n50, min_cost(n157, n165)), b[3] + n170), n172 = c[0] + d[3],
-    n173 = min_cost(n172, n120), n174 = min_cost(n94, n173), n175 = min_cost(n98, n138),
-    n176 = min_cost(min_cost(n50, n174), min_cost(n175, n38)), n177 = c[2] + d[3],
-    n178 = min_cost(n177, n110), n179 = c[1] + d[0], n180 = min_cost(n179, n60),
-    n181 = min_cost(n72, n180), n182 = c[6] + d[5], n183 = min_cost(n182, n106),
-    n184 = c[3] + d[2], n185 = min_cost(n184, n30), n186 = min_cost(n97, n185),
-    n187 = min_cost(min_cost(n178, n181), min_cost(n183, n186)), n188 = min_cost(n129, n53),
-    n189 = min_cost(n46, n132), n190 = min_cost(n32, n73), n191 = min_cost(n189, n190),
-    n192 = min_cost(min_cost(n103, n120), min_cost(n188, min_cost(n166, n191))),
-    n193 = min_cost(b[4] + min_cost(n176, n187), b[5] + n192),
-    n194 = b[6] + min_cost(min_cost(n44, n41), min_cost(n58, n156)), n195 = min_cost(n157, n37),
-    n196 = min_cost(n66, n195),
-    n197 = min_cost(min_cost(n136, min_cost(n75, n188)), min_cost(n162, min_cost(n196, n47))),
-    n198 = min_cost(n2, n165), n199 = min_cost(n83, n198),
-    n200 = min_cost(b[7] + n197, b[8] + min_cost(n147, n199)),
-    n201 = min_cost(min_cost(n164, n171), min_cost(n193, min_cost(n194, n200))),
-    n202 = min_cost(min_cost(n3, n137), min_cost(n30, min_cost(n65, n44))), n203 = c[0] + d[7],
-    n204 = min_cost(n184, n203), n205 = min_cost(n86, n204), n206 = min_cost(n96, n205),
-    n207 = min_cost(n87, n136), n208 = min_cost(n52, n107), n209 = min_cost(n83, n208),
-    n210 = min_cost(n109, n209), n211 = min_cost(n177, n210), n212 = min_cost(n179, n73),
-    n213 = min_cost(n212, n168),
-    n214 = min_cost(min_cost(n174, min_cost(n206, n207)), min_cost(n142, min_cost(n211, n213))),
-    n215 = min_cost(n188, n68), n216 = min_cost(n41, n110), n217 = min_cost(n216, n195),
-    n218 = min_cost(n217, n76), n219 = min_cost(n161, n218), n220 = min_cost(n215, n219),
-    n221 = min_cost(n209, n189), n222 = min_cost(n16, n221), n223 = min_cost(n86, n222),
-    n224 = min_cost(min_cost(n49, min_cost(n112, n4)), min_cost(n20, min_cost(n220, n223))),
-    n225 = min_cost(b[0] + min_cost(n202, n214), b[1] + n224), n226 = min_cost(n182, n82),
-    n227 = min_cost(n39, n226), n228 = min_cost(min_cost(n53, n208), min_cost(n227, n206)),
-    n229 = min_cost(n33, n99), n230 = min_cost(n13, n139), n231 = c[3] + d[0],
-    n232 = min_cost(n231, n180), n233 = min_cost(n177, n88), n234 = min_cost(n232, n233),
-    n235 = min_cost(n174, n234), n236 = min_cost(min_cost(n115, n229), min_cost(n230, n235)),
-    n237 = min_cost(n148, n220), n238 = min_cost(min_cost(n10, n20), min_cost(n133, n237)),
-    n239 = min_cost(min_cost(n184, min_cost(n14, n209)), n238),
-    n240 = min_cost(b[2] + min_cost(n228, n236), b[3] + n239), n241 = min_cost(n61, n205),
-    n242 = c[3] + d[6], n243 = min_cost(n242, n210), n244 = min_cost(n227, n243),
-    n245 = min_cost(n140, n244), n246 = c[8] + d[3], n247 = min_cost(n246, n84),
-    n248 = min_cost(n247, n101), n249 = min_cost(min_cost(n241, n245), min_cost(n248, n235)),
-    n250 = min_cost(min_cost(n113, min_cost(n189, n220)), n249),
-    n251 = min_cost(n80, min_cost(n27, n137)), n252 = min_cost(n231, n9),
-    n253 = min_cost(n90, n237), n254 = min_cost(min_cost(n221, n251), min_cost(n252, n253)),
-    n255 = b[5] + min_cost(min_cost(n17, min_cost(n84, n15)), n254),
-    n256 = min_cost(min_cost(n12, n143), min_cost(n80, min_cost(n34, n63))),
-    n257 = min_cost(n140, n114), n258 = min_cost(n205, n181),
-    n259 = min_cost(min_cost(n257, n155), min_cost(n183, min_cost(n102, n258))),
-    n260 = min_cost(n120, n67), n261 = min_cost(n19, n22),
-    n262 = min_cost(min_cost(n148, min_cost(n188, n219)), min_cost(n223, min_cost(n260, n261))),
-    n263 = min_cost(n130, n61), n264 = min_cost(n216, n263), n265 = min_cost(n246, n264),
-    n266 = min_cost(n113, n210), n267 = min_cost(n94, n234),
-    n268 = min_cost(min_cost(n71, min_cost(n204, n230)), min_cost(n265, min_cost(n266, n267))),
-    n269 = min_cost(b[6] + min_cost(n256, n259), min_cost(b[7] + n262, b[8] + n268)),
-    n270 = min_cost(min_cost(n225, n240), min_cost(min_cost(b[4] + n250, n255), n269)),
-    n271 = min_cost(n53, n83), n272 = min_cost(n130, n34), n273 = min_cost(n84, n203),
-    n274 = min_cost(min_cost(n76, n272), min_cost(n57, n273)),
-    n275 = min_cost(min_cost(n103, min_cost(n46, n159)), n274),
-    n276 = min_cost(b[0] + min_cost(n105, min_cost(n165, n271)), b[1] + n275),
-    n277 = min_cost(n72, n216), n278 = min_cost(n37, n133),
-    n279 = min_cost(min_cost(n74, min_cost(n33, n134)), min_cost(n215, min_cost(n277, n278))),
-    n280 = min_cost(b[2] + min_cost(n56, min_cost(n165, n126)), b[3] + n279),
-    n281 = min_cost(min_cost(n60, n136), min_cost(n46, n173)), n282 = min_cost(n98, n55),
-    n283 = min_cost(n91, n97), n284 = min_cost(n283, min_cost(n74, n247)),
-    n285 = min_cost(min_cost(n282, n241), min_cost(n251, min_cost(n284, n116))),
-    n286 = min_cost(n64, n215), n287 = min_cost(n0, n167),
-    n288 = min_cost(min_cost(n130, min_cost(n37, n80)), min_cost(n212, min_cost(n286, n287))),
-    n289 = min_cost(b[4] + min_cost(n281, n285), b[5] + n288), n290 = min_cost(n103, n52),
-    n291 = min_cost(n71, n84), n292 = min_cost(n104, n35), n293 = min_cost(n32, n68),
-    n294 = min_cost(min_cost(n189, n291), min_cost(n292, n293)),
-    n295 = min_cost(min_cost(n40, min_cost(n53, n182)), n294),
-    n296 = min_cost(b[6] + min_cost(n198, n290), min_cost(b[7] + n295, b[8] + min_cost(n51, n199))),
-    n297 = min_cost(min_cost(n276, n280), min_cost(n289, n296)),
-    n298 = min_cost(min_cost(a[0] + min_cost(n79, n154), a[2] + n201), min_cost(a[4] + n270, a[6] + n297)),
-    n299 = min_cost(min_cost(n30, n83), min_cost(n52, min_cost(n106, n149))),
-    n300 = min_cost(n53, n67), n301 = min_cost(n62, n31),
-    n302 = min_cost(min_cost(n121, n300), min_cost(n301, n213)),
-    n303 = min_cost(min_cost(n143, min_cost(n136, n134)), n302), n304 = min_cost(n129, n30),
-    n305 = min_cost(n99, n125), n306 = min_cost(n120, n131), n307 = min_cost(n160, n119),
-    n308 = min_cost(min_cost(n74, min_cost(n1, n304)), min_cost(n305, min_cost(n306, n307))),
-    n309 = min_cost(b[2] + min_cost(n44, min_cost(n150, n290)), b[3] + n308),
-    n310 = min_cost(min_cost(b[0] + n299, b[1] + n303), n309),
-    n311 = min_cost(min_cost(n109, min_cost(n66, n107)), min_cost(n204, min_cost(n232, n226))),
-    n312 = min_cost(n172, n247), n313 = min_cost(n54, n242), n314 = min_cost(n312, n313),
-    n315 = min_cost(n111, n136), n316 = min_cost(n315, min_cost(n92, n90)),
-    n317 = min_cost(min_cost(n147, min_cost(n178, n229)), min_cost(n169, min_cost(n314, n316))),
-    n318 = min_cost(n30, n203), n319 = min_cost(n157, n188),
-    n320 = min_cost(min_cost(n167, n135), min_cost(n318, n319)),
-    n321 = min_cost(min_cost(min_cost(n71, n41), min_cost(n99, n35)), n320),
-    n322 = min_cost(b[4] + min_cost(n311, n317), b[5] + n321), n323 = min_cost(n74, n217),
-    n324 = min_cost(min_cost(n72, n149), min_cost(n271, min_cost(n126, n323))),
-    n325 = min_cost(n39, n1), n326 = min_cost(min_cost(n166, n271), min_cost(n291, n325)),
-    n327 = min_cost(min_cost(min_cost(n2, n52), min_cost(n132, n100)), n326),
-    n328 = min_cost(b[7] + n327, b[8] + min_cost(n51, min_cost(n125, n150))),
-    n329 = min_cost(n310, min_cost(n322, min_cost(b[6] + n324, n328))), n330 = min_cost(n129, n45),
-    n331 = min_cost(n36, n0), n332 = min_cost(n130, n143), n333 = min_cost(n49, n104),
-    n334 = min_cost(min_cost(n330, n331), min_cost(n332, n333)),
-    n335 = min_cost(min_cost(n51, min_cost(n67, n218)), n334),
-    n336 = min_cost(min_cost(n3, n209), min_cost(n173, n257)), n337 = min_cost(n49, n99),
-    n338 = min_cost(n96, n63), n339 = min_cost(n93, n234),
-    n340 = min_cost(min_cost(n273, n337), min_cost(n338, n339)),
-    n341 = min_cost(b[0] + n335, b[1] + min_cost(n336, n340)), n342 = min_cost(n65, n103),
-    n343 = min_cost(n157, n75), n344 = min_cost(min_cost(n121, n277), min_cost(n342, n343)),
-    n345 = min_cost(min_cost(min_cost(n2, n81), min_cost(n160, n133)), n344),
-    n346 = min_cost(min_cost(n111, n66), min_cost(n99, min_cost(n94, n233))),
-    n347 = min_cost(n179, n95), n348 = min_cost(n242, n208),
-    n349 = min_cost(min_cost(n227, min_cost(n273, n264)), min_cost(n347, min_cost(n252, n348))),
-    n350 = min_cost(b[2] + n345, b[3] + min_cost(n346, n349)),
-    n351 = min_cost(min_cost(n242, n149), min_cost(n221, min_cost(n220, n207))),
-    n352 = min_cost(min_cost(n92, n14), min_cost(n244, n330)), n353 = min_cost(n74, n257),
-    n354 = min_cost(n172, n100), n355 = min_cost(min_cost(n89, n347), min_cost(n353, n354)),
-    n356 = min_cost(b[4] + n351, b[5] + min_cost(n352, n355)),
-    n357 = min_cost(n73, min_cost(n2, n34)),
-    n358 = min_cost(min_cost(n40, min_cost(n109, n188)), min_cost(n135, min_cost(n333, n357))),
-    n359 = min_cost(n71, n33), n360 = min_cost(n232, n100), n361 = min_cost(n182, n360),
-    n362 = min_cost(n90, n88), n363 = min_cost(n209, min_cost(n8, n95)),
-    n364 = min_cost(min_cost(n359, n361), min_cost(n362, n363)),
-    n365 = min_cost(min_cost(n49, min_cost(n114, n241)), n364),
-    n366 = min_cost(min_cost(n27, n184), min_cost(n159, n42)), n367 = min_cost(n33, n173),
-    n368 = min_cost(min_cost(n342, n367), min_cost(n319, n191)),
-    n369 = min_cost(b[7] + n365, b[8] + min_cost(n366, n368)),
-    n370 = min_cost(min_cost(n341, n350), min_cost(n356, min_cost(b[6] + n358, n369))),
-    n371 = min_cost(n31, n159),
-    n372 = min_cost(min_cost(n179, min_cost(n53, n119)), min_cost(n342, min_cost(n371, n323))),
-    n373 = min_cost(min_cost(n130, n109), min_cost(n81, n140)), n374 = min_cost(n72, n110),
-    n375 = min_cost(min_cost(n374, n348), min_cost(n339, n186)),
-    n376 = min_cost(b[0] + n372, b[1] + min_cost(n373, n375)),
-    n377 = min_cost(min_cost(n32, n88), min_cost(n166, n277)),
-    n378 = b[2] + min_cost(min_cost(n36, min_cost(n98, n65)), n377),
-    n379 = min_cost(min_cost(n184, n86), min_cost(n93, n167)),
-    n380 = min_cost(min_cost(n243, n251), min_cost(n122, n248)),
-    n381 = min_cost(n376, min_cost(n378, b[3] + min_cost(n379, n380))),
-    n382 = min_cost(min_cost(n3, min_cost(n71, n129)), min_cost(n5, min_cost(n11, n9))),
-    n383 = min_cost(min_cost(n80, min_cost(n216, n23)), min_cost(n161, min_cost(n221, n293))),
-    n384 = min_cost(min_cost(n8, min_cost(n44, n243)), min_cost(n312, min_cost(n353, n267))),
-    n385 = min_cost(b[4] + min_cost(n382, n383), b[5] + n384),
-    n386 = min_cost(n131, min_cost(n45, n34)),
-    n387 = min_cost(min_cost(n52, n43), min_cost(n371, min_cost(n196, n386))),
-    n388 = min_cost(min_cost(n40, n45), min_cost(n208, n132)), n389 = min_cost(n37, n283),
-    n390 = min_cost(min_cost(n113, n233), min_cost(n389, min_cost(n258, n314))),
-    n391 = min_cost(min_cost(n138, min_cost(n132, n38)), min_cost(n144, min_cost(n305, n77))),
-    n392 = min_cost(b[7] + min_cost(n388, n390), b[8] + n391),
-    n393 = min_cost(n381, min_cost(n385, min_cost(b[6] + n387, n392))),
-    n394 = min_cost(min_cost(n65, min_cost(n92, n110)), min_cost(n272, min_cost(n343, n307))),
-    n395 = min_cost(n204, n174), n396 = min_cost(min_cost(n287, n211), min_cost(n361, n395)),
-    n397 = min_cost(min_cost(n247, min_cost(n63, n315)), n396), n398 = min_cost(n75, n217),
-    n399 = min_cost(min_cost(n56, n135), min_cost(n282, min_cost(n386, n398))),
-    n400 = min_cost(n120, n180),
-    n401 = min_cost(min_cost(n209, min_cost(n175, n206)), min_cost(n265, min_cost(n400, n316))),
-    n402 = min_cost(min_cost(b[0] + n394, b[1] + n397), min_cost(b[2] + n399, b[3] + n401)),
-    n403 = min_cost(min_cost(n210, n253), min_cost(n306, n261)),
-    n404 = b[4] + min_cost(min_cost(n61, min_cost(n91, n46)), n403),
-    n405 = min_cost(min_cost(n66, n28), min_cost(n180, min_cost(n139, n82))),
-    n406 = min_cost(min_cost(n283, n185), min_cost(n354, min_cost(n158, n266))),
-    n407 = min_cost(min_cost(n330, n85), min_cost(n325, n260)),
-    n408 = b[6] + min_cost(min_cost(n0, min_cost(n34, n75)), n407),
-    n409 = min_cost(min_cost(n81, n210), min_cost(n94, n282)), n410 = min_cost(n112, n141),
-    n411 = min_cost(min_cost(n89, n410), min_cost(n318, min_cost(n338, n400))),
-    n412 = min_cost(min_cost(n85, n190), min_cost(n367, n70)),
-    n413 = min_cost(min_cost(n182, min_cost(n110, n195)), n412),
-    n414 = min_cost(b[7] + min_cost(n409, n411), b[8] + n413),
-    n415 = min_cost(min_cost(n404, b[5] + min_cost(n405, n406)), min_cost(n408, n414)),
-    n416 = min_cost(min_cost(n56, n44), min_cost(n157, n136)),
-    n417 = min_cost(min_cost(n175, n272), min_cost(n69, min_cost(n371, n374))),
-    n418 = min_cost(min_cost(n179, n129), min_cost(n99, min_cost(n29, n110))),
-    n419 = min_cost(min_cost(n204, n263), min_cost(n389, min_cost(n362, n245))),
-    n420 = min_cost(b[0] + min_cost(n416, n417), b[1] + min_cost(n418, n419)),
-    n421 = min_cost(min_cost(n217, n331), min_cost(n286, min_cost(n301, n357))),
-    n422 = min_cost(min_cost(n39, n195), min_cost(n93, n257)),
-    n423 = min_cost(min_cost(n312, n271), min_cost(n206, min_cost(n108, n360))),
-    n424 = min_cost(b[2] + n421, b[3] + min_cost(n422, n423)),
-    n425 = min_cost(min_cost(n6, n219), min_cost(n222, min_cost(n337, n300))),
-    n426 = min_cost(min_cost(min_cost(n91, n18), min_cost(n29, n21)), n425),
-    n427 = min_cost(min_cost(n233, n175), min_cost(n244, n284)),
-    n428 = min_cost(min_cost(n203, min_cost(n10, n114)), n427),
-    n429 = min_cost(min_cost(n178, n304), min_cost(n292, n278)),
-    n430 = b[6] + min_cost(min_cost(n83, min_cost(n91, n67)), n429),
-    n431 = min_cost(min_cost(n332, n410), min_cost(n363, n395)),
-    n432 = min_cost(min_cost(n231, min_cost(n87, n313)), n431),
-    n433 = min_cost(min_cost(n96, n189), min_cost(n359, min_cost(n151, n398))),
-    n434 = min_cost(n430, min_cost(b[7] + n432, b[8] + n433)),
-    n435 = min_cost(min_cost(b[4] + n426, b[5] + n428), n434),
-    n436 = min_cost(a[5] + min_cost(n402, n415), a[7] + min_cost(min_cost(n420, n424), n435)),
-    n437 = min_cost(min_cost(a[8] + n329, a[1] + n370), min_cost(a[3] + n393, n436)),
-    least = min_cost(n298, n437);
-    return least;
+// For each state of a, the least sum of costs over the entries with it, in 904 operations.
+OPERATION void least_costs(IN(ilane, a, 9), IN(ilane, b, 9), IN(ilane, c, 9), IN(ilane, d, 9),
+                           bool is_paired, OUT(ilane, least, 9)) {
+    ilane n0 = add_costs(c[1], d[3]); ilane n1 = add_costs(c[5], d[4]);
+    ilane n2 = add_costs(c[4], d[7]); ilane n3 = add_costs(c[0], d[0]);
+    ilane n4 = min_cost(n3, add_costs(c[6], d[0])); ilane n5 = add_costs(c[0], d[6]);
+    ilane n6 = min_cost(add_costs(c[8], d[2]), n5); ilane n7 = min_cost(n4, n6);
+    ilane n8 = add_costs(c[2], d[0]); ilane n9 = add_costs(c[6], d[6]);
+    ilane n10 = min_cost(n8, n9); ilane n11 = add_costs(c[2], d[6]);
+    ilane n12 = add_costs(c[8], d[0]); ilane n13 = add_costs(c[0], d[2]);
+    ilane n14 = min_cost(n12, n13); ilane n15 = min_cost(n11, n14); ilane n16 = min_cost(n10, n15);
+    ilane n17 = add_costs(c[6], d[2]); ilane n18 = add_costs(c[0], d[8]);
+    ilane n19 = min_cost(add_costs(c[8], d[6]), n18); ilane n20 = min_cost(n17, n19);
+    ilane n21 = add_costs(c[6], d[8]); ilane n22 = min_cost(n21, add_costs(c[8], d[8]));
+    ilane n23 = min_cost(n20, n22); ilane n24 = min_cost(n16, n23); ilane n25 = min_cost(n7, n24);
+    ilane n26 = add_costs(b[0], min_cost(min_cost(n0, n1), min_cost(n2, n25)));
+    ilane n27 = add_costs(c[0], d[1]); ilane n28 = add_costs(c[7], d[7]);
+    ilane n29 = add_costs(c[2], d[8]); ilane n30 = add_costs(c[7], d[3]);
+    ilane n31 = add_costs(c[1], d[7]); ilane n32 = min_cost(n30, n31);
+    ilane n33 = add_costs(c[7], d[1]); ilane n34 = add_costs(c[4], d[8]);
+    ilane n35 = min_cost(n33, n34); ilane n36 = add_costs(c[1], d[1]);
+    ilane n37 = add_costs(c[5], d[7]); ilane n38 = min_cost(n36, n37);
+    ilane n39 = add_costs(c[5], d[2]); ilane n40 = add_costs(c[4], d[4]);
+    ilane n41 = add_costs(c[7], d[5]); ilane n42 = min_cost(n40, n41);
+    ilane n43 = min_cost(n39, n42); ilane n44 = add_costs(c[6], d[4]);
+    ilane n45 = add_costs(c[3], d[7]); ilane n46 = min_cost(n44, n45);
+    ilane n47 = min_cost(n2, n46);
+    ilane n48 = min_cost(min_cost(min_cost(n27, n28), min_cost(n29, n32)), min_cost(min_cost(n35, n38), min_cost(n43, n47)));
+    ilane n49 = add_costs(c[2], d[2]); ilane n50 = add_costs(c[4], d[1]);
+    ilane n51 = add_costs(c[4], d[3]); ilane n52 = min_cost(n50, n51);
+    ilane n53 = add_costs(c[8], d[4]); ilane n54 = add_costs(c[5], d[5]);
+    ilane n55 = min_cost(n53, n54); ilane n56 = add_costs(c[1], d[4]);
+    ilane n57 = min_cost(n56, n1); ilane n58 = min_cost(n37, n57);
+    ilane n59 = min_cost(min_cost(n49, min_cost(n28, n52)), min_cost(n55, min_cost(n58, n25)));
+    ilane n60 = add_costs(c[2], d[1]); ilane n61 = add_costs(c[2], d[5]);
+    ilane n62 = add_costs(c[3], d[5]); ilane n63 = min_cost(n61, n62);
+    ilane n64 = add_costs(c[4], d[2]); ilane n65 = add_costs(c[0], d[4]);
+    ilane n66 = add_costs(c[4], d[6]); ilane n67 = min_cost(n65, n66);
+    ilane n68 = min_cost(n54, n67); ilane n69 = min_cost(n64, n68); ilane n70 = min_cost(n28, n69);
+    ilane n71 = add_costs(c[4], d[0]); ilane n72 = add_costs(c[5], d[3]);
+    ilane n73 = min_cost(n71, n72); ilane n74 = add_costs(c[5], d[1]);
+    ilane n75 = min_cost(n74, n32); ilane n76 = min_cost(n73, n75); ilane n77 = min_cost(n76, n42);
+    ilane n78 = min_cost(min_cost(n60, n45), min_cost(n63, min_cost(n70, n77)));
+    ilane n79 = min_cost(add_costs(b[2], n59), add_costs(b[3], n78));
+    ilane n80 = min_cost(min_cost(n26, add_costs(b[1], n48)), n79);
+    ilane n81 = add_costs(c[3], d[8]); ilane n82 = add_costs(c[7], d[8]);
+    ilane n83 = min_cost(n81, n82); ilane n84 = add_costs(c[4], d[5]);
+    ilane n85 = add_costs(c[8], d[5]); ilane n86 = min_cost(n84, n85);
+    ilane n87 = add_costs(c[8], d[7]); ilane n88 = add_costs(c[7], d[0]);
+    ilane n89 = min_cost(n88, n27); ilane n90 = min_cost(n87, n89);
+    ilane n91 = add_costs(c[6], d[7]); ilane n92 = add_costs(c[1], d[6]);
+    ilane n93 = add_costs(c[7], d[6]); ilane n94 = min_cost(n92, n93);
+    ilane n95 = min_cost(n91, n94); ilane n96 = add_costs(c[5], d[0]);
+    ilane n97 = add_costs(c[2], d[7]); ilane n98 = min_cost(n96, n97);
+    ilane n99 = add_costs(c[8], d[1]); ilane n100 = add_costs(c[5], d[6]);
+    ilane n101 = min_cost(n99, n100); ilane n102 = min_cost(n98, n101);
+    ilane n103 = min_cost(n95, n102); ilane n104 = add_costs(c[3], d[4]);
+    ilane n105 = add_costs(c[7], d[4]); ilane n106 = min_cost(n56, n2);
+    ilane n107 = min_cost(n105, n106); ilane n108 = min_cost(n104, n107);
+    ilane n109 = min_cost(n51, n108); ilane n110 = add_costs(c[0], d[5]);
+    ilane n111 = min_cost(n40, n1); ilane n112 = add_costs(c[6], d[1]);
+    ilane n113 = add_costs(c[6], d[3]); ilane n114 = min_cost(n112, n113);
+    ilane n115 = min_cost(n111, n114); ilane n116 = min_cost(n110, n115);
+    ilane n117 = min_cost(n109, n116);
+    ilane n118 = min_cost(min_cost(n83, n86), min_cost(n90, min_cost(n103, n117)));
+    ilane n119 = min_cost(min_cost(min_cost(n36, n5), min_cost(n31, n73)), n118);
+    ilane n120 = min_cost(n71, n46); ilane n121 = add_costs(c[5], d[8]);
+    ilane n122 = min_cost(n33, n121); ilane n123 = min_cost(n112, n122);
+    ilane n124 = min_cost(min_cost(n63, n120), min_cost(n43, n123));
+    ilane n125 = min_cost(min_cost(min_cost(n96, n36), min_cost(n30, n54)), n124);
+    ilane n126 = min_cost(add_costs(b[4], n119), add_costs(b[5], n125));
+    ilane n127 = min_cost(n104, n54); ilane n128 = min_cost(n50, n127);
+    ilane n129 = min_cost(n29, n7); ilane n130 = min_cost(n129, n24);
+    ilane n131 = add_costs(c[3], d[3]); ilane n132 = add_costs(c[3], d[1]);
+    ilane n133 = min_cost(n132, n62); ilane n134 = min_cost(n64, n133);
+    ilane n135 = min_cost(n44, n134); ilane n136 = min_cost(n0, n28);
+    ilane n137 = min_cost(n66, n136); ilane n138 = add_costs(c[1], d[8]);
+    ilane n139 = add_costs(c[1], d[2]); ilane n140 = add_costs(c[7], d[2]);
+    ilane n141 = min_cost(n139, n140); ilane n142 = min_cost(n138, n141);
+    ilane n143 = min_cost(n40, n142); ilane n144 = min_cost(n39, n82);
+    ilane n145 = add_costs(c[2], d[4]); ilane n146 = min_cost(n145, n121);
+    ilane n147 = min_cost(min_cost(n137, n143), min_cost(n144, n146));
+    ilane n148 = min_cost(min_cost(n50, min_cost(n131, n135)), n147);
+    ilane n149 = min_cost(n50, n0); ilane n150 = min_cost(n49, n129);
+    ilane n151 = min_cost(n24, n150); ilane n152 = min_cost(n106, n151);
+    ilane n153 = min_cost(n131, n65);
+    ilane n154 = min_cost(min_cost(n54, n149), min_cost(n152, n153));
+    ilane n155 = min_cost(add_costs(b[7], n148), add_costs(b[8], n154));
+    ilane n156 = min_cost(add_costs(b[6], min_cost(n128, n130)), n155);
+    ilane n157 = add_costs(a[0], min_cost(n80, min_cost(n126, n156))); least[0] = n157;
+    ilane n158 = min_cost(n41, n111); ilane n159 = add_costs(c[1], d[5]);
+    ilane n160 = min_cost(n159, n37); ilane n161 = min_cost(n158, n160);
+    ilane n162 = min_cost(n161, n76); ilane n163 = min_cost(n131, n45);
+    ilane n164 = min_cost(n36, n0); ilane n165 = min_cost(n132, n145);
+    ilane n166 = min_cost(n49, n105);
+    ilane n167 = min_cost(min_cost(n163, n164), min_cost(n165, n166));
+    ilane n168 = min_cost(min_cost(n51, min_cost(n67, n162)), n167);
+    ilane n169 = min_cost(n52, n108); ilane n170 = min_cost(n84, n169);
+    ilane n171 = add_costs(c[0], d[3]); ilane n172 = min_cost(n171, n121);
+    ilane n173 = min_cost(n142, n115);
+    ilane n174 = min_cost(min_cost(n3, n170), min_cost(n172, n173));
+    ilane n175 = add_costs(c[0], d[7]); ilane n176 = min_cost(n85, n175);
+    ilane n177 = min_cost(n49, n100); ilane n178 = min_cost(n97, n63);
+    ilane n179 = add_costs(c[3], d[0]); ilane n180 = add_costs(c[1], d[0]);
+    ilane n181 = min_cost(n180, n60); ilane n182 = min_cost(n179, n181);
+    ilane n183 = add_costs(c[2], d[3]); ilane n184 = min_cost(n183, n89);
+    ilane n185 = min_cost(n182, n184); ilane n186 = min_cost(n94, n185);
+    ilane n187 = min_cost(min_cost(n176, n177), min_cost(n178, n186));
+    ilane n188 = min_cost(add_costs(b[0], n168), add_costs(b[1], min_cost(n174, n187)));
+    ilane n189 = min_cost(n36, n136); ilane n190 = min_cost(n145, n189);
+    ilane n191 = min_cost(n72, n158); ilane n192 = min_cost(n65, n104);
+    ilane n193 = min_cost(n159, n75);
+    ilane n194 = min_cost(min_cost(n122, n191), min_cost(n192, n193));
+    ilane n195 = min_cost(min_cost(min_cost(n2, n82), min_cost(n190, n135)), n194);
+    ilane n196 = min_cost(min_cost(n112, n66), min_cost(n100, min_cost(n95, n184)));
+    ilane n197 = add_costs(c[6], d[5]); ilane n198 = min_cost(n197, n83);
+    ilane n199 = min_cost(n39, n198); ilane n200 = min_cost(n132, n61);
+    ilane n201 = min_cost(n158, n200); ilane n202 = min_cost(n180, n96);
+    ilane n203 = min_cost(n179, n9); ilane n204 = add_costs(c[3], d[6]);
+    ilane n205 = min_cost(n204, n169);
+    ilane n206 = min_cost(min_cost(n199, min_cost(n176, n201)), min_cost(n202, min_cost(n203, n205)));
+    ilane n207 = min_cost(add_costs(b[2], n195), add_costs(b[3], min_cost(n196, n206)));
+    ilane n208 = min_cost(n46, n134); ilane n209 = min_cost(n170, n208);
+    ilane n210 = min_cost(n131, n53); ilane n211 = min_cost(n210, n68);
+    ilane n212 = min_cost(n35, n190); ilane n213 = min_cost(n212, n162);
+    ilane n214 = min_cost(n211, n213); ilane n215 = min_cost(n88, n138);
+    ilane n216 = min_cost(min_cost(n204, n151), min_cost(n209, min_cost(n214, n215)));
+    ilane n217 = min_cost(n110, n170); ilane n218 = min_cost(n204, n217);
+    ilane n219 = min_cost(n199, n218);
+    ilane n220 = min_cost(min_cost(n93, n14), min_cost(n219, n163));
+    ilane n221 = min_cost(n74, n173); ilane n222 = min_cost(n171, n101);
+    ilane n223 = min_cost(min_cost(n90, n202), min_cost(n221, n222));
+    ilane n224 = min_cost(add_costs(b[4], n216), add_costs(b[5], min_cost(n220, n223)));
+    ilane n225 = min_cost(n73, min_cost(n2, n34));
+    ilane n226 = min_cost(min_cost(n40, min_cost(n110, n210)), min_cost(n137, min_cost(n166, n225)));
+    ilane n227 = add_costs(c[3], d[2]); ilane n228 = min_cost(n227, n175);
+    ilane n229 = min_cost(n87, n228); ilane n230 = min_cost(n61, n229);
+    ilane n231 = min_cost(n71, n33); ilane n232 = min_cost(n182, n101);
+    ilane n233 = min_cost(n197, n232); ilane n234 = min_cost(n91, n89);
+    ilane n235 = min_cost(n170, min_cost(n8, n96));
+    ilane n236 = min_cost(min_cost(n231, n233), min_cost(n234, n235));
+    ilane n237 = min_cost(min_cost(n49, min_cost(n115, n230)), n236);
+    ilane n238 = min_cost(min_cost(n27, n227), min_cost(n189, n42));
+    ilane n239 = min_cost(n33, n172); ilane n240 = min_cost(n159, n210);
+    ilane n241 = min_cost(n32, n73); ilane n242 = min_cost(n208, n241);
+    ilane n243 = min_cost(min_cost(n192, n239), min_cost(n240, n242));
+    ilane n244 = min_cost(add_costs(b[7], n237), add_costs(b[8], min_cost(n238, n243)));
+    ilane n245 = min_cost(n224, min_cost(add_costs(b[6], n226), n244));
+    ilane n246 = add_costs(a[1], min_cost(min_cost(n188, n207), n245)); least[1] = n246;
+    ilane n247 = min_cost(n54, n52); ilane n248 = min_cost(n247, n130);
+    ilane n249 = add_costs(b[0], min_cost(n105, min_cost(n111, n248)));
+    ilane n250 = min_cost(n40, n159); ilane n251 = min_cost(n62, n212);
+    ilane n252 = min_cost(min_cost(n39, n67), min_cost(n250, n251));
+    ilane n253 = min_cost(n1, n151);
+    ilane n254 = add_costs(b[2], min_cost(n50, min_cost(n159, n253)));
+    ilane n255 = min_cost(n145, n28); ilane n256 = min_cost(n74, n40);
+    ilane n257 = min_cost(n113, n256); ilane n258 = min_cost(n139, n62);
+    ilane n259 = min_cost(min_cost(n72, n35), min_cost(n255, min_cost(n257, n258)));
+    ilane n260 = min_cost(min_cost(n249, add_costs(b[1], n252)), min_cost(n254, add_costs(b[3], n259)));
+    ilane n261 = min_cost(n95, n172); ilane n262 = min_cost(n99, n140);
+    ilane n263 = min_cost(min_cost(n50, n261), min_cost(n262, n38));
+    ilane n264 = min_cost(n183, n111); ilane n265 = min_cost(n72, n181);
+    ilane n266 = min_cost(n197, n107); ilane n267 = min_cost(n227, n30);
+    ilane n268 = min_cost(n98, n267);
+    ilane n269 = min_cost(min_cost(n264, n265), min_cost(n266, n268));
+    ilane n270 = min_cost(min_cost(n104, n121), min_cost(n210, min_cost(n255, n242)));
+    ilane n271 = min_cost(add_costs(b[4], min_cost(n263, n269)), add_costs(b[5], n270));
+    ilane n272 = add_costs(b[6], min_cost(min_cost(n44, n41), min_cost(n58, n248)));
+    ilane n273 = min_cost(n66, n160);
+    ilane n274 = min_cost(min_cost(n138, min_cost(n75, n210)), min_cost(n251, min_cost(n273, n47)));
+    ilane n275 = min_cost(n2, n253); ilane n276 = min_cost(n84, n275);
+    ilane n277 = min_cost(add_costs(b[7], n274), add_costs(b[8], min_cost(n149, n276)));
+    ilane n278 = min_cost(n260, min_cost(n271, min_cost(n272, n277)));
+    least[2] = add_costs(a[2], n278); ilane n279 = min_cost(n31, n189);
+    ilane n280 = min_cost(n74, n161);
+    ilane n281 = min_cost(min_cost(n180, min_cost(n53, n120)), min_cost(n192, min_cost(n279, n280)));
+    ilane n282 = min_cost(min_cost(n132, n110), min_cost(n82, n142));
+    ilane n283 = min_cost(n72, n111);
+    ilane n284 = min_cost(min_cost(n283, n205), min_cost(n186, n268));
+    ilane n285 = min_cost(add_costs(b[0], n281), add_costs(b[1], min_cost(n282, n284)));
+    ilane n286 = min_cost(min_cost(n32, n89), min_cost(n255, n191));
+    ilane n287 = add_costs(b[2], min_cost(min_cost(n36, min_cost(n99, n65)), n286));
+    ilane n288 = min_cost(min_cost(n227, n87), min_cost(n94, n256));
+    ilane n289 = min_cost(n81, min_cost(n27, n139)); ilane n290 = add_costs(c[8], d[3]);
+    ilane n291 = min_cost(n290, n85); ilane n292 = min_cost(n291, n102);
+    ilane n293 = min_cost(min_cost(n218, n289), min_cost(n123, n292));
+    ilane n294 = min_cost(n287, add_costs(b[3], min_cost(n288, n293)));
+    ilane n295 = min_cost(min_cost(n3, min_cost(n71, n131)), min_cost(n5, min_cost(n11, n9)));
+    ilane n296 = min_cost(n32, n68);
+    ilane n297 = min_cost(min_cost(n81, min_cost(n158, n23)), min_cost(n212, min_cost(n209, n296)));
+    ilane n298 = min_cost(n171, n291); ilane n299 = min_cost(n95, n185);
+    ilane n300 = min_cost(min_cost(n8, min_cost(n44, n218)), min_cost(n298, min_cost(n221, n299)));
+    ilane n301 = min_cost(add_costs(b[4], min_cost(n295, n297)), add_costs(b[5], n300));
+    ilane n302 = min_cost(n133, min_cost(n45, n34));
+    ilane n303 = min_cost(min_cost(n52, n43), min_cost(n279, min_cost(n273, n302)));
+    ilane n304 = min_cost(min_cost(n40, n45), min_cost(n169, n134));
+    ilane n305 = min_cost(n92, n98); ilane n306 = min_cost(n37, n305);
+    ilane n307 = min_cost(n229, n265); ilane n308 = min_cost(n54, n204);
+    ilane n309 = min_cost(n298, n308);
+    ilane n310 = min_cost(min_cost(n114, n184), min_cost(n306, min_cost(n307, n309)));
+    ilane n311 = min_cost(n100, n127);
+    ilane n312 = min_cost(min_cost(n140, min_cost(n134, n38)), min_cost(n146, min_cost(n311, n77)));
+    ilane n313 = min_cost(add_costs(b[7], min_cost(n304, n310)), add_costs(b[8], n312));
+    ilane n314 = min_cost(n301, min_cost(add_costs(b[6], n303), n313));
+    ilane n315 = add_costs(a[3], min_cost(min_cost(n285, n294), n314)); least[3] = n315;
+    ilane n316 = min_cost(min_cost(n3, n139), min_cost(n30, min_cost(n65, n44)));
+    ilane n317 = min_cost(n97, n229); ilane n318 = min_cost(n183, n217);
+    ilane n319 = min_cost(n180, n73); ilane n320 = min_cost(n319, n257);
+    ilane n321 = min_cost(min_cost(n261, min_cost(n317, n215)), min_cost(n144, min_cost(n318, n320)));
+    ilane n322 = min_cost(n16, n209); ilane n323 = min_cost(n87, n322);
+    ilane n324 = min_cost(min_cost(n49, min_cost(n113, n4)), min_cost(n20, min_cost(n214, n323)));
+    ilane n325 = min_cost(add_costs(b[0], min_cost(n316, n321)), add_costs(b[1], n324));
+    ilane n326 = min_cost(min_cost(n53, n169), min_cost(n199, n317));
+    ilane n327 = min_cost(n33, n100); ilane n328 = min_cost(n13, n141);
+    ilane n329 = min_cost(n261, n185);
+    ilane n330 = min_cost(min_cost(n116, n327), min_cost(n328, n329));
+    ilane n331 = min_cost(n150, n214);
+    ilane n332 = min_cost(min_cost(n10, n20), min_cost(n135, n331));
+    ilane n333 = min_cost(min_cost(n227, min_cost(n14, n170)), n332);
+    ilane n334 = min_cost(add_costs(b[2], min_cost(n326, n330)), add_costs(b[3], n333));
+    ilane n335 = min_cost(n142, n219);
+    ilane n336 = min_cost(min_cost(n230, n335), min_cost(n292, n329));
+    ilane n337 = min_cost(min_cost(n114, min_cost(n208, n214)), n336);
+    ilane n338 = min_cost(n91, n331);
+    ilane n339 = min_cost(min_cost(n209, n289), min_cost(n203, n338));
+    ilane n340 = add_costs(b[5], min_cost(min_cost(n17, min_cost(n85, n15)), n339));
+    ilane n341 = min_cost(min_cost(n12, n145), min_cost(n81, min_cost(n34, n63)));
+    ilane n342 = min_cost(min_cost(n173, n247), min_cost(n266, min_cost(n103, n307)));
+    ilane n343 = min_cost(n121, n67); ilane n344 = min_cost(n19, n22);
+    ilane n345 = min_cost(min_cost(n150, min_cost(n210, n213)), min_cost(n323, min_cost(n343, n344)));
+    ilane n346 = min_cost(n290, n201); ilane n347 = min_cost(n114, n217);
+    ilane n348 = min_cost(min_cost(n71, min_cost(n228, n328)), min_cost(n346, min_cost(n347, n299)));
+    ilane n349 = min_cost(add_costs(b[7], n345), add_costs(b[8], n348));
+    ilane n350 = min_cost(add_costs(b[6], min_cost(n341, n342)), n349);
+    ilane n351 = min_cost(min_cost(add_costs(b[4], n337), n340), n350);
+    ilane n352 = add_costs(a[4], min_cost(min_cost(n325, n334), n351)); least[4] = n352;
+    ilane n353 = min_cost(n132, n34); ilane n354 = min_cost(n190, n120);
+    ilane n355 = min_cost(min_cost(n65, min_cost(n93, n111)), min_cost(n353, min_cost(n193, n354)));
+    ilane n356 = min_cost(n112, n138); ilane n357 = min_cost(n0, n256);
+    ilane n358 = min_cost(n228, n261);
+    ilane n359 = min_cost(min_cost(n357, n318), min_cost(n233, n358));
+    ilane n360 = min_cost(min_cost(n291, min_cost(n63, n356)), n359);
+    ilane n361 = min_cost(add_costs(b[0], n355), add_costs(b[1], n360));
+    ilane n362 = min_cost(n99, n55); ilane n363 = min_cost(n75, n161);
+    ilane n364 = min_cost(min_cost(n56, n137), min_cost(n362, min_cost(n302, n363)));
+    ilane n365 = min_cost(n121, n181); ilane n366 = min_cost(n356, min_cost(n93, n91));
+    ilane n367 = min_cost(min_cost(n170, min_cost(n262, n317)), min_cost(n346, min_cost(n365, n366)));
+    ilane n368 = min_cost(add_costs(b[2], n364), add_costs(b[3], n367));
+    ilane n369 = min_cost(n121, n133);
+    ilane n370 = min_cost(min_cost(n217, n338), min_cost(n369, n344));
+    ilane n371 = add_costs(b[4], min_cost(min_cost(n61, min_cost(n92, n46)), n370));
+    ilane n372 = min_cost(min_cost(n66, n28), min_cost(n181, min_cost(n141, n83)));
+    ilane n373 = min_cost(min_cost(n305, n267), min_cost(n222, min_cost(n250, n347)));
+    ilane n374 = min_cost(n371, add_costs(b[5], min_cost(n372, n373)));
+    ilane n375 = min_cost(n39, n1);
+    ilane n376 = min_cost(min_cost(n163, n86), min_cost(n375, n343));
+    ilane n377 = add_costs(b[6], min_cost(min_cost(n0, min_cost(n34, n75)), n376));
+    ilane n378 = min_cost(min_cost(n82, n217), min_cost(n95, n362));
+    ilane n379 = min_cost(n113, n143); ilane n380 = min_cost(n30, n175);
+    ilane n381 = min_cost(min_cost(n90, n379), min_cost(n380, min_cost(n178, n365)));
+    ilane n382 = min_cost(min_cost(n86, n241), min_cost(n239, n70));
+    ilane n383 = min_cost(min_cost(n197, min_cost(n111, n160)), n382);
+    ilane n384 = min_cost(add_costs(b[7], min_cost(n378, n381)), add_costs(b[8], n383));
+    ilane n385 = min_cost(min_cost(n361, n368), min_cost(n374, min_cost(n377, n384)));
+    least[5] = add_costs(a[5], n385); ilane n386 = min_cost(n53, n84);
+    ilane n387 = add_costs(b[0], min_cost(n106, min_cost(n253, n386)));
+    ilane n388 = min_cost(min_cost(n76, n353), min_cost(n57, n176));
+    ilane n389 = min_cost(min_cost(n104, min_cost(n46, n189)), n388);
+    ilane n390 = add_costs(b[2], min_cost(n56, min_cost(n253, n128)));
+    ilane n391 = min_cost(n37, n135);
+    ilane n392 = min_cost(min_cost(n74, min_cost(n33, n136)), min_cost(n211, min_cost(n191, n391)));
+    ilane n393 = min_cost(min_cost(n387, add_costs(b[1], n389)), min_cost(n390, add_costs(b[3], n392)));
+    ilane n394 = min_cost(min_cost(n60, n138), min_cost(n46, n172));
+    ilane n395 = min_cost(n305, min_cost(n74, n291));
+    ilane n396 = min_cost(min_cost(n362, n230), min_cost(n289, min_cost(n395, n117)));
+    ilane n397 = min_cost(n64, n211);
+    ilane n398 = min_cost(min_cost(n132, min_cost(n37, n81)), min_cost(n319, min_cost(n397, n357)));
+    ilane n399 = min_cost(add_costs(b[4], min_cost(n394, n396)), add_costs(b[5], n398));
+    ilane n400 = min_cost(n104, n52); ilane n401 = min_cost(n71, n85);
+    ilane n402 = min_cost(n105, n35);
+    ilane n403 = min_cost(min_cost(n208, n401), min_cost(n402, n296));
+    ilane n404 = min_cost(min_cost(n40, min_cost(n53, n197)), n403);
+    ilane n405 = min_cost(add_costs(b[7], n404), add_costs(b[8], min_cost(n51, n276)));
+    ilane n406 = min_cost(add_costs(b[6], min_cost(n275, n400)), n405);
+    ilane n407 = add_costs(a[6], min_cost(n393, min_cost(n399, n406))); least[6] = n407;
+    ilane n408 = min_cost(min_cost(n56, n44), min_cost(n159, n138));
+    ilane n409 = min_cost(min_cost(n262, n353), min_cost(n69, min_cost(n279, n283)));
+    ilane n410 = min_cost(min_cost(n180, n131), min_cost(n100, min_cost(n29, n111)));
+    ilane n411 = min_cost(min_cost(n228, n200), min_cost(n306, min_cost(n234, n335)));
+    ilane n412 = min_cost(add_costs(b[0], min_cost(n408, n409)), add_costs(b[1], min_cost(n410, n411)));
+    ilane n413 = min_cost(n62, n31);
+    ilane n414 = min_cost(min_cost(n161, n164), min_cost(n397, min_cost(n413, n225)));
+    ilane n415 = min_cost(min_cost(n39, n160), min_cost(n94, n173));
+    ilane n416 = min_cost(min_cost(n298, n386), min_cost(n317, min_cost(n109, n232)));
+    ilane n417 = min_cost(add_costs(b[2], n414), add_costs(b[3], min_cost(n415, n416)));
+    ilane n418 = min_cost(n53, n67);
+    ilane n419 = min_cost(min_cost(n6, n213), min_cost(n322, min_cost(n177, n418)));
+    ilane n420 = min_cost(min_cost(min_cost(n92, n18), min_cost(n29, n21)), n419);
+    ilane n421 = min_cost(min_cost(n184, n262), min_cost(n219, n395));
+    ilane n422 = min_cost(min_cost(n175, min_cost(n10, n115)), n421);
+    ilane n423 = min_cost(add_costs(b[4], n420), add_costs(b[5], n422));
+    ilane n424 = min_cost(n131, n30);
+    ilane n425 = min_cost(min_cost(n264, n424), min_cost(n402, n391));
+    ilane n426 = add_costs(b[6], min_cost(min_cost(n84, min_cost(n92, n67)), n425));
+    ilane n427 = min_cost(min_cost(n165, n379), min_cost(n235, n358));
+    ilane n428 = min_cost(min_cost(n179, min_cost(n88, n308)), n427);
+    ilane n429 = min_cost(min_cost(n97, n208), min_cost(n231, min_cost(n153, n363)));
+    ilane n430 = min_cost(add_costs(b[7], n428), add_costs(b[8], n429));
+    ilane n431 = min_cost(min_cost(n412, n417), min_cost(n423, min_cost(n426, n430)));
+    least[7] = add_costs(a[7], n431);
+    ilane n432 = min_cost(min_cost(n30, n84), min_cost(n52, min_cost(n107, n151)));
+    ilane n433 = min_cost(min_cost(n122, n418), min_cost(n413, n320));
+    ilane n434 = min_cost(min_cost(n145, min_cost(n138, n136)), n433);
+    ilane n435 = min_cost(add_costs(b[0], n432), add_costs(b[1], n434));
+    ilane n436 = add_costs(b[2], min_cost(n44, min_cost(n152, n400)));
+    ilane n437 = min_cost(min_cost(n74, min_cost(n1, n424)), min_cost(n311, min_cost(n369, n354)));
+    ilane n438 = min_cost(n435, min_cost(n436, add_costs(b[3], n437)));
+    ilane n439 = min_cost(min_cost(n110, min_cost(n66, n108)), min_cost(n228, min_cost(n182, n198)));
+    ilane n440 = min_cost(min_cost(n149, min_cost(n264, n327)), min_cost(n258, min_cost(n309, n366)));
+    ilane n441 = min_cost(min_cost(n256, n137), min_cost(n380, n240));
+    ilane n442 = min_cost(min_cost(min_cost(n71, n41), min_cost(n100, n35)), n441);
+    ilane n443 = min_cost(add_costs(b[4], min_cost(n439, n440)), add_costs(b[5], n442));
+    ilane n444 = min_cost(min_cost(n72, n151), min_cost(n386, min_cost(n128, n280)));
+    ilane n445 = min_cost(min_cost(n255, n386), min_cost(n401, n375));
+    ilane n446 = min_cost(min_cost(min_cost(n2, n52), min_cost(n134, n101)), n445);
+    ilane n447 = add_costs(b[8], min_cost(n51, min_cost(n127, n152)));
+    ilane n448 = min_cost(add_costs(b[6], n444), min_cost(add_costs(b[7], n446), n447));
+    ilane n449 = add_costs(a[8], min_cost(n438, min_cost(n443, n448))); least[8] = n449;
 }

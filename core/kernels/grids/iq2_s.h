@@ -154,108 +154,160 @@ TABLE(int, long_table, 1435) = {
     0x3f80400, 0x3f90000, 0x3f90140, 0x3fb0114, 0x3fe0000, 0x3fe1000, 0x3ff0000, 0x3ff0001
 };
 
-// The least sum of four quarters' costs over all entries, in 441 operations.
-OPERATION ilane least_cost(IN(ilane, a, 9), IN(ilane, b, 9), IN(ilane, c, 9), IN(ilane, d, 9)) {
-    ilane
-    n0 = c[5] + d[5], n1 = c[7] + d[5], n2 = c[5] + d[7], n3 = c[7] + d[7], n4 = c[2] + d[2],
-    n5 = c[8] + d[0], n6 = c[0] + d[8], n7 = c[6] + d[6], n8 = c[1] + d[7], n9 = c[7] + d[1],
-    n10 = c[2] + d[4], n11 = min_cost(n9, n10), n12 = c[5] + d[1], n13 = c[4] + d[2],
-    n14 = min_cost(c[7] + d[3], c[3] + d[7]), n15 = c[5] + d[3], n16 = c[6] + d[4],
-    n17 = c[1] + d[5], n18 = c[4] + d[6], n19 = c[2] + d[0], n20 = c[0] + d[2], n21 = c[0] + d[6],
-    n22 = c[6] + d[0], n23 = c[0] + d[0], n24 = min_cost(n23, c[3] + d[3]),
-    n25 = min_cost(c[4] + d[0], n24), n26 = min_cost(c[3] + d[1], n25), n27 = c[1] + d[3],
-    n28 = c[1] + d[1], n29 = min_cost(n28, c[0] + d[4]), n30 = min_cost(n27, n29),
-    n31 = min_cost(n26, n30), n32 = min_cost(n22, n31), n33 = min_cost(n21, n32),
-    n34 = min_cost(n20, n33), n35 = min_cost(n19, n34),
-    n36 = min_cost(min_cost(n14, min_cost(n15, c[4] + d[4])), min_cost(min_cost(n16, n17), min_cost(n18, n35))),
-    n37 = min_cost(min_cost(n12, n13), min_cost(c[3] + d[5], n36)), n38 = min_cost(n11, n37),
-    n39 = c[6] + d[2], n40 = c[2] + d[6],
-    n41 = min_cost(min_cost(n7, n8), min_cost(n38, min_cost(n39, n40))), n42 = min_cost(n6, n41),
-    n43 = min_cost(n5, n42), n44 = min_cost(n4, n43), n45 = c[8] + d[4],
-    n46 = min_cost(n45, c[4] + d[8]),
-    n47 = min_cost(min_cost(n0, min_cost(n1, n2)), min_cost(n3, min_cost(n44, n46))),
-    n48 = c[4] + d[5], n49 = c[5] + d[6], n50 = c[2] + d[7],
-    n51 = min_cost(min_cost(c[7] + d[4], n48), min_cost(n49, n50)), n52 = c[3] + d[8],
-    n53 = c[7] + d[0], n54 = c[0] + d[5], n55 = min_cost(n53, n54), n56 = c[2] + d[3],
-    n57 = c[0] + d[7], n58 = c[6] + d[3], n59 = c[1] + d[6], n60 = min_cost(n58, n59),
-    n61 = min_cost(n57, n60), n62 = min_cost(n56, n61), n63 = min_cost(n55, n62),
-    n64 = c[5] + d[0], n65 = c[3] + d[6], n66 = c[1] + d[0], n67 = c[0] + d[3], n68 = c[3] + d[0],
-    n69 = c[0] + d[1], n70 = min_cost(n68, n69), n71 = min_cost(n67, n70),
-    n72 = min_cost(n66, n71), n73 = c[4] + d[3],
-    n74 = min_cost(min_cost(c[1] + d[4], c[3] + d[4]), min_cost(n72, min_cost(c[4] + d[1], n73))),
-    n75 = min_cost(c[3] + d[2], n74), n76 = min_cost(n65, n75), n77 = min_cost(c[6] + d[1], n76),
-    n78 = min_cost(n64, n77), n79 = c[2] + d[1], n80 = c[1] + d[2], n81 = min_cost(n79, n80),
-    n82 = min_cost(n78, n81), n83 = min_cost(n63, n82), n84 = c[6] + d[7],
-    n85 = min_cost(c[5] + d[4], n84), n86 = c[5] + d[2],
-    n87 = min_cost(min_cost(n52, n83), min_cost(n85, min_cost(n86, c[8] + d[3]))),
-    n88 = min_cost(n51, n87), n89 = c[2] + d[5], n90 = min_cost(c[8] + d[1], n89),
-    n91 = c[7] + d[2], n92 = c[6] + d[5], n93 = c[4] + d[7], n94 = min_cost(n92, n93),
-    n95 = min_cost(n91, n94), n96 = min_cost(n90, n95), n97 = c[8] + d[8],
-    n98 = min_cost(n97, n38), n99 = c[1] + d[8], n100 = c[7] + d[6], n101 = min_cost(n100, n88),
-    n102 = b[3] + min_cost(min_cost(n93, n99), min_cost(n90, n101)),
-    n103 = min_cost(min_cost(b[0] + n47, b[1] + min_cost(n88, n96)), min_cost(b[2] + n98, n102)),
-    n104 = min_cost(n56, n57),
-    n105 = min_cost(min_cost(n80, n58), min_cost(n78, min_cost(n55, n104))),
-    n106 = min_cost(n55, n81),
-    n107 = min_cost(min_cost(n64, c[8] + d[7]), min_cost(n76, min_cost(n61, n106))),
-    n108 = min_cost(b[6] + min_cost(n10, n37), min_cost(b[7] + n107, b[8] + min_cost(n27, n26))),
-    n109 = min_cost(n103, min_cost(min_cost(b[4] + n44, b[5] + n105), n108)), n110 = c[2] + d[8],
-    n111 = b[1] + min_cost(min_cost(n80, n65), min_cost(n74, n63)),
-    n112 = min_cost(b[0] + min_cost(n9, min_cost(n110, n36)), n111), n113 = c[8] + d[6],
-    n114 = c[8] + d[2], n115 = min_cost(n4, n110), n116 = min_cost(n114, n115),
-    n117 = min_cost(n6, n97), n118 = min_cost(n116, n117),
-    n119 = min_cost(min_cost(n5, n113), min_cost(n24, min_cost(n30, n118))), n120 = c[8] + d[5],
-    n121 = b[3] + min_cost(min_cost(n80, n120), min_cost(n77, n61)), n122 = min_cost(n66, n48),
-    n123 = c[6] + d[8],
-    n124 = min_cost(min_cost(n19, min_cost(n9, n7)), min_cost(n113, min_cost(n6, n123))),
-    n125 = min_cost(b[6] + min_cost(n113, min_cost(n110, n31)), min_cost(b[7] + n122, b[8] + n124)),
-    n126 = min_cost(min_cost(b[4] + min_cost(n3, n34), b[5] + n71), n125),
-    n127 = min_cost(min_cost(n112, min_cost(b[2] + n119, n121)), n126),
-    n128 = min_cost(min_cost(b[0] + n42, b[1] + n83), min_cost(b[2] + n34, b[3] + n83)),
-    n129 = b[5] + min_cost(min_cost(n92, n100), min_cost(n99, n72)),
-    n130 = min_cost(b[7] + min_cost(n91, n72), b[8] + min_cost(n23, n15)),
-    n131 = min_cost(b[6] + min_cost(n19, min_cost(n45, n33)), n130),
-    n132 = min_cost(n128, min_cost(min_cost(b[4] + n35, n129), n131)), n133 = min_cost(n5, n115),
-    n134 = min_cost(min_cost(n123, n97), min_cost(n29, min_cost(n26, n133))),
-    n135 = min_cost(min_cost(b[0] + n98, b[1] + min_cost(n77, n63)), min_cost(b[2] + n134, b[3] + min_cost(n78, n63))),
-    n136 = min_cost(b[4] + min_cost(n113, n33), b[5] + min_cost(n69, n122)),
-    n137 = min_cost(b[7] + min_cost(n71, n94), b[8] + min_cost(n45, n115)),
-    n138 = min_cost(b[6] + min_cost(n97, min_cost(n31, n116)), n137),
-    n139 = min_cost(a[4] + n132, a[6] + min_cost(n135, min_cost(n136, n138))),
-    n140 = min_cost(min_cost(a[0] + n109, a[2] + n127), n139),
-    n141 = min_cost(min_cost(n28, n40), min_cost(n123, min_cost(n25, n118))),
-    n142 = min_cost(n19, n20),
-    n143 = min_cost(min_cost(n22, n1), min_cost(n6, min_cost(n142, n133))),
-    n144 = min_cost(b[2] + n143, b[3] + min_cost(n68, min_cost(n67, n48))),
-    n145 = min_cost(b[4] + min_cost(n16, min_cost(n113, n8)), b[5] + n73),
-    n146 = min_cost(min_cost(n39, n18), min_cost(n116, n142)),
-    n147 = min_cost(min_cost(n23, min_cost(n22, n12)), min_cost(n20, min_cost(n39, n117))),
-    n148 = min_cost(n145, min_cost(b[6] + n146, b[8] + n147)),
-    n149 = min_cost(min_cost(min_cost(b[0] + n141, b[1] + n67), n144), n148),
-    n150 = min_cost(b[0] + min_cost(n95, n101), b[1] + min_cost(n5, n41)),
-    n151 = min_cost(b[2] + min_cost(n77, min_cost(n60, n106)), b[3] + n42),
-    n152 = min_cost(b[4] + min_cost(c[5] + d[8], n83), b[5] + n33),
-    n153 = b[6] + min_cost(min_cost(n53, n59), min_cost(n82, n104)),
-    n154 = b[8] + min_cost(min_cost(n89, n120), min_cost(n93, n72)),
-    n155 = min_cost(n153, min_cost(b[7] + min_cost(n21, n31), n154)),
-    n156 = min_cost(min_cost(n150, n151), min_cost(n152, n155)), n157 = min_cost(n54, n62),
-    n158 = min_cost(b[2] + min_cost(n79, min_cost(n75, n157)), b[3] + min_cost(n4, n42)),
-    n159 = min_cost(min_cost(b[0] + min_cost(n101, n96), b[1] + n43), n158), n160 = c[7] + d[8],
-    n161 = min_cost(n20, n32),
-    n162 = min_cost(b[4] + min_cost(n160, n83), b[5] + min_cost(n114, min_cost(n2, n161))),
-    n163 = min_cost(b[7] + min_cost(n0, n35), b[8] + min_cost(n52, n72)),
-    n164 = min_cost(n162, min_cost(b[6] + min_cost(n82, n157), n163)), n165 = min_cost(n19, n32),
-    n166 = min_cost(b[2] + min_cost(n71, n85), b[3] + min_cost(n2, n165)),
-    n167 = min_cost(min_cost(b[0] + min_cost(n54, n78), b[1] + n161), n166),
-    n168 = min_cost(b[4] + min_cost(n72, n90), b[5] + min_cost(n23, n13)),
-    n169 = min_cost(b[6] + min_cost(n160, n70), min_cost(b[7] + n14, b[8] + n50)),
-    n170 = min_cost(b[0] + min_cost(n79, min_cost(n61, n78)), b[1] + min_cost(n34, n46)),
-    n171 = min_cost(b[2] + min_cost(n68, n49), b[3] + min_cost(n3, n165)),
-    n172 = min_cost(b[4] + min_cost(n86, n72), b[5] + min_cost(n23, n11)),
-    n173 = min_cost(b[7] + min_cost(n5, n17), b[8] + min_cost(n59, n84)),
-    n174 = min_cost(n172, min_cost(b[6] + min_cost(n68, n52), n173)),
-    n175 = min_cost(a[5] + min_cost(n167, min_cost(n168, n169)), a[7] + min_cost(min_cost(n170, n171), n174)),
-    n176 = min_cost(min_cost(a[8] + n149, a[1] + n156), min_cost(a[3] + min_cost(n159, n164), n175)),
-    least = min_cost(n140, n176);
-    return least;
+// For each state of a, the least sum of costs over the entries with it, in 433 operations.
+OPERATION void least_costs(IN(ilane, a, 9), IN(ilane, b, 9), IN(ilane, c, 9), IN(ilane, d, 9),
+                           bool is_paired, OUT(ilane, least, 9)) {
+    ilane n0 = add_costs(c[5], d[5]); ilane n1 = add_costs(c[7], d[5]);
+    ilane n2 = add_costs(c[5], d[7]); ilane n3 = add_costs(c[7], d[7]);
+    ilane n4 = add_costs(c[2], d[2]); ilane n5 = add_costs(c[8], d[0]);
+    ilane n6 = add_costs(c[0], d[8]); ilane n7 = add_costs(c[6], d[6]);
+    ilane n8 = add_costs(c[1], d[7]); ilane n9 = add_costs(c[7], d[1]);
+    ilane n10 = add_costs(c[2], d[4]); ilane n11 = min_cost(n9, n10);
+    ilane n12 = add_costs(c[5], d[1]); ilane n13 = add_costs(c[4], d[2]);
+    ilane n14 = min_cost(add_costs(c[7], d[3]), add_costs(c[3], d[7]));
+    ilane n15 = add_costs(c[5], d[3]);
+    ilane n16 = min_cost(n14, min_cost(n15, add_costs(c[4], d[4])));
+    ilane n17 = add_costs(c[6], d[4]); ilane n18 = add_costs(c[1], d[5]);
+    ilane n19 = add_costs(c[4], d[6]); ilane n20 = add_costs(c[2], d[0]);
+    ilane n21 = add_costs(c[0], d[2]); ilane n22 = add_costs(c[0], d[6]);
+    ilane n23 = add_costs(c[6], d[0]); ilane n24 = add_costs(c[0], d[0]);
+    ilane n25 = min_cost(n24, add_costs(c[3], d[3]));
+    ilane n26 = min_cost(add_costs(c[4], d[0]), n25);
+    ilane n27 = min_cost(add_costs(c[3], d[1]), n26); ilane n28 = add_costs(c[1], d[3]);
+    ilane n29 = add_costs(c[1], d[1]); ilane n30 = min_cost(n29, add_costs(c[0], d[4]));
+    ilane n31 = min_cost(n28, n30); ilane n32 = min_cost(n27, n31); ilane n33 = min_cost(n23, n32);
+    ilane n34 = min_cost(n22, n33); ilane n35 = min_cost(n21, n34); ilane n36 = min_cost(n20, n35);
+    ilane n37 = min_cost(n16, min_cost(min_cost(n17, n18), min_cost(n19, n36)));
+    ilane n38 = min_cost(min_cost(n12, n13), min_cost(add_costs(c[3], d[5]), n37));
+    ilane n39 = min_cost(n11, n38); ilane n40 = add_costs(c[6], d[2]);
+    ilane n41 = add_costs(c[2], d[6]);
+    ilane n42 = min_cost(min_cost(n7, n8), min_cost(n39, min_cost(n40, n41)));
+    ilane n43 = min_cost(n6, n42); ilane n44 = min_cost(n5, n43); ilane n45 = min_cost(n4, n44);
+    ilane n46 = add_costs(c[8], d[4]); ilane n47 = min_cost(n46, add_costs(c[4], d[8]));
+    ilane n48 = min_cost(min_cost(n0, min_cost(n1, n2)), min_cost(n3, min_cost(n45, n47)));
+    ilane n49 = add_costs(c[4], d[5]); ilane n50 = add_costs(c[5], d[6]);
+    ilane n51 = add_costs(c[2], d[7]);
+    ilane n52 = min_cost(min_cost(add_costs(c[7], d[4]), n49), min_cost(n50, n51));
+    ilane n53 = add_costs(c[3], d[8]); ilane n54 = add_costs(c[7], d[0]);
+    ilane n55 = add_costs(c[0], d[5]); ilane n56 = min_cost(n54, n55);
+    ilane n57 = add_costs(c[2], d[3]); ilane n58 = add_costs(c[0], d[7]);
+    ilane n59 = add_costs(c[6], d[3]); ilane n60 = add_costs(c[1], d[6]);
+    ilane n61 = min_cost(n59, n60); ilane n62 = min_cost(n58, n61); ilane n63 = min_cost(n57, n62);
+    ilane n64 = min_cost(n56, n63); ilane n65 = add_costs(c[5], d[0]);
+    ilane n66 = add_costs(c[3], d[6]);
+    ilane n67 = min_cost(add_costs(c[1], d[4]), add_costs(c[3], d[4]));
+    ilane n68 = add_costs(c[1], d[0]); ilane n69 = add_costs(c[0], d[3]);
+    ilane n70 = add_costs(c[3], d[0]); ilane n71 = add_costs(c[0], d[1]);
+    ilane n72 = min_cost(n70, n71); ilane n73 = min_cost(n69, n72); ilane n74 = min_cost(n68, n73);
+    ilane n75 = add_costs(c[4], d[3]);
+    ilane n76 = min_cost(n74, min_cost(add_costs(c[4], d[1]), n75));
+    ilane n77 = min_cost(n67, n76); ilane n78 = min_cost(add_costs(c[3], d[2]), n77);
+    ilane n79 = min_cost(n66, n78); ilane n80 = min_cost(add_costs(c[6], d[1]), n79);
+    ilane n81 = min_cost(n65, n80); ilane n82 = add_costs(c[2], d[1]);
+    ilane n83 = add_costs(c[1], d[2]); ilane n84 = min_cost(n82, n83);
+    ilane n85 = min_cost(n81, n84); ilane n86 = min_cost(n64, n85);
+    ilane n87 = add_costs(c[6], d[7]); ilane n88 = min_cost(add_costs(c[5], d[4]), n87);
+    ilane n89 = add_costs(c[5], d[2]);
+    ilane n90 = min_cost(n88, min_cost(n89, add_costs(c[8], d[3])));
+    ilane n91 = min_cost(n52, min_cost(min_cost(n53, n86), n90));
+    ilane n92 = add_costs(c[2], d[5]); ilane n93 = min_cost(add_costs(c[8], d[1]), n92);
+    ilane n94 = add_costs(c[7], d[2]); ilane n95 = add_costs(c[6], d[5]);
+    ilane n96 = add_costs(c[4], d[7]); ilane n97 = min_cost(n95, n96);
+    ilane n98 = min_cost(n94, n97); ilane n99 = min_cost(n93, n98);
+    ilane n100 = min_cost(add_costs(b[0], n48), add_costs(b[1], min_cost(n91, n99)));
+    ilane n101 = add_costs(c[8], d[8]); ilane n102 = min_cost(n101, n39);
+    ilane n103 = add_costs(c[1], d[8]); ilane n104 = add_costs(c[7], d[6]);
+    ilane n105 = min_cost(n104, n91);
+    ilane n106 = min_cost(min_cost(n96, n103), min_cost(n93, n105));
+    ilane n107 = min_cost(add_costs(b[2], n102), add_costs(b[3], n106));
+    ilane n108 = min_cost(n57, n58);
+    ilane n109 = min_cost(min_cost(n83, n59), min_cost(n81, min_cost(n56, n108)));
+    ilane n110 = min_cost(add_costs(b[4], n45), add_costs(b[5], n109));
+    ilane n111 = min_cost(n56, n84);
+    ilane n112 = min_cost(min_cost(n65, add_costs(c[8], d[7])), min_cost(n79, min_cost(n62, n111)));
+    ilane n113 = min_cost(add_costs(b[7], n112), add_costs(b[8], min_cost(n28, n27)));
+    ilane n114 = min_cost(add_costs(b[6], min_cost(n10, n38)), n113);
+    ilane n115 = min_cost(min_cost(n100, n107), min_cost(n110, n114));
+    least[0] = add_costs(a[0], n115);
+    ilane n116 = min_cost(add_costs(b[0], min_cost(n98, n105)), add_costs(b[1], min_cost(n5, n42)));
+    ilane n117 = add_costs(b[2], min_cost(n80, min_cost(n61, n111)));
+    ilane n118 = min_cost(n116, min_cost(n117, add_costs(b[3], n43)));
+    ilane n119 = add_costs(b[4], min_cost(add_costs(c[5], d[8]), n86));
+    ilane n120 = add_costs(b[6], min_cost(min_cost(n54, n60), min_cost(n85, n108)));
+    ilane n121 = add_costs(c[8], d[5]);
+    ilane n122 = add_costs(b[8], min_cost(min_cost(n92, n121), min_cost(n96, n74)));
+    ilane n123 = min_cost(add_costs(b[7], min_cost(n22, n32)), n122);
+    ilane n124 = min_cost(min_cost(n119, add_costs(b[5], n34)), min_cost(n120, n123));
+    least[1] = add_costs(a[1], min_cost(n118, n124)); ilane n125 = add_costs(c[2], d[8]);
+    ilane n126 = add_costs(b[0], min_cost(n9, min_cost(n125, n37)));
+    ilane n127 = add_costs(b[1], min_cost(min_cost(n83, n66), min_cost(n77, n64)));
+    ilane n128 = add_costs(c[8], d[6]); ilane n129 = add_costs(c[8], d[2]);
+    ilane n130 = min_cost(n4, n125); ilane n131 = min_cost(n129, n130);
+    ilane n132 = min_cost(n6, n101); ilane n133 = min_cost(n131, n132);
+    ilane n134 = min_cost(min_cost(n5, n128), min_cost(n25, min_cost(n31, n133)));
+    ilane n135 = add_costs(b[3], min_cost(min_cost(n83, n121), min_cost(n80, n62)));
+    ilane n136 = min_cost(min_cost(n126, n127), min_cost(add_costs(b[2], n134), n135));
+    ilane n137 = min_cost(add_costs(b[4], min_cost(n3, n35)), add_costs(b[5], n73));
+    ilane n138 = add_costs(b[6], min_cost(n128, min_cost(n125, n32)));
+    ilane n139 = min_cost(n68, n49); ilane n140 = add_costs(c[6], d[8]);
+    ilane n141 = min_cost(min_cost(n20, min_cost(n9, n7)), min_cost(n128, min_cost(n6, n140)));
+    ilane n142 = min_cost(add_costs(b[7], n139), add_costs(b[8], n141));
+    ilane n143 = min_cost(n136, min_cost(n137, min_cost(n138, n142)));
+    least[2] = add_costs(a[2], n143);
+    ilane n144 = min_cost(add_costs(b[0], min_cost(n105, n99)), add_costs(b[1], n44));
+    ilane n145 = min_cost(n55, n63);
+    ilane n146 = add_costs(b[2], min_cost(n82, min_cost(n78, n145)));
+    ilane n147 = min_cost(n146, add_costs(b[3], min_cost(n4, n43)));
+    ilane n148 = add_costs(c[7], d[8]); ilane n149 = min_cost(n21, n33);
+    ilane n150 = add_costs(b[5], min_cost(n129, min_cost(n2, n149)));
+    ilane n151 = min_cost(add_costs(b[4], min_cost(n148, n86)), n150);
+    ilane n152 = min_cost(add_costs(b[7], min_cost(n0, n36)), add_costs(b[8], min_cost(n53, n74)));
+    ilane n153 = min_cost(add_costs(b[6], min_cost(n85, n145)), n152);
+    ilane n154 = min_cost(min_cost(n144, n147), min_cost(n151, n153));
+    least[3] = add_costs(a[3], n154);
+    ilane n155 = min_cost(add_costs(b[0], n43), add_costs(b[1], n86));
+    ilane n156 = min_cost(add_costs(b[2], n35), add_costs(b[3], n86));
+    ilane n157 = min_cost(min_cost(n95, n104), min_cost(n103, n74));
+    ilane n158 = min_cost(add_costs(b[4], n36), add_costs(b[5], n157));
+    ilane n159 = add_costs(b[6], min_cost(n20, min_cost(n46, n34)));
+    ilane n160 = min_cost(add_costs(b[7], min_cost(n94, n74)), add_costs(b[8], min_cost(n24, n15)));
+    ilane n161 = min_cost(min_cost(n155, n156), min_cost(n158, min_cost(n159, n160)));
+    least[4] = add_costs(a[4], n161);
+    ilane n162 = min_cost(add_costs(b[0], min_cost(n55, n81)), add_costs(b[1], n149));
+    ilane n163 = min_cost(n20, n33);
+    ilane n164 = min_cost(add_costs(b[2], min_cost(n73, n88)), add_costs(b[3], min_cost(n2, n163)));
+    ilane n165 = min_cost(add_costs(b[4], min_cost(n74, n93)), add_costs(b[5], min_cost(n24, n13)));
+    ilane n166 = min_cost(add_costs(b[7], n14), add_costs(b[8], n51));
+    ilane n167 = min_cost(add_costs(b[6], min_cost(n148, n72)), n166);
+    ilane n168 = min_cost(min_cost(n162, n164), min_cost(n165, n167));
+    least[5] = add_costs(a[5], n168);
+    ilane n169 = min_cost(add_costs(b[0], n102), add_costs(b[1], min_cost(n80, n64)));
+    ilane n170 = min_cost(n5, n130);
+    ilane n171 = min_cost(min_cost(n140, n101), min_cost(n30, min_cost(n27, n170)));
+    ilane n172 = min_cost(add_costs(b[2], n171), add_costs(b[3], min_cost(n81, n64)));
+    ilane n173 = min_cost(add_costs(b[4], min_cost(n128, n34)), add_costs(b[5], min_cost(n71, n139)));
+    ilane n174 = add_costs(b[6], min_cost(n101, min_cost(n32, n131)));
+    ilane n175 = min_cost(add_costs(b[7], min_cost(n73, n97)), add_costs(b[8], min_cost(n46, n130)));
+    ilane n176 = min_cost(min_cost(n169, n172), min_cost(n173, min_cost(n174, n175)));
+    least[6] = add_costs(a[6], n176);
+    ilane n177 = add_costs(b[0], min_cost(n82, min_cost(n62, n81)));
+    ilane n178 = min_cost(n177, add_costs(b[1], min_cost(n35, n47)));
+    ilane n179 = min_cost(add_costs(b[2], min_cost(n70, n50)), add_costs(b[3], min_cost(n3, n163)));
+    ilane n180 = min_cost(add_costs(b[4], min_cost(n89, n74)), add_costs(b[5], min_cost(n24, n11)));
+    ilane n181 = min_cost(add_costs(b[7], min_cost(n5, n18)), add_costs(b[8], min_cost(n60, n87)));
+    ilane n182 = min_cost(add_costs(b[6], min_cost(n70, n53)), n181);
+    ilane n183 = min_cost(min_cost(n178, n179), min_cost(n180, n182));
+    least[7] = add_costs(a[7], n183);
+    ilane n184 = min_cost(min_cost(n29, n41), min_cost(n140, min_cost(n26, n133)));
+    ilane n185 = min_cost(add_costs(b[0], n184), add_costs(b[1], n69));
+    ilane n186 = min_cost(n20, n21);
+    ilane n187 = min_cost(min_cost(n23, n1), min_cost(n6, min_cost(n186, n170)));
+    ilane n188 = add_costs(b[3], min_cost(n70, min_cost(n69, n49)));
+    ilane n189 = min_cost(n185, min_cost(add_costs(b[2], n187), n188));
+    ilane n190 = add_costs(b[4], min_cost(n17, min_cost(n128, n8)));
+    ilane n191 = min_cost(min_cost(n40, n19), min_cost(n131, n186));
+    ilane n192 = min_cost(min_cost(n24, min_cost(n23, n12)), min_cost(n21, min_cost(n40, n132)));
+    ilane n193 = min_cost(add_costs(b[6], n191), add_costs(b[8], n192));
+    ilane n194 = min_cost(min_cost(n190, add_costs(b[5], n75)), n193);
+    least[8] = add_costs(a[8], min_cost(n189, n194));
 }

@@ -111,100 +111,154 @@ TABLE(int, long_table, 923) = {
     0x1fc0000, 0x1fc0500, 0x1fe0000, 0x1fe0000, 0x1fe0001, 0x1ff0001
 };
 
-// The least sum of four quarters' costs over all entries, in 423 operations.
-OPERATION ilane least_cost(IN(ilane, a, 9), IN(ilane, b, 9), IN(ilane, c, 9), IN(ilane, d, 9)) {
-    ilane
-    n0 = c[8] + d[0], n1 = c[5] + d[1], n2 = c[7] + d[1], n3 = c[2] + d[2], n4 = c[6] + d[2],
-    n5 = c[4] + d[4],
-    n6 = min_cost(min_cost(n0, min_cost(n1, n2)), min_cost(n3, min_cost(n4, n5))),
-    n7 = c[3] + d[5], n8 = c[1] + d[7], n9 = c[0] + d[8], n10 = c[2] + d[8],
-    n11 = min_cost(n9, n10), n12 = c[2] + d[6], n13 = c[6] + d[6], n14 = min_cost(n12, n13),
-    n15 = c[4] + d[2], n16 = c[6] + d[4], n17 = min_cost(n15, n16), n18 = c[7] + d[3],
-    n19 = c[2] + d[0], n20 = c[4] + d[0], n21 = c[3] + d[1], n22 = c[1] + d[3], n23 = c[0] + d[4],
-    n24 = c[0] + d[6], n25 = c[0] + d[0], n26 = c[6] + d[0], n27 = min_cost(n25, n26),
-    n28 = min_cost(c[0] + d[2], n27), n29 = c[1] + d[1], n30 = c[3] + d[3],
-    n31 = min_cost(n29, n30),
-    n32 = min_cost(min_cost(min_cost(n19, n20), min_cost(n21, n22)), min_cost(min_cost(n23, n24), min_cost(n28, n31))),
-    n33 = min_cost(n18, n32), n34 = c[5] + d[3], n35 = c[3] + d[7],
-    n36 = min_cost(n33, min_cost(n34, n35)), n37 = c[2] + d[4], n38 = c[4] + d[6],
-    n39 = min_cost(n36, min_cost(n37, n38)),
-    n40 = min_cost(min_cost(c[1] + d[5], min_cost(n7, n8)), min_cost(min_cost(n11, n14), min_cost(n17, n39))),
-    n41 = c[4] + d[5], n42 = c[3] + d[4], n43 = c[1] + d[0], n44 = c[3] + d[0], n45 = c[0] + d[1],
-    n46 = c[0] + d[3], n47 = min_cost(min_cost(n43, n44), min_cost(n45, n46)),
-    n48 = min_cost(n42, n47), n49 = c[5] + d[0], n50 = c[1] + d[4], n51 = min_cost(n49, n50),
-    n52 = c[7] + d[0], n53 = c[3] + d[6], n54 = min_cost(n52, n53), n55 = c[2] + d[1],
-    n56 = c[1] + d[6], n57 = min_cost(n55, n56), n58 = c[2] + d[3],
-    n59 = min_cost(c[3] + d[2], n58), n60 = c[6] + d[3], n61 = c[6] + d[1], n62 = c[0] + d[5],
-    n63 = min_cost(n61, n62), n64 = min_cost(n60, n63), n65 = c[1] + d[2], n66 = c[4] + d[3],
-    n67 = c[0] + d[7], n68 = min_cost(min_cost(c[4] + d[1], n65), min_cost(n66, n67)),
-    n69 = min_cost(min_cost(min_cost(n48, n51), min_cost(n54, n57)), min_cost(min_cost(n59, n64), n68)),
-    n70 = min_cost(n41, n69), n71 = c[8] + d[2], n72 = min_cost(n4, n71), n73 = c[6] + d[8],
-    n74 = min_cost(n0, n73), n75 = min_cost(n12, n74),
-    n76 = b[2] + min_cost(min_cost(n9, n32), min_cost(n72, n75)), n77 = c[7] + d[4],
-    n78 = c[3] + d[8], n79 = min_cost(n76, b[3] + min_cost(n77, min_cost(n78, n70))),
-    n80 = min_cost(min_cost(b[0] + min_cost(n6, n40), b[1] + n70), n79),
-    n81 = min_cost(n53, c[8] + d[7]),
-    n82 = min_cost(b[4] + min_cost(n16, n36), b[5] + min_cost(n55, min_cost(n48, n81))),
-    n83 = c[8] + d[6], n84 = min_cost(n3, n83), n85 = min_cost(n5, n32),
-    n86 = b[6] + min_cost(min_cost(n10, n14), min_cost(n84, n85)), n87 = c[7] + d[2],
-    n88 = c[4] + d[7],
-    n89 = min_cost(b[7] + min_cost(n87, min_cost(n88, n47)), b[8] + min_cost(n28, min_cost(n11, n75))),
-    n90 = a[0] + min_cost(n80, min_cost(n82, min_cost(n86, n89))),
-    n91 = b[1] + min_cost(min_cost(n61, n58), min_cost(n53, n47)), n92 = min_cost(n73, n84),
-    n93 = min_cost(b[2] + min_cost(n25, min_cost(n8, n92)), b[3] + min_cost(n77, min_cost(n47, n51))),
-    n94 = min_cost(min_cost(b[0] + min_cost(n32, n11), n91), n93), n95 = c[8] + d[5],
-    n96 = min_cost(b[4] + min_cost(n25, n15), b[5] + min_cost(n60, min_cost(n62, n95))),
-    n97 = min_cost(n24, n14), n98 = c[2] + d[5],
-    n99 = min_cost(b[7] + min_cost(n98, n88), b[8] + min_cost(n4, n22)),
-    n100 = min_cost(b[6] + min_cost(n25, min_cost(n71, n97)), n99),
-    n101 = min_cost(n90, a[2] + min_cost(n94, min_cost(n96, n100))),
-    n102 = min_cost(b[0] + min_cost(n2, min_cost(n35, n32)), b[1] + min_cost(n50, min_cost(n47, n81))),
-    n103 = min_cost(b[2] + min_cost(c[7] + d[5], min_cost(n13, n27)), b[3] + min_cost(n60, min_cost(n41, n47))),
-    n104 = c[5] + d[8],
-    n105 = min_cost(b[4] + min_cost(n25, min_cost(n19, n4)), b[5] + min_cost(n65, min_cost(n46, n104))),
-    n106 = min_cost(b[6] + min_cost(n25, min_cost(n22, c[8] + d[4])), min_cost(b[7] + n78, b[8] + n38)),
-    n107 = min_cost(min_cost(n102, n103), min_cost(n105, n106)),
-    n108 = b[0] + min_cost(min_cost(n13, n11), min_cost(n72, n85)), n109 = c[5] + d[6],
-    n110 = c[8] + d[8], n111 = min_cost(n25, n110),
-    n112 = min_cost(b[2] + min_cost(n23, min_cost(n74, n111)), b[3] + min_cost(n65, n47)),
-    n113 = min_cost(min_cost(n108, b[1] + min_cost(n109, n47)), n112), n114 = c[5] + d[4],
-    n115 = min_cost(b[4] + min_cost(n35, n27), b[5] + min_cost(n43, min_cost(n87, n114))),
-    n116 = b[6] + min_cost(min_cost(n25, n5), min_cost(n83, n72)),
-    n117 = min_cost(n116, min_cost(b[7] + n104, b[8] + min_cost(n97, n92))),
-    n118 = min_cost(a[4] + n107, a[6] + min_cost(n113, min_cost(n115, n117))),
-    n119 = min_cost(min_cost(n4, n34), min_cost(n9, min_cost(n73, n28))), n120 = c[5] + d[2],
-    n121 = min_cost(b[0] + n119, b[1] + min_cost(n43, min_cost(n120, n77))),
-    n122 = min_cost(n24, n110),
-    n123 = min_cost(b[2] + min_cost(n11, n122), b[3] + min_cost(n46, n98)), n124 = c[6] + d[5],
-    n125 = min_cost(b[4] + n13, b[5] + min_cost(n45, min_cost(n124, n109))),
-    n126 = min_cost(b[7] + n66, b[8] + min_cost(n26, min_cost(n37, n122))),
-    n127 = min_cost(n125, min_cost(b[6] + min_cost(n19, n71), n126)),
-    n128 = min_cost(b[0] + min_cost(n120, min_cost(n124, n69)), b[1] + n33),
-    n129 = min_cost(b[2] + min_cost(n114, n48), b[3] + min_cost(c[5] + d[7], min_cost(n32, n17))),
-    n130 = c[8] + d[1], n131 = c[6] + d[7], n132 = c[1] + d[8], n133 = min_cost(n56, n132),
-    n134 = min_cost(min_cost(n130, n131), min_cost(n47, n133)),
-    n135 = min_cost(b[6] + min_cost(n52, n48), min_cost(b[7] + n111, b[8] + min_cost(n42, n114))),
-    n136 = min_cost(min_cost(b[4] + n134, b[5] + min_cost(n25, n20)), n135),
-    n137 = min_cost(a[8] + min_cost(min_cost(n121, n123), n127), a[1] + min_cost(min_cost(n128, n129), n136)),
-    n138 = c[7] + d[8],
-    n139 = min_cost(b[0] + min_cost(c[8] + d[3], min_cost(n138, n69)), b[1] + min_cost(n1, min_cost(n16, n32))),
-    n140 = min_cost(b[2] + min_cost(n66, min_cost(n98, n47)), b[3] + n39),
-    n141 = min_cost(n95, n47), n142 = min_cost(n25, n21),
-    n143 = min_cost(b[4] + min_cost(n64, n141), b[5] + min_cost(n8, n142)),
-    n144 = b[6] + min_cost(min_cost(n49, n67), min_cost(n138, n47)),
-    n145 = min_cost(n144, min_cost(b[7] + min_cost(n25, n31), b[8] + n41)),
-    n146 = min_cost(min_cost(n139, n140), min_cost(n143, n145)),
-    n147 = min_cost(b[0] + min_cost(c[7] + d[6], min_cost(n57, n141)), b[1] + min_cost(n25, n7)),
-    n148 = c[2] + d[7], n149 = min_cost(b[4] + min_cost(n44, min_cost(n67, n148)), b[5] + n2),
-    n150 = min_cost(b[7] + min_cost(n0, min_cost(n29, n83)), b[8] + min_cost(n120, min_cost(n131, n132))),
-    n151 = min_cost(n149, min_cost(b[6] + min_cost(n138, n63), n150)),
-    n152 = min_cost(min_cost(n147, min_cost(b[2] + n49, b[3] + n25)), n151),
-    n153 = min_cost(b[2] + min_cost(n88, n59), b[3] + min_cost(n1, min_cost(c[7] + d[7], n142))),
-    n154 = min_cost(min_cost(b[0] + n47, b[1] + min_cost(n25, n30)), n153),
-    n155 = min_cost(b[7] + min_cost(n25, n17), b[8] + min_cost(n130, n62)),
-    n156 = min_cost(min_cost(b[4] + n133, b[5] + n18), min_cost(b[6] + min_cost(n148, n54), n155)),
-    n157 = min_cost(a[5] + n152, a[7] + min_cost(n154, n156)),
-    n158 = min_cost(min_cost(n101, n118), min_cost(n137, min_cost(a[3] + n146, n157))),
-    least = n158;
-    return least;
+// For each state of a, the least sum of costs over the entries with it, in 415 operations.
+OPERATION void least_costs(IN(ilane, a, 9), IN(ilane, b, 9), IN(ilane, c, 9), IN(ilane, d, 9),
+                           bool is_paired, OUT(ilane, least, 9)) {
+    ilane n0 = add_costs(c[8], d[0]); ilane n1 = add_costs(c[5], d[1]);
+    ilane n2 = add_costs(c[7], d[1]); ilane n3 = add_costs(c[2], d[2]);
+    ilane n4 = add_costs(c[6], d[2]); ilane n5 = add_costs(c[4], d[4]);
+    ilane n6 = min_cost(min_cost(n0, min_cost(n1, n2)), min_cost(n3, min_cost(n4, n5)));
+    ilane n7 = add_costs(c[3], d[5]); ilane n8 = add_costs(c[1], d[7]);
+    ilane n9 = add_costs(c[0], d[8]); ilane n10 = add_costs(c[2], d[8]);
+    ilane n11 = min_cost(n9, n10); ilane n12 = add_costs(c[2], d[6]);
+    ilane n13 = add_costs(c[6], d[6]); ilane n14 = min_cost(n12, n13);
+    ilane n15 = add_costs(c[4], d[2]); ilane n16 = add_costs(c[6], d[4]);
+    ilane n17 = min_cost(n15, n16); ilane n18 = add_costs(c[7], d[3]);
+    ilane n19 = add_costs(c[2], d[0]); ilane n20 = add_costs(c[4], d[0]);
+    ilane n21 = add_costs(c[3], d[1]); ilane n22 = add_costs(c[1], d[3]);
+    ilane n23 = add_costs(c[0], d[4]); ilane n24 = add_costs(c[0], d[6]);
+    ilane n25 = add_costs(c[0], d[0]); ilane n26 = add_costs(c[6], d[0]);
+    ilane n27 = min_cost(n25, n26); ilane n28 = min_cost(add_costs(c[0], d[2]), n27);
+    ilane n29 = add_costs(c[1], d[1]); ilane n30 = add_costs(c[3], d[3]);
+    ilane n31 = min_cost(n29, n30);
+    ilane n32 = min_cost(min_cost(min_cost(n19, n20), min_cost(n21, n22)), min_cost(min_cost(n23, n24), min_cost(n28, n31)));
+    ilane n33 = min_cost(n18, n32); ilane n34 = add_costs(c[5], d[3]);
+    ilane n35 = add_costs(c[3], d[7]); ilane n36 = min_cost(n33, min_cost(n34, n35));
+    ilane n37 = add_costs(c[2], d[4]); ilane n38 = add_costs(c[4], d[6]);
+    ilane n39 = min_cost(n36, min_cost(n37, n38));
+    ilane n40 = min_cost(min_cost(add_costs(c[1], d[5]), min_cost(n7, n8)), min_cost(min_cost(n11, n14), min_cost(n17, n39)));
+    ilane n41 = add_costs(c[4], d[5]); ilane n42 = add_costs(c[3], d[4]);
+    ilane n43 = add_costs(c[1], d[0]); ilane n44 = add_costs(c[3], d[0]);
+    ilane n45 = add_costs(c[0], d[1]); ilane n46 = add_costs(c[0], d[3]);
+    ilane n47 = min_cost(min_cost(n43, n44), min_cost(n45, n46)); ilane n48 = min_cost(n42, n47);
+    ilane n49 = add_costs(c[5], d[0]); ilane n50 = add_costs(c[1], d[4]);
+    ilane n51 = min_cost(n49, n50); ilane n52 = add_costs(c[7], d[0]);
+    ilane n53 = add_costs(c[3], d[6]); ilane n54 = min_cost(n52, n53);
+    ilane n55 = add_costs(c[2], d[1]); ilane n56 = add_costs(c[1], d[6]);
+    ilane n57 = min_cost(n55, n56); ilane n58 = add_costs(c[2], d[3]);
+    ilane n59 = min_cost(add_costs(c[3], d[2]), n58); ilane n60 = add_costs(c[6], d[3]);
+    ilane n61 = add_costs(c[6], d[1]); ilane n62 = add_costs(c[0], d[5]);
+    ilane n63 = min_cost(n61, n62); ilane n64 = min_cost(n60, n63);
+    ilane n65 = add_costs(c[1], d[2]); ilane n66 = add_costs(c[4], d[3]);
+    ilane n67 = add_costs(c[0], d[7]);
+    ilane n68 = min_cost(min_cost(add_costs(c[4], d[1]), n65), min_cost(n66, n67));
+    ilane n69 = min_cost(min_cost(min_cost(n48, n51), min_cost(n54, n57)), min_cost(min_cost(n59, n64), n68));
+    ilane n70 = min_cost(n41, n69);
+    ilane n71 = min_cost(add_costs(b[0], min_cost(n6, n40)), add_costs(b[1], n70));
+    ilane n72 = add_costs(c[8], d[2]); ilane n73 = min_cost(n4, n72);
+    ilane n74 = add_costs(c[6], d[8]); ilane n75 = min_cost(n0, n74);
+    ilane n76 = min_cost(n12, n75);
+    ilane n77 = add_costs(b[2], min_cost(min_cost(n9, n32), min_cost(n73, n76)));
+    ilane n78 = add_costs(c[7], d[4]); ilane n79 = add_costs(c[3], d[8]);
+    ilane n80 = add_costs(b[3], min_cost(n78, min_cost(n79, n70)));
+    ilane n81 = min_cost(n53, add_costs(c[8], d[7]));
+    ilane n82 = add_costs(b[5], min_cost(n55, min_cost(n48, n81)));
+    ilane n83 = min_cost(add_costs(b[4], min_cost(n16, n36)), n82);
+    ilane n84 = add_costs(c[8], d[6]); ilane n85 = min_cost(n3, n84);
+    ilane n86 = min_cost(n5, n32);
+    ilane n87 = add_costs(b[6], min_cost(min_cost(n10, n14), min_cost(n85, n86)));
+    ilane n88 = add_costs(c[7], d[2]); ilane n89 = add_costs(c[4], d[7]);
+    ilane n90 = add_costs(b[7], min_cost(n88, min_cost(n89, n47)));
+    ilane n91 = add_costs(b[8], min_cost(n28, min_cost(n11, n76)));
+    ilane n92 = min_cost(min_cost(n71, min_cost(n77, n80)), min_cost(n83, min_cost(n87, min_cost(n90, n91))));
+    least[0] = add_costs(a[0], n92); ilane n93 = add_costs(c[5], d[2]);
+    ilane n94 = add_costs(c[6], d[5]);
+    ilane n95 = add_costs(b[0], min_cost(n93, min_cost(n94, n69)));
+    ilane n96 = add_costs(c[5], d[4]);
+    ilane n97 = min_cost(add_costs(c[5], d[7]), min_cost(n32, n17));
+    ilane n98 = min_cost(add_costs(b[2], min_cost(n96, n48)), add_costs(b[3], n97));
+    ilane n99 = min_cost(min_cost(n95, add_costs(b[1], n33)), n98);
+    ilane n100 = add_costs(c[8], d[1]); ilane n101 = add_costs(c[6], d[7]);
+    ilane n102 = add_costs(c[1], d[8]); ilane n103 = min_cost(n56, n102);
+    ilane n104 = min_cost(min_cost(n100, n101), min_cost(n47, n103));
+    ilane n105 = min_cost(add_costs(b[4], n104), add_costs(b[5], min_cost(n25, n20)));
+    ilane n106 = add_costs(c[8], d[8]); ilane n107 = min_cost(n25, n106);
+    ilane n108 = min_cost(add_costs(b[7], n107), add_costs(b[8], min_cost(n42, n96)));
+    ilane n109 = min_cost(add_costs(b[6], min_cost(n52, n48)), n108);
+    ilane n110 = add_costs(a[1], min_cost(n99, min_cost(n105, n109))); least[1] = n110;
+    ilane n111 = add_costs(b[1], min_cost(min_cost(n61, n58), min_cost(n53, n47)));
+    ilane n112 = min_cost(add_costs(b[0], min_cost(n32, n11)), n111);
+    ilane n113 = min_cost(n74, n85);
+    ilane n114 = add_costs(b[2], min_cost(n25, min_cost(n8, n113)));
+    ilane n115 = add_costs(b[3], min_cost(n78, min_cost(n47, n51)));
+    ilane n116 = add_costs(c[8], d[5]);
+    ilane n117 = add_costs(b[5], min_cost(n60, min_cost(n62, n116)));
+    ilane n118 = min_cost(add_costs(b[4], min_cost(n25, n15)), n117);
+    ilane n119 = min_cost(n24, n14);
+    ilane n120 = add_costs(b[6], min_cost(n25, min_cost(n72, n119)));
+    ilane n121 = add_costs(c[2], d[5]);
+    ilane n122 = min_cost(add_costs(b[7], min_cost(n121, n89)), add_costs(b[8], min_cost(n4, n22)));
+    ilane n123 = min_cost(min_cost(n112, min_cost(n114, n115)), min_cost(n118, min_cost(n120, n122)));
+    least[2] = add_costs(a[2], n123); ilane n124 = add_costs(c[7], d[8]);
+    ilane n125 = min_cost(add_costs(c[8], d[3]), min_cost(n124, n69));
+    ilane n126 = min_cost(add_costs(b[0], n125), add_costs(b[1], min_cost(n1, min_cost(n16, n32))));
+    ilane n127 = add_costs(b[2], min_cost(n66, min_cost(n121, n47)));
+    ilane n128 = min_cost(n126, min_cost(n127, add_costs(b[3], n39)));
+    ilane n129 = min_cost(n116, n47); ilane n130 = min_cost(n25, n21);
+    ilane n131 = min_cost(add_costs(b[4], min_cost(n64, n129)), add_costs(b[5], min_cost(n8, n130)));
+    ilane n132 = add_costs(b[6], min_cost(min_cost(n49, n67), min_cost(n124, n47)));
+    ilane n133 = min_cost(add_costs(b[7], min_cost(n25, n31)), add_costs(b[8], n41));
+    ilane n134 = min_cost(n128, min_cost(n131, min_cost(n132, n133)));
+    least[3] = add_costs(a[3], n134);
+    ilane n135 = add_costs(b[1], min_cost(n50, min_cost(n47, n81)));
+    ilane n136 = min_cost(add_costs(b[0], min_cost(n2, min_cost(n35, n32))), n135);
+    ilane n137 = min_cost(add_costs(c[7], d[5]), min_cost(n13, n27));
+    ilane n138 = add_costs(b[3], min_cost(n60, min_cost(n41, n47)));
+    ilane n139 = min_cost(n136, min_cost(add_costs(b[2], n137), n138));
+    ilane n140 = add_costs(c[5], d[8]);
+    ilane n141 = add_costs(b[5], min_cost(n65, min_cost(n46, n140)));
+    ilane n142 = min_cost(add_costs(b[4], min_cost(n25, min_cost(n19, n4))), n141);
+    ilane n143 = min_cost(n25, min_cost(n22, add_costs(c[8], d[4])));
+    ilane n144 = min_cost(add_costs(b[7], n79), add_costs(b[8], n38));
+    ilane n145 = min_cost(n142, min_cost(add_costs(b[6], n143), n144));
+    least[4] = add_costs(a[4], min_cost(n139, n145));
+    ilane n146 = min_cost(add_costs(c[7], d[6]), min_cost(n57, n129));
+    ilane n147 = min_cost(add_costs(b[0], n146), add_costs(b[1], min_cost(n25, n7)));
+    ilane n148 = min_cost(add_costs(b[2], n49), add_costs(b[3], n25));
+    ilane n149 = add_costs(c[2], d[7]);
+    ilane n150 = add_costs(b[4], min_cost(n44, min_cost(n67, n149)));
+    ilane n151 = add_costs(b[8], min_cost(n93, min_cost(n101, n102)));
+    ilane n152 = min_cost(add_costs(b[7], min_cost(n0, min_cost(n29, n84))), n151);
+    ilane n153 = min_cost(add_costs(b[6], min_cost(n124, n63)), n152);
+    ilane n154 = min_cost(min_cost(n150, add_costs(b[5], n2)), n153);
+    ilane n155 = add_costs(a[5], min_cost(min_cost(n147, n148), n154)); least[5] = n155;
+    ilane n156 = add_costs(b[0], min_cost(min_cost(n13, n11), min_cost(n73, n86)));
+    ilane n157 = add_costs(c[5], d[6]);
+    ilane n158 = min_cost(n156, add_costs(b[1], min_cost(n157, n47)));
+    ilane n159 = add_costs(b[2], min_cost(n23, min_cost(n75, n107)));
+    ilane n160 = min_cost(n159, add_costs(b[3], min_cost(n65, n47)));
+    ilane n161 = add_costs(b[5], min_cost(n43, min_cost(n88, n96)));
+    ilane n162 = min_cost(add_costs(b[4], min_cost(n35, n27)), n161);
+    ilane n163 = add_costs(b[6], min_cost(min_cost(n25, n5), min_cost(n84, n73)));
+    ilane n164 = min_cost(add_costs(b[7], n140), add_costs(b[8], min_cost(n119, n113)));
+    ilane n165 = min_cost(min_cost(n158, n160), min_cost(n162, min_cost(n163, n164)));
+    least[6] = add_costs(a[6], n165);
+    ilane n166 = min_cost(add_costs(b[0], n47), add_costs(b[1], min_cost(n25, n30)));
+    ilane n167 = min_cost(n1, min_cost(add_costs(c[7], d[7]), n130));
+    ilane n168 = min_cost(add_costs(b[2], min_cost(n89, n59)), add_costs(b[3], n167));
+    ilane n169 = min_cost(add_costs(b[4], n103), add_costs(b[5], n18));
+    ilane n170 = min_cost(add_costs(b[7], min_cost(n25, n17)), add_costs(b[8], min_cost(n100, n62)));
+    ilane n171 = min_cost(add_costs(b[6], min_cost(n149, n54)), n170);
+    ilane n172 = min_cost(min_cost(n166, n168), min_cost(n169, n171));
+    least[7] = add_costs(a[7], n172);
+    ilane n173 = min_cost(min_cost(n4, n34), min_cost(n9, min_cost(n74, n28)));
+    ilane n174 = add_costs(b[1], min_cost(n43, min_cost(n93, n78)));
+    ilane n175 = min_cost(n24, n106);
+    ilane n176 = min_cost(add_costs(b[2], min_cost(n11, n175)), add_costs(b[3], min_cost(n46, n121)));
+    ilane n177 = min_cost(min_cost(add_costs(b[0], n173), n174), n176);
+    ilane n178 = add_costs(b[5], min_cost(n45, min_cost(n94, n157)));
+    ilane n179 = add_costs(b[8], min_cost(n26, min_cost(n37, n175)));
+    ilane n180 = min_cost(add_costs(b[6], min_cost(n19, n72)), min_cost(add_costs(b[7], n66), n179));
+    ilane n181 = min_cost(min_cost(add_costs(b[4], n13), n178), n180);
+    least[8] = add_costs(a[8], min_cost(n177, n181));
 }

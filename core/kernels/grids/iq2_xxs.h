@@ -87,74 +87,119 @@ TABLE(int, long_table, 667) = {
     0x1000000, 0x1000000, 0x1000000
 };
 
-// The least sum of four quarters' costs over all entries, in 325 operations.
-OPERATION ilane least_cost(IN(ilane, a, 9), IN(ilane, b, 9), IN(ilane, c, 9), IN(ilane, d, 9)) {
-    ilane
-    n0 = c[5] + d[1], n1 = c[7] + d[3], n2 = c[6] + d[4], n3 = c[1] + d[5], n4 = c[4] + d[6],
-    n5 = min_cost(min_cost(n0, min_cost(c[5] + d[3], n1)), min_cost(n2, min_cost(n3, n4))),
-    n6 = c[1] + d[3], n7 = c[3] + d[1], n8 = c[3] + d[3], n9 = c[0] + d[4], n10 = c[4] + d[0],
-    n11 = c[1] + d[1], n12 = min_cost(min_cost(n7, n8), min_cost(n9, min_cost(n10, n11))),
-    n13 = min_cost(n6, n12), n14 = c[7] + d[1], n15 = min_cost(n14, c[3] + d[5]),
-    n16 = c[0] + d[2], n17 = c[3] + d[7], n18 = min_cost(n16, n17), n19 = c[2] + d[0],
-    n20 = c[0] + d[6], n21 = min_cost(n19, n20), n22 = min_cost(c[2] + d[2], n21),
-    n23 = c[4] + d[2], n24 = c[0] + d[0], n25 = c[6] + d[0], n26 = min_cost(n24, n25),
-    n27 = min_cost(n23, n26),
-    n28 = min_cost(min_cost(c[2] + d[8], min_cost(n13, n15)), min_cost(n18, min_cost(n22, n27))),
-    n29 = c[2] + d[3], n30 = c[6] + d[3], n31 = c[0] + d[1], n32 = c[3] + d[0], n33 = c[0] + d[3],
-    n34 = min_cost(n32, n33), n35 = min_cost(n31, n34), n36 = c[1] + d[0], n37 = c[3] + d[6],
-    n38 = min_cost(n36, n37), n39 = c[6] + d[1], n40 = c[3] + d[2],
-    n41 = min_cost(min_cost(n30, n35), min_cost(n38, min_cost(n39, n40))), n42 = c[0] + d[5],
-    n43 = c[0] + d[7], n44 = min_cost(n41, min_cost(n42, n43)), n45 = c[5] + d[0],
-    n46 = c[4] + d[5], n47 = min_cost(n45, n46),
-    n48 = min_cost(b[0] + min_cost(n5, n28), b[1] + min_cost(n29, min_cost(n44, n47))),
-    n49 = c[6] + d[2], n50 = min_cost(min_cost(n24, n49), min_cost(c[7] + d[7], n13)),
-    n51 = c[5] + d[6], n52 = min_cost(n45, n51), n53 = c[1] + d[6],
-    n54 = min_cost(n44, min_cost(c[7] + d[0], n53)),
-    n55 = min_cost(b[2] + n50, b[3] + min_cost(c[7] + d[4], min_cost(n52, n54))),
-    n56 = c[0] + d[8], n57 = min_cost(min_cost(n11, n56), min_cost(c[6] + d[8], n26)),
-    n58 = c[2] + d[5], n59 = b[5] + min_cost(min_cost(n58, n37), min_cost(n51, n35)),
-    n60 = c[1] + d[7], n61 = min_cost(n24, n16), n62 = c[8] + d[3], n63 = c[3] + d[4],
-    n64 = min_cost(min_cost(c[5] + d[2], n62), min_cost(n63, n35)),
-    n65 = min_cost(b[6] + min_cost(n60, min_cost(n61, n13)), min_cost(b[8] + n14, b[7] + n64)),
-    n66 = min_cost(min_cost(n48, n55), min_cost(min_cost(b[4] + n57, n59), n65)),
-    n67 = c[8] + d[0],
-    n68 = min_cost(min_cost(n10, min_cost(n67, c[6] + d[6])), min_cost(n56, min_cost(n61, n22))),
-    n69 = c[4] + d[3], n70 = c[1] + d[4], n71 = min_cost(n32, n70),
-    n72 = min_cost(b[2] + min_cost(n24, min_cost(n19, n17)), b[3] + min_cost(c[6] + d[5], n71)),
-    n73 = min_cost(min_cost(b[0] + n68, b[1] + min_cost(n69, n46)), n72), n74 = c[4] + d[1],
-    n75 = min_cost(n1, n61),
-    n76 = min_cost(b[6] + min_cost(n21, n75), min_cost(b[8] + n24, b[7] + n63)),
-    n77 = min_cost(n73, min_cost(min_cost(b[4] + n25, b[5] + n74), n76)),
-    n78 = min_cost(b[0] + min_cost(n26, n15), min_cost(b[1] + n38, b[2] + n7)), n79 = c[2] + d[1],
-    n80 = min_cost(min_cost(n79, n30), min_cost(n62, c[2] + d[7])),
-    n81 = min_cost(min_cost(b[3] + n80, b[4] + n3), min_cost(b[6] + min_cost(n6, n56), b[7] + n31)),
-    n82 = min_cost(min_cost(n49, c[8] + d[4]), min_cost(n26, n12)),
-    n83 = min_cost(min_cost(n74, n33), min_cost(n58, min_cost(n53, c[3] + d[8]))),
-    n84 = c[1] + d[2], n85 = min_cost(b[2] + n26, b[3] + min_cost(n84, min_cost(n29, n34))),
-    n86 = min_cost(b[4] + min_cost(n24, n1), b[5] + min_cost(n29, n42)),
-    n87 = min_cost(n86, min_cost(b[6] + min_cost(n25, n9), b[7] + n36)),
-    n88 = min_cost(min_cost(min_cost(b[0] + n82, b[1] + n83), n85), n87),
-    n89 = min_cost(min_cost(a[0] + n66, a[2] + n77), min_cost(a[4] + min_cost(n78, n81), a[6] + n88)),
-    n90 = min_cost(b[0] + min_cost(c[4] + d[4], min_cost(n20, n61)), b[2] + n24),
-    n91 = a[8] + min_cost(n90, min_cost(b[4] + n11, b[6] + n24)), n92 = c[5] + d[4],
-    n93 = min_cost(n24, n2), n94 = min_cost(min_cost(n9, c[2] + d[6]), min_cost(c[8] + d[6], n93)),
-    n95 = min_cost(b[0] + min_cost(n29, min_cost(n92, n41)), b[1] + n94),
-    n96 = min_cost(n95, min_cost(b[2] + n35, b[3] + min_cost(n20, n27))),
-    n97 = min_cost(b[4] + min_cost(c[8] + d[1], c[4] + d[7]), b[5] + min_cost(n6, n75)),
-    n98 = min_cost(b[8] + n43, b[7] + min_cost(n10, c[2] + d[4])),
-    n99 = min_cost(b[6] + min_cost(n39, min_cost(c[6] + d[7], n34)), n98),
-    n100 = min_cost(n91, a[1] + min_cost(n96, min_cost(n97, n99))),
-    n101 = min_cost(min_cost(n70, c[7] + d[6]), min_cost(c[7] + d[8], n54)),
-    n102 = b[2] + min_cost(min_cost(n79, n69), min_cost(n43, n34)),
-    n103 = min_cost(n102, b[3] + min_cost(c[8] + d[2], min_cost(n26, n18))),
-    n104 = min_cost(min_cost(b[0] + n101, b[1] + min_cost(n67, n26)), n103),
-    n105 = min_cost(b[8] + min_cost(n45, n71), b[7] + min_cost(n49, n4)),
-    n106 = min_cost(b[6] + min_cost(n36, min_cost(n35, n47)), n105),
-    n107 = min_cost(min_cost(b[4] + n92, b[5] + min_cost(n23, n93)), n106),
-    n108 = min_cost(b[3] + min_cost(n10, n4), b[4] + min_cost(n40, min_cost(n33, n29))),
-    n109 = min_cost(b[0] + min_cost(c[1] + d[8], n52), min_cost(b[1] + min_cost(n9, n2), b[2] + n84)),
-    n110 = min_cost(b[3] + n7, min_cost(b[5] + n10, b[7] + n8)),
-    n111 = min_cost(a[5] + min_cost(b[1] + min_cost(n0, n60), n108), a[7] + min_cost(n109, n110)),
-    n112 = min_cost(n100, min_cost(a[3] + min_cost(n104, n107), n111)), least = min_cost(n89, n112);
-    return least;
+// For each state of a, the least sum of costs over the entries with it, in 317 operations.
+OPERATION void least_costs(IN(ilane, a, 9), IN(ilane, b, 9), IN(ilane, c, 9), IN(ilane, d, 9),
+                           bool is_paired, OUT(ilane, least, 9)) {
+    ilane n0 = add_costs(c[5], d[1]); ilane n1 = add_costs(c[7], d[3]);
+    ilane n2 = add_costs(c[6], d[4]); ilane n3 = add_costs(c[1], d[5]);
+    ilane n4 = add_costs(c[4], d[6]);
+    ilane n5 = min_cost(min_cost(n0, min_cost(add_costs(c[5], d[3]), n1)), min_cost(n2, min_cost(n3, n4)));
+    ilane n6 = add_costs(c[1], d[3]); ilane n7 = add_costs(c[3], d[1]);
+    ilane n8 = add_costs(c[3], d[3]); ilane n9 = add_costs(c[0], d[4]);
+    ilane n10 = add_costs(c[4], d[0]); ilane n11 = add_costs(c[1], d[1]);
+    ilane n12 = min_cost(min_cost(n7, n8), min_cost(n9, min_cost(n10, n11)));
+    ilane n13 = min_cost(n6, n12); ilane n14 = add_costs(c[7], d[1]);
+    ilane n15 = min_cost(n14, add_costs(c[3], d[5]));
+    ilane n16 = min_cost(add_costs(c[2], d[8]), min_cost(n13, n15));
+    ilane n17 = add_costs(c[0], d[2]); ilane n18 = add_costs(c[3], d[7]);
+    ilane n19 = min_cost(n17, n18); ilane n20 = add_costs(c[2], d[0]);
+    ilane n21 = add_costs(c[0], d[6]); ilane n22 = min_cost(n20, n21);
+    ilane n23 = min_cost(add_costs(c[2], d[2]), n22); ilane n24 = add_costs(c[4], d[2]);
+    ilane n25 = add_costs(c[0], d[0]); ilane n26 = add_costs(c[6], d[0]);
+    ilane n27 = min_cost(n25, n26); ilane n28 = min_cost(n24, n27);
+    ilane n29 = min_cost(n5, min_cost(n16, min_cost(n19, min_cost(n23, n28))));
+    ilane n30 = add_costs(c[2], d[3]); ilane n31 = add_costs(c[6], d[3]);
+    ilane n32 = add_costs(c[0], d[1]); ilane n33 = add_costs(c[3], d[0]);
+    ilane n34 = add_costs(c[0], d[3]); ilane n35 = min_cost(n33, n34);
+    ilane n36 = min_cost(n32, n35); ilane n37 = add_costs(c[1], d[0]);
+    ilane n38 = add_costs(c[3], d[6]); ilane n39 = min_cost(n37, n38);
+    ilane n40 = add_costs(c[6], d[1]); ilane n41 = add_costs(c[3], d[2]);
+    ilane n42 = min_cost(min_cost(n31, n36), min_cost(n39, min_cost(n40, n41)));
+    ilane n43 = add_costs(c[0], d[5]); ilane n44 = add_costs(c[0], d[7]);
+    ilane n45 = min_cost(n42, min_cost(n43, n44)); ilane n46 = add_costs(c[5], d[0]);
+    ilane n47 = add_costs(c[4], d[5]); ilane n48 = min_cost(n46, n47);
+    ilane n49 = add_costs(b[1], min_cost(n30, min_cost(n45, n48)));
+    ilane n50 = add_costs(c[6], d[2]);
+    ilane n51 = min_cost(min_cost(n25, n50), min_cost(add_costs(c[7], d[7]), n13));
+    ilane n52 = add_costs(c[5], d[6]); ilane n53 = min_cost(n46, n52);
+    ilane n54 = add_costs(c[1], d[6]);
+    ilane n55 = min_cost(n45, min_cost(add_costs(c[7], d[0]), n54));
+    ilane n56 = min_cost(add_costs(c[7], d[4]), min_cost(n53, n55));
+    ilane n57 = min_cost(add_costs(b[2], n51), add_costs(b[3], n56));
+    ilane n58 = min_cost(min_cost(add_costs(b[0], n29), n49), n57);
+    ilane n59 = add_costs(c[0], d[8]);
+    ilane n60 = min_cost(min_cost(n11, n59), min_cost(add_costs(c[6], d[8]), n27));
+    ilane n61 = add_costs(c[2], d[5]);
+    ilane n62 = add_costs(b[5], min_cost(min_cost(n61, n38), min_cost(n52, n36)));
+    ilane n63 = add_costs(c[1], d[7]); ilane n64 = min_cost(n25, n17);
+    ilane n65 = add_costs(b[6], min_cost(n63, min_cost(n64, n13)));
+    ilane n66 = add_costs(c[8], d[3]); ilane n67 = add_costs(c[3], d[4]);
+    ilane n68 = min_cost(min_cost(add_costs(c[5], d[2]), n66), min_cost(n67, n36));
+    ilane n69 = min_cost(add_costs(b[8], n14), add_costs(b[7], n68));
+    ilane n70 = min_cost(min_cost(add_costs(b[4], n60), n62), min_cost(n65, n69));
+    least[0] = add_costs(a[0], min_cost(n58, n70)); ilane n71 = add_costs(c[5], d[4]);
+    ilane n72 = add_costs(b[0], min_cost(n30, min_cost(n71, n42))); ilane n73 = min_cost(n25, n2);
+    ilane n74 = min_cost(min_cost(n9, add_costs(c[2], d[6])), min_cost(add_costs(c[8], d[6]), n73));
+    ilane n75 = min_cost(add_costs(b[2], n36), add_costs(b[3], min_cost(n21, n28)));
+    ilane n76 = min_cost(min_cost(n72, add_costs(b[1], n74)), n75);
+    ilane n77 = min_cost(add_costs(c[8], d[1]), add_costs(c[4], d[7]));
+    ilane n78 = min_cost(n1, n64);
+    ilane n79 = min_cost(add_costs(b[4], n77), add_costs(b[5], min_cost(n6, n78)));
+    ilane n80 = min_cost(n40, min_cost(add_costs(c[6], d[7]), n35));
+    ilane n81 = add_costs(b[7], min_cost(n10, add_costs(c[2], d[4])));
+    ilane n82 = min_cost(add_costs(b[6], n80), min_cost(add_costs(b[8], n44), n81));
+    ilane n83 = add_costs(a[1], min_cost(n76, min_cost(n79, n82))); least[1] = n83;
+    ilane n84 = add_costs(c[8], d[0]);
+    ilane n85 = min_cost(n10, min_cost(n84, add_costs(c[6], d[6])));
+    ilane n86 = add_costs(b[0], min_cost(n85, min_cost(n59, min_cost(n64, n23))));
+    ilane n87 = add_costs(c[4], d[3]);
+    ilane n88 = min_cost(n86, add_costs(b[1], min_cost(n87, n47)));
+    ilane n89 = add_costs(b[2], min_cost(n25, min_cost(n20, n18)));
+    ilane n90 = add_costs(c[1], d[4]); ilane n91 = min_cost(n33, n90);
+    ilane n92 = add_costs(b[3], min_cost(add_costs(c[6], d[5]), n91));
+    ilane n93 = add_costs(c[4], d[1]);
+    ilane n94 = min_cost(add_costs(b[4], n26), add_costs(b[5], n93));
+    ilane n95 = min_cost(add_costs(b[8], n25), add_costs(b[7], n67));
+    ilane n96 = min_cost(add_costs(b[6], min_cost(n22, n78)), n95);
+    ilane n97 = min_cost(min_cost(n88, min_cost(n89, n92)), min_cost(n94, n96));
+    least[2] = add_costs(a[2], n97);
+    ilane n98 = min_cost(min_cost(n90, add_costs(c[7], d[6])), min_cost(add_costs(c[7], d[8]), n55));
+    ilane n99 = min_cost(add_costs(b[0], n98), add_costs(b[1], min_cost(n84, n27)));
+    ilane n100 = add_costs(c[2], d[1]);
+    ilane n101 = add_costs(b[2], min_cost(min_cost(n100, n87), min_cost(n44, n35)));
+    ilane n102 = min_cost(add_costs(c[8], d[2]), min_cost(n27, n19));
+    ilane n103 = min_cost(n99, min_cost(n101, add_costs(b[3], n102)));
+    ilane n104 = min_cost(add_costs(b[4], n71), add_costs(b[5], min_cost(n24, n73)));
+    ilane n105 = add_costs(b[6], min_cost(n37, min_cost(n36, n48)));
+    ilane n106 = min_cost(add_costs(b[8], min_cost(n46, n91)), add_costs(b[7], min_cost(n50, n4)));
+    ilane n107 = min_cost(n103, min_cost(n104, min_cost(n105, n106)));
+    least[3] = add_costs(a[3], n107);
+    ilane n108 = min_cost(add_costs(b[1], n39), add_costs(b[2], n7));
+    ilane n109 = min_cost(add_costs(b[0], min_cost(n27, n15)), n108);
+    ilane n110 = min_cost(min_cost(n100, n31), min_cost(n66, add_costs(c[2], d[7])));
+    ilane n111 = min_cost(add_costs(b[3], n110), add_costs(b[4], n3));
+    ilane n112 = min_cost(add_costs(b[6], min_cost(n6, n59)), add_costs(b[7], n32));
+    ilane n113 = add_costs(a[4], min_cost(n109, min_cost(n111, n112))); least[4] = n113;
+    ilane n114 = add_costs(b[4], min_cost(n41, min_cost(n34, n30)));
+    ilane n115 = min_cost(add_costs(b[3], min_cost(n10, n4)), n114);
+    ilane n116 = min_cost(add_costs(b[1], min_cost(n0, n63)), n115);
+    least[5] = add_costs(a[5], n116);
+    ilane n117 = min_cost(min_cost(n50, add_costs(c[8], d[4])), min_cost(n27, n12));
+    ilane n118 = min_cost(n61, min_cost(n54, add_costs(c[3], d[8])));
+    ilane n119 = add_costs(b[1], min_cost(min_cost(n93, n34), n118));
+    ilane n120 = add_costs(c[1], d[2]);
+    ilane n121 = add_costs(b[3], min_cost(n120, min_cost(n30, n35)));
+    ilane n122 = min_cost(min_cost(add_costs(b[0], n117), n119), min_cost(add_costs(b[2], n27), n121));
+    ilane n123 = min_cost(add_costs(b[4], min_cost(n25, n1)), add_costs(b[5], min_cost(n30, n43)));
+    ilane n124 = min_cost(add_costs(b[6], min_cost(n26, n9)), add_costs(b[7], n37));
+    ilane n125 = add_costs(a[6], min_cost(n122, min_cost(n123, n124))); least[6] = n125;
+    ilane n126 = add_costs(b[0], min_cost(add_costs(c[1], d[8]), n53));
+    ilane n127 = min_cost(add_costs(b[1], min_cost(n9, n2)), add_costs(b[2], n120));
+    ilane n128 = min_cost(add_costs(b[5], n10), add_costs(b[7], n8));
+    ilane n129 = min_cost(min_cost(n126, n127), min_cost(add_costs(b[3], n7), n128));
+    least[7] = add_costs(a[7], n129);
+    ilane n130 = min_cost(add_costs(c[4], d[4]), min_cost(n21, n64));
+    ilane n131 = min_cost(add_costs(b[0], n130), add_costs(b[2], n25));
+    ilane n132 = min_cost(add_costs(b[4], n11), add_costs(b[6], n25));
+    least[8] = add_costs(a[8], min_cost(n131, n132));
 }

@@ -89,121 +89,171 @@ TABLE(int, long_table, 768) = {
     0x1fd0004, 0x1fe0200, 0x1ff0000, 0x1ff0000, 0x1ff0001, 0x2000000, 0x2000000, 0x2000000
 };
 
-// The least sum of four quarters' costs over all entries, in 481 operations.
-OPERATION ilane least_cost(IN(ilane, a, 8), IN(ilane, b, 8), IN(ilane, c, 8), IN(ilane, d, 8)) {
-    ilane
-    n0 = c[5] + d[6], n1 = c[1] + d[1], n2 = c[0] + d[2], n3 = min_cost(n1, n2), n4 = c[4] + d[0],
-    n5 = c[2] + d[1], n6 = min_cost(n4, n5), n7 = c[1] + d[2], n8 = c[0] + d[0], n9 = c[2] + d[0],
-    n10 = min_cost(n8, n9), n11 = min_cost(n7, n10),
-    n12 = min_cost(min_cost(n0, c[7] + d[7]), min_cost(n3, min_cost(n6, n11))), n13 = c[3] + d[2],
-    n14 = c[4] + d[4], n15 = min_cost(n13, n14), n16 = c[7] + d[0], n17 = c[2] + d[3],
-    n18 = c[0] + d[4], n19 = min_cost(n17, n18), n20 = min_cost(n16, n19), n21 = c[6] + d[2],
-    n22 = c[3] + d[6], n23 = min_cost(n21, n22), n24 = c[2] + d[5], n25 = c[1] + d[0],
-    n26 = c[0] + d[1], n27 = min_cost(n25, n26), n28 = min_cost(n24, n27), n29 = c[1] + d[6],
-    n30 = c[0] + d[7], n31 = min_cost(n29, n30),
-    n32 = min_cost(min_cost(n15, n20), min_cost(n23, min_cost(n28, n31))), n33 = c[7] + d[4],
-    n34 = c[2] + d[4], n35 = c[3] + d[1], n36 = c[7] + d[1], n37 = min_cost(n35, n36),
-    n38 = min_cost(n34, n37), n39 = c[3] + d[3], n40 = min_cost(n39, n3), n41 = c[5] + d[1],
-    n42 = c[2] + d[7], n43 = min_cost(n41, n42), n44 = min_cost(n40, n43),
-    n45 = min_cost(n38, n44), n46 = c[5] + d[3], n47 = c[0] + d[5], n48 = min_cost(n46, n47),
-    n49 = c[3] + d[5], n50 = min_cost(n49, n27),
-    n51 = min_cost(min_cost(n33, n11), min_cost(n45, min_cost(n48, n50))), n52 = c[3] + d[0],
-    n53 = c[5] + d[0], n54 = min_cost(n53, n16), n55 = c[3] + d[4], n56 = min_cost(n55, n27),
-    n57 = c[6] + d[1], n58 = c[4] + d[5], n59 = min_cost(n57, n58), n60 = c[4] + d[7],
-    n61 = c[4] + d[2], n62 = c[7] + d[3], n63 = min_cost(n61, n62), n64 = min_cost(n60, n63),
-    n65 = min_cost(n8, n5), n66 = min_cost(n19, n65),
-    n67 = min_cost(min_cost(n52, min_cost(n54, n56)), min_cost(min_cost(n59, n31), min_cost(n64, n66))),
-    n68 = c[7] + d[2], n69 = min_cost(n9, n35), n70 = c[1] + d[4], n71 = min_cost(n70, n33),
-    n72 = c[2] + d[2], n73 = min_cost(n72, n24),
-    n74 = min_cost(min_cost(n68, n44), min_cost(n69, min_cost(n71, n73))),
-    n75 = min_cost(min_cost(b[0] + min_cost(n12, n32), b[1] + n51), min_cost(b[2] + n67, b[3] + n74)),
-    n76 = c[5] + d[2], n77 = c[6] + d[6], n78 = min_cost(n8, n47), n79 = c[1] + d[3],
-    n80 = min_cost(n78, min_cost(n79, n22)),
-    n81 = min_cost(min_cost(n76, min_cost(n34, n14)), min_cost(min_cost(n77, n30), min_cost(n6, n80))),
-    n82 = min_cost(n52, n3), n83 = c[4] + d[1], n84 = min_cost(n83, n13),
-    n85 = min_cost(n84, min_cost(n68, n60)),
-    n86 = min_cost(b[4] + n81, b[5] + min_cost(n82, min_cost(n20, n85))), n87 = c[4] + d[3],
-    n88 = c[6] + d[4], n89 = c[0] + d[6],
-    n90 = min_cost(min_cost(n79, min_cost(n87, n88)), min_cost(n89, min_cost(n0, n65))),
-    n91 = c[2] + d[6], n92 = min_cost(n91, n38),
-    n93 = min_cost(min_cost(n9, min_cost(n4, n76)), min_cost(n18, min_cost(n3, n92))),
-    n94 = min_cost(n75, min_cost(n86, min_cost(b[6] + n90, b[7] + n93))), n95 = c[1] + d[5],
-    n96 = min_cost(n79, n95), n97 = min_cost(n72, n10), n98 = min_cost(n97, n45),
-    n99 = min_cost(min_cost(n46, min_cost(n58, n27)), min_cost(n96, min_cost(n64, n98))),
-    n100 = c[6] + d[0], n101 = min_cost(n100, n87), n102 = c[0] + d[3], n103 = min_cost(n52, n102),
-    n104 = min_cost(n89, n103), n105 = min_cost(n8, n104), n106 = min_cost(n13, n76),
-    n107 = c[1] + d[7], n108 = min_cost(n68, n107), n109 = min_cost(n70, n55),
-    n110 = min_cost(c[7] + d[6], n109),
-    n111 = min_cost(min_cost(n101, min_cost(n105, n106)), min_cost(n108, min_cost(n28, n110))),
-    n112 = c[5] + d[4], n113 = min_cost(n112, n96),
-    n114 = b[2] + min_cost(min_cost(n4, n23), min_cost(n113, n98)), n115 = c[6] + d[7],
-    n116 = min_cost(min_cost(n7, min_cost(n115, n84)), min_cost(n104, min_cost(n101, n56))),
-    n117 = min_cost(min_cost(b[0] + n99, b[1] + n111), min_cost(n114, b[3] + n116)),
-    n118 = c[6] + d[3],
-    n119 = min_cost(min_cost(n53, min_cost(n72, n61)), min_cost(min_cost(n118, n18), min_cost(n37, n40))),
-    n120 = c[5] + d[5], n121 = min_cost(n7, n102), n122 = min_cost(n4, n121),
-    n123 = min_cost(min_cost(n49, min_cost(n120, n10)), min_cost(n43, min_cost(n71, n122))),
-    n124 = min_cost(min_cost(n8, n100), min_cost(n72, min_cost(n14, n103))),
-    n125 = min_cost(min_cost(b[4] + n119, b[5] + n123), min_cost(b[6] + min_cost(n21, n27), b[7] + n124)),
-    n126 = c[3] + d[7], n127 = min_cost(min_cost(n126, n115), min_cost(n121, n78)),
-    n128 = min_cost(n21, n70), n129 = min_cost(c[7] + d[5], n54), n130 = min_cost(n107, n15),
-    n131 = min_cost(min_cost(n128, n129), min_cost(n50, n130)), n132 = min_cost(n83, n36),
-    n133 = min_cost(n46, n95),
-    n134 = min_cost(min_cost(n2, min_cost(n120, n91)), min_cost(n132, min_cost(n133, n66))),
-    n135 = min_cost(b[0] + min_cost(n127, n131), b[1] + n134), n136 = c[5] + d[7],
-    n137 = min_cost(n26, n30), n138 = min_cost(n87, n62),
-    n139 = min_cost(min_cost(n109, n137), min_cost(n129, min_cost(n106, n138))),
-    n140 = min_cost(min_cost(min_cost(n7, n47), min_cost(n136, n103)), n139),
-    n141 = min_cost(n2, n61),
-    n142 = min_cost(min_cost(n41, min_cost(n58, n126)), min_cost(min_cost(n6, n19), min_cost(n141, n133))),
-    n143 = min_cost(n135, min_cost(b[2] + n140, b[3] + n142)),
-    n144 = min_cost(min_cost(c[6] + d[5], min_cost(n91, n136)), min_cost(n10, min_cost(n84, n121))),
-    n145 = min_cost(b[4] + n144, b[5] + min_cost(n47, min_cost(n82, n101))), n146 = c[4] + d[6],
-    n147 = min_cost(n112, n30), n148 = b[6] + min_cost(min_cost(n8, n146), min_cost(n147, n92)),
-    n149 = min_cost(n5, n27), n150 = min_cost(n148, b[7] + min_cost(n61, min_cost(n96, n149))),
-    n151 = min_cost(n2, n10), n152 = min_cost(min_cost(n77, n151), min_cost(n113, n85)),
-    n153 = min_cost(min_cost(n34, n33), min_cost(n104, n149)),
-    n154 = min_cost(min_cost(n25, min_cost(n36, n102)), min_cost(n126, min_cost(n109, n63))),
-    n155 = min_cost(b[2] + min_cost(n46, min_cost(n146, n11)), b[3] + n154),
-    n156 = min_cost(min_cost(b[0] + n152, b[1] + n153), n155),
-    n157 = b[5] + min_cost(min_cost(n5, n39), min_cost(n91, n128)),
-    n158 = min_cost(b[4] + min_cost(n53, min_cost(n107, n151)), n157), n159 = min_cost(n25, n49),
-    n160 = min_cost(n158, min_cost(b[6] + n159, b[7] + min_cost(n52, n141))),
-    n161 = min_cost(a[2] + min_cost(n143, min_cost(n145, n150)), a[5] + min_cost(n156, n160)),
-    n162 = min_cost(min_cost(a[0] + n94, a[1] + min_cost(n117, n125)), n161),
-    n163 = min_cost(min_cost(n35, min_cost(n49, n141)), min_cost(n97, min_cost(n128, n147))),
-    n164 = min_cost(b[0] + n163, b[1] + min_cost(n26, min_cost(n6, n121))),
-    n165 = min_cost(n2, n39), n166 = min_cost(n35, n18), n167 = min_cost(n57, n159),
-    n168 = min_cost(min_cost(n29, n165), min_cost(n166, n167)), n169 = min_cost(n72, n76),
-    n170 = min_cost(n164, min_cost(b[2] + n168, b[3] + min_cost(n14, n169))),
-    n171 = min_cost(n53, n47), n172 = min_cost(min_cost(n102, n39), min_cost(n10, n171)),
-    n173 = min_cost(min_cost(b[4] + n172, b[5] + min_cost(n72, n34)), min_cost(b[6] + min_cost(n52, n2), b[7] + n8)),
-    n174 = min_cost(min_cost(n56, n129), min_cost(n166, n169)),
-    n175 = b[0] + min_cost(min_cost(n58, min_cost(n30, n42)), n174),
-    n176 = min_cost(n175, b[1] + min_cost(n83, min_cost(n40, n80))),
-    n177 = b[2] + min_cost(min_cost(n57, n18), min_cost(n6, n130)),
-    n178 = min_cost(n69, min_cost(n26, n88)),
-    n179 = min_cost(min_cost(n7, n17), min_cost(n91, min_cost(n0, n178))),
-    n180 = min_cost(b[4] + min_cost(n103, min_cost(n167, n48)), b[5] + min_cost(n16, min_cost(n83, n137))),
-    n181 = min_cost(b[6] + min_cost(n87, n29), b[7] + min_cost(n72, n78)),
-    n182 = min_cost(min_cost(n176, min_cost(n177, b[3] + n179)), min_cost(n180, n181)),
-    n183 = min_cost(a[7] + min_cost(n170, n173), a[4] + n182),
-    n184 = min_cost(min_cost(n87, n118), min_cost(n42, n151)),
-    n185 = min_cost(b[2] + min_cost(n68, min_cost(n120, n54)), b[3] + min_cost(n52, min_cost(n24, n137))),
-    n186 = min_cost(min_cost(b[0] + min_cost(n100, n1), b[1] + n184), n185),
-    n187 = min_cost(b[4] + min_cost(n83, n59), b[5] + min_cost(n26, n46)),
-    n188 = min_cost(b[6] + min_cost(n13, n171), b[7] + min_cost(n1, n79)),
-    n189 = min_cost(min_cost(n34, min_cost(n0, n96)), min_cost(n82, min_cost(n132, n138))),
-    n190 = min_cost(min_cost(n60, n122), min_cost(n110, n178)),
-    n191 = min_cost(min_cost(n100, min_cost(n41, n89)), n190),
-    n192 = min_cost(min_cost(n25, n79), min_cost(n39, min_cost(n141, n73))),
-    n193 = min_cost(min_cost(n1, n34), min_cost(n54, min_cost(n84, n105))),
-    n194 = min_cost(min_cost(b[0] + n189, b[1] + n191), min_cost(b[2] + n192, b[3] + n193)),
-    n195 = min_cost(min_cost(n146, n6), min_cost(n165, min_cost(n71, n108))),
-    n196 = min_cost(min_cost(n76, n24), min_cost(n120, min_cost(n126, n97))),
-    n197 = min_cost(min_cost(n9, n53), min_cost(n46, min_cost(n49, n165))),
-    n198 = min_cost(min_cost(b[4] + n195, b[5] + n196), min_cost(b[6] + n102, b[7] + n197)),
-    n199 = min_cost(a[6] + min_cost(n186, min_cost(n187, n188)), a[3] + min_cost(n194, n198)),
-    least = min_cost(n162, min_cost(n183, n199));
-    return least;
+// For each state of a, the least sum of costs over the entries with it, in 474 operations.
+OPERATION void least_costs(IN(ilane, a, 8), IN(ilane, b, 8), IN(ilane, c, 8), IN(ilane, d, 8),
+                           bool is_paired, OUT(ilane, least, 8)) {
+    ilane n0 = add_costs(c[5], d[6]); ilane n1 = add_costs(c[1], d[1]);
+    ilane n2 = add_costs(c[0], d[2]); ilane n3 = min_cost(n1, n2);
+    ilane n4 = add_costs(c[4], d[0]); ilane n5 = add_costs(c[2], d[1]);
+    ilane n6 = min_cost(n4, n5); ilane n7 = add_costs(c[1], d[2]);
+    ilane n8 = add_costs(c[0], d[0]); ilane n9 = add_costs(c[2], d[0]);
+    ilane n10 = min_cost(n8, n9); ilane n11 = min_cost(n7, n10);
+    ilane n12 = min_cost(min_cost(n0, add_costs(c[7], d[7])), min_cost(n3, min_cost(n6, n11)));
+    ilane n13 = add_costs(c[3], d[2]); ilane n14 = add_costs(c[4], d[4]);
+    ilane n15 = min_cost(n13, n14); ilane n16 = add_costs(c[7], d[0]);
+    ilane n17 = add_costs(c[2], d[3]); ilane n18 = add_costs(c[0], d[4]);
+    ilane n19 = min_cost(n17, n18); ilane n20 = min_cost(n16, n19);
+    ilane n21 = add_costs(c[6], d[2]); ilane n22 = add_costs(c[3], d[6]);
+    ilane n23 = min_cost(n21, n22); ilane n24 = add_costs(c[2], d[5]);
+    ilane n25 = add_costs(c[1], d[0]); ilane n26 = add_costs(c[0], d[1]);
+    ilane n27 = min_cost(n25, n26); ilane n28 = min_cost(n24, n27);
+    ilane n29 = add_costs(c[1], d[6]); ilane n30 = add_costs(c[0], d[7]);
+    ilane n31 = min_cost(n29, n30);
+    ilane n32 = min_cost(min_cost(n15, n20), min_cost(n23, min_cost(n28, n31)));
+    ilane n33 = add_costs(c[7], d[4]); ilane n34 = add_costs(c[2], d[4]);
+    ilane n35 = add_costs(c[3], d[1]); ilane n36 = add_costs(c[7], d[1]);
+    ilane n37 = min_cost(n35, n36); ilane n38 = min_cost(n34, n37);
+    ilane n39 = add_costs(c[3], d[3]); ilane n40 = min_cost(n39, n3);
+    ilane n41 = add_costs(c[5], d[1]); ilane n42 = add_costs(c[2], d[7]);
+    ilane n43 = min_cost(n41, n42); ilane n44 = min_cost(n40, n43); ilane n45 = min_cost(n38, n44);
+    ilane n46 = add_costs(c[5], d[3]); ilane n47 = add_costs(c[0], d[5]);
+    ilane n48 = min_cost(n46, n47); ilane n49 = add_costs(c[3], d[5]);
+    ilane n50 = min_cost(n49, n27);
+    ilane n51 = min_cost(min_cost(n33, n11), min_cost(n45, min_cost(n48, n50)));
+    ilane n52 = min_cost(add_costs(b[0], min_cost(n12, n32)), add_costs(b[1], n51));
+    ilane n53 = add_costs(c[3], d[0]); ilane n54 = add_costs(c[5], d[0]);
+    ilane n55 = min_cost(n54, n16); ilane n56 = add_costs(c[3], d[4]);
+    ilane n57 = min_cost(n56, n27); ilane n58 = add_costs(c[6], d[1]);
+    ilane n59 = add_costs(c[4], d[5]); ilane n60 = min_cost(n58, n59);
+    ilane n61 = add_costs(c[4], d[7]); ilane n62 = add_costs(c[4], d[2]);
+    ilane n63 = add_costs(c[7], d[3]); ilane n64 = min_cost(n62, n63);
+    ilane n65 = min_cost(n61, n64); ilane n66 = min_cost(n8, n5); ilane n67 = min_cost(n19, n66);
+    ilane n68 = min_cost(min_cost(n53, min_cost(n55, n57)), min_cost(min_cost(n60, n31), min_cost(n65, n67)));
+    ilane n69 = add_costs(c[7], d[2]); ilane n70 = min_cost(n9, n35);
+    ilane n71 = add_costs(c[1], d[4]); ilane n72 = min_cost(n71, n33);
+    ilane n73 = add_costs(c[2], d[2]); ilane n74 = min_cost(n73, n24);
+    ilane n75 = min_cost(min_cost(n69, n44), min_cost(n70, min_cost(n72, n74)));
+    ilane n76 = min_cost(add_costs(b[2], n68), add_costs(b[3], n75));
+    ilane n77 = add_costs(c[5], d[2]); ilane n78 = add_costs(c[6], d[6]);
+    ilane n79 = min_cost(n8, n47); ilane n80 = add_costs(c[1], d[3]);
+    ilane n81 = min_cost(n79, min_cost(n80, n22));
+    ilane n82 = min_cost(min_cost(n77, min_cost(n34, n14)), min_cost(min_cost(n78, n30), min_cost(n6, n81)));
+    ilane n83 = min_cost(n53, n3); ilane n84 = add_costs(c[4], d[1]);
+    ilane n85 = min_cost(n84, n13); ilane n86 = min_cost(n85, min_cost(n69, n61));
+    ilane n87 = add_costs(b[5], min_cost(n83, min_cost(n20, n86)));
+    ilane n88 = add_costs(c[4], d[3]); ilane n89 = add_costs(c[6], d[4]);
+    ilane n90 = add_costs(c[0], d[6]);
+    ilane n91 = min_cost(min_cost(n80, min_cost(n88, n89)), min_cost(n90, min_cost(n0, n66)));
+    ilane n92 = add_costs(c[2], d[6]); ilane n93 = min_cost(n92, n38);
+    ilane n94 = min_cost(min_cost(n9, min_cost(n4, n77)), min_cost(n18, min_cost(n3, n93)));
+    ilane n95 = min_cost(add_costs(b[6], n91), add_costs(b[7], n94));
+    ilane n96 = min_cost(min_cost(add_costs(b[4], n82), n87), n95);
+    ilane n97 = add_costs(a[0], min_cost(min_cost(n52, n76), n96)); least[0] = n97;
+    ilane n98 = add_costs(c[1], d[5]); ilane n99 = min_cost(n80, n98);
+    ilane n100 = min_cost(n73, n10); ilane n101 = min_cost(n100, n45);
+    ilane n102 = min_cost(min_cost(n46, min_cost(n59, n27)), min_cost(n99, min_cost(n65, n101)));
+    ilane n103 = add_costs(c[6], d[0]); ilane n104 = min_cost(n103, n88);
+    ilane n105 = add_costs(c[0], d[3]); ilane n106 = min_cost(n53, n105);
+    ilane n107 = min_cost(n90, n106); ilane n108 = min_cost(n8, n107);
+    ilane n109 = min_cost(n13, n77); ilane n110 = add_costs(c[1], d[7]);
+    ilane n111 = min_cost(n69, n110); ilane n112 = min_cost(n71, n56);
+    ilane n113 = min_cost(add_costs(c[7], d[6]), n112);
+    ilane n114 = min_cost(min_cost(n104, min_cost(n108, n109)), min_cost(n111, min_cost(n28, n113)));
+    ilane n115 = min_cost(add_costs(b[0], n102), add_costs(b[1], n114));
+    ilane n116 = add_costs(c[5], d[4]); ilane n117 = min_cost(n116, n99);
+    ilane n118 = add_costs(b[2], min_cost(min_cost(n4, n23), min_cost(n117, n101)));
+    ilane n119 = add_costs(c[6], d[7]);
+    ilane n120 = min_cost(min_cost(n7, min_cost(n119, n85)), min_cost(n107, min_cost(n104, n57)));
+    ilane n121 = min_cost(n115, min_cost(n118, add_costs(b[3], n120)));
+    ilane n122 = add_costs(c[6], d[3]);
+    ilane n123 = min_cost(min_cost(n54, min_cost(n73, n62)), min_cost(min_cost(n122, n18), min_cost(n37, n40)));
+    ilane n124 = add_costs(c[5], d[5]); ilane n125 = min_cost(n7, n105);
+    ilane n126 = min_cost(n4, n125);
+    ilane n127 = min_cost(min_cost(n49, min_cost(n124, n10)), min_cost(n43, min_cost(n72, n126)));
+    ilane n128 = min_cost(add_costs(b[4], n123), add_costs(b[5], n127));
+    ilane n129 = min_cost(min_cost(n8, n103), min_cost(n73, min_cost(n14, n106)));
+    ilane n130 = min_cost(add_costs(b[6], min_cost(n21, n27)), add_costs(b[7], n129));
+    ilane n131 = add_costs(a[1], min_cost(n121, min_cost(n128, n130))); least[1] = n131;
+    ilane n132 = add_costs(c[3], d[7]);
+    ilane n133 = min_cost(min_cost(n132, n119), min_cost(n125, n79));
+    ilane n134 = min_cost(n21, n71); ilane n135 = min_cost(add_costs(c[7], d[5]), n55);
+    ilane n136 = min_cost(n110, n15);
+    ilane n137 = min_cost(min_cost(n134, n135), min_cost(n50, n136));
+    ilane n138 = min_cost(n84, n36); ilane n139 = min_cost(n46, n98);
+    ilane n140 = min_cost(min_cost(n2, min_cost(n124, n92)), min_cost(n138, min_cost(n139, n67)));
+    ilane n141 = min_cost(add_costs(b[0], min_cost(n133, n137)), add_costs(b[1], n140));
+    ilane n142 = add_costs(c[5], d[7]); ilane n143 = min_cost(n26, n30);
+    ilane n144 = min_cost(n88, n63);
+    ilane n145 = min_cost(min_cost(n112, n143), min_cost(n135, min_cost(n109, n144)));
+    ilane n146 = min_cost(min_cost(min_cost(n7, n47), min_cost(n142, n106)), n145);
+    ilane n147 = min_cost(n2, n62);
+    ilane n148 = min_cost(min_cost(n41, min_cost(n59, n132)), min_cost(min_cost(n6, n19), min_cost(n147, n139)));
+    ilane n149 = min_cost(add_costs(b[2], n146), add_costs(b[3], n148));
+    ilane n150 = min_cost(add_costs(c[6], d[5]), min_cost(n92, n142));
+    ilane n151 = min_cost(n150, min_cost(n10, min_cost(n85, n125)));
+    ilane n152 = add_costs(b[5], min_cost(n47, min_cost(n83, n104)));
+    ilane n153 = add_costs(c[4], d[6]); ilane n154 = min_cost(n116, n30);
+    ilane n155 = add_costs(b[6], min_cost(min_cost(n8, n153), min_cost(n154, n93)));
+    ilane n156 = min_cost(n5, n27);
+    ilane n157 = add_costs(b[7], min_cost(n62, min_cost(n99, n156)));
+    ilane n158 = min_cost(min_cost(add_costs(b[4], n151), n152), min_cost(n155, n157));
+    ilane n159 = add_costs(a[2], min_cost(min_cost(n141, n149), n158)); least[2] = n159;
+    ilane n160 = min_cost(min_cost(n34, min_cost(n0, n99)), min_cost(n83, min_cost(n138, n144)));
+    ilane n161 = min_cost(n70, min_cost(n26, n89));
+    ilane n162 = min_cost(min_cost(n61, n126), min_cost(n113, n161));
+    ilane n163 = min_cost(min_cost(n103, min_cost(n41, n90)), n162);
+    ilane n164 = min_cost(add_costs(b[0], n160), add_costs(b[1], n163));
+    ilane n165 = min_cost(min_cost(n25, n80), min_cost(n39, min_cost(n147, n74)));
+    ilane n166 = min_cost(min_cost(n1, n34), min_cost(n55, min_cost(n85, n108)));
+    ilane n167 = min_cost(add_costs(b[2], n165), add_costs(b[3], n166));
+    ilane n168 = min_cost(n2, n39);
+    ilane n169 = min_cost(min_cost(n153, n6), min_cost(n168, min_cost(n72, n111)));
+    ilane n170 = min_cost(min_cost(n77, n24), min_cost(n124, min_cost(n132, n100)));
+    ilane n171 = min_cost(add_costs(b[4], n169), add_costs(b[5], n170));
+    ilane n172 = min_cost(min_cost(n9, n54), min_cost(n46, min_cost(n49, n168)));
+    ilane n173 = min_cost(add_costs(b[6], n105), add_costs(b[7], n172));
+    ilane n174 = min_cost(min_cost(n164, n167), min_cost(n171, n173));
+    least[3] = add_costs(a[3], n174); ilane n175 = min_cost(n35, n18);
+    ilane n176 = min_cost(n73, n77);
+    ilane n177 = min_cost(min_cost(n57, n135), min_cost(n175, n176));
+    ilane n178 = add_costs(b[0], min_cost(min_cost(n59, min_cost(n30, n42)), n177));
+    ilane n179 = add_costs(b[1], min_cost(n84, min_cost(n40, n81)));
+    ilane n180 = add_costs(b[2], min_cost(min_cost(n58, n18), min_cost(n6, n136)));
+    ilane n181 = min_cost(min_cost(n7, n17), min_cost(n92, min_cost(n0, n161)));
+    ilane n182 = min_cost(min_cost(n178, n179), min_cost(n180, add_costs(b[3], n181)));
+    ilane n183 = min_cost(n25, n49); ilane n184 = min_cost(n58, n183);
+    ilane n185 = add_costs(b[4], min_cost(n106, min_cost(n184, n48)));
+    ilane n186 = add_costs(b[5], min_cost(n16, min_cost(n84, n143)));
+    ilane n187 = min_cost(add_costs(b[6], min_cost(n88, n29)), add_costs(b[7], min_cost(n73, n79)));
+    ilane n188 = min_cost(n182, min_cost(min_cost(n185, n186), n187));
+    least[4] = add_costs(a[4], n188); ilane n189 = min_cost(n2, n10);
+    ilane n190 = min_cost(min_cost(n78, n189), min_cost(n117, n86));
+    ilane n191 = min_cost(min_cost(n34, n33), min_cost(n107, n156));
+    ilane n192 = min_cost(add_costs(b[0], n190), add_costs(b[1], n191));
+    ilane n193 = add_costs(b[2], min_cost(n46, min_cost(n153, n11)));
+    ilane n194 = min_cost(min_cost(n25, min_cost(n36, n105)), min_cost(n132, min_cost(n112, n64)));
+    ilane n195 = min_cost(n192, min_cost(n193, add_costs(b[3], n194)));
+    ilane n196 = add_costs(b[4], min_cost(n54, min_cost(n110, n189)));
+    ilane n197 = add_costs(b[5], min_cost(min_cost(n5, n39), min_cost(n92, n134)));
+    ilane n198 = min_cost(add_costs(b[6], n183), add_costs(b[7], min_cost(n53, n147)));
+    ilane n199 = min_cost(n195, min_cost(min_cost(n196, n197), n198));
+    least[5] = add_costs(a[5], n199);
+    ilane n200 = min_cost(min_cost(n88, n122), min_cost(n42, n189));
+    ilane n201 = min_cost(add_costs(b[0], min_cost(n103, n1)), add_costs(b[1], n200));
+    ilane n202 = add_costs(b[2], min_cost(n69, min_cost(n124, n55)));
+    ilane n203 = add_costs(b[3], min_cost(n53, min_cost(n24, n143)));
+    ilane n204 = min_cost(add_costs(b[4], min_cost(n84, n60)), add_costs(b[5], min_cost(n26, n46)));
+    ilane n205 = min_cost(n54, n47);
+    ilane n206 = min_cost(add_costs(b[6], min_cost(n13, n205)), add_costs(b[7], min_cost(n1, n80)));
+    ilane n207 = min_cost(min_cost(n201, min_cost(n202, n203)), min_cost(n204, n206));
+    least[6] = add_costs(a[6], n207);
+    ilane n208 = min_cost(min_cost(n35, min_cost(n49, n147)), min_cost(n100, min_cost(n134, n154)));
+    ilane n209 = add_costs(b[1], min_cost(n26, min_cost(n6, n125)));
+    ilane n210 = min_cost(min_cost(n29, n168), min_cost(n175, n184));
+    ilane n211 = min_cost(add_costs(b[2], n210), add_costs(b[3], min_cost(n14, n176)));
+    ilane n212 = min_cost(min_cost(add_costs(b[0], n208), n209), n211);
+    ilane n213 = min_cost(min_cost(n105, n39), min_cost(n10, n205));
+    ilane n214 = min_cost(add_costs(b[4], n213), add_costs(b[5], min_cost(n73, n34)));
+    ilane n215 = min_cost(add_costs(b[6], min_cost(n53, n2)), add_costs(b[7], n8));
+    ilane n216 = add_costs(a[7], min_cost(n212, min_cost(n214, n215))); least[7] = n216;
 }

@@ -68,78 +68,119 @@ TABLE(int, long_table, 512) = {
     0x1000000, 0x1000000, 0x1000000, 0x1000000
 };
 
-// The least sum of four quarters' costs over all entries, in 320 operations.
-OPERATION ilane least_cost(IN(ilane, a, 8), IN(ilane, b, 8), IN(ilane, c, 8), IN(ilane, d, 8)) {
-    ilane
-    n0 = c[3] + d[7], n1 = c[5] + d[3], n2 = c[1] + d[5], n3 = min_cost(n1, n2), n4 = c[5] + d[7],
-    n5 = c[3] + d[1], n6 = c[1] + d[3], n7 = min_cost(n5, n6), n8 = c[0] + d[2], n9 = c[0] + d[0],
-    n10 = c[2] + d[0], n11 = min_cost(n9, n10), n12 = min_cost(n8, n11), n13 = c[2] + d[2],
-    n14 = min_cost(n12, min_cost(c[1] + d[1], n13)), n15 = min_cost(n7, n14),
-    n16 = min_cost(n4, n15), n17 = c[7] + d[0], n18 = c[2] + d[3], n19 = c[4] + d[5],
-    n20 = min_cost(n18, n19), n21 = c[7] + d[4], n22 = c[0] + d[7], n23 = min_cost(n21, n22),
-    n24 = c[0] + d[3], n25 = c[1] + d[0], n26 = c[0] + d[1], n27 = min_cost(n25, n26),
-    n28 = c[2] + d[1], n29 = c[1] + d[2], n30 = min_cost(n27, min_cost(n28, n29)),
-    n31 = min_cost(n24, n30), n32 = c[3] + d[0], n33 = c[3] + d[2], n34 = min_cost(n32, n33),
-    n35 = min_cost(n31, n34), n36 = b[1] + min_cost(min_cost(n17, n20), min_cost(n23, n35)),
-    n37 = min_cost(b[0] + min_cost(n0, min_cost(n3, n16)), n36), n38 = c[5] + d[1],
-    n39 = c[2] + d[4], n40 = c[4] + d[3], n41 = c[3] + d[6],
-    n42 = min_cost(min_cost(n40, n21), min_cost(n41, min_cost(c[6] + d[7], n30))),
-    n43 = min_cost(b[2] + min_cost(n38, min_cost(n39, n15)), b[3] + n42), n44 = c[7] + d[1],
-    n45 = c[1] + d[7], n46 = b[4] + min_cost(min_cost(n44, n13), min_cost(n39, n45)),
-    n47 = c[0] + d[5], n48 = c[5] + d[4], n49 = min_cost(n25, n48),
-    n50 = b[7] + min_cost(min_cost(n29, n47), min_cost(n34, n49)), n51 = c[4] + d[1],
-    n52 = min_cost(n26, n24), n53 = min_cost(c[7] + d[3], n0),
-    n54 = min_cost(b[5] + min_cost(n51, min_cost(c[6] + d[5], n52)), b[6] + min_cost(n39, n53)),
-    n55 = min_cost(min_cost(n37, n43), min_cost(min_cost(n46, n50), n54)), n56 = c[3] + d[5],
-    n57 = c[5] + d[5], n58 = c[2] + d[7],
-    n59 = min_cost(min_cost(n32, n21), min_cost(n47, min_cost(n58, n31))),
-    n60 = min_cost(b[1] + n59, b[2] + min_cost(n44, min_cost(n1, n14))),
-    n61 = min_cost(b[0] + min_cost(n56, min_cost(n57, n16)), n60), n62 = c[2] + d[5],
-    n63 = c[5] + d[0], n64 = min_cost(n63, n22), n65 = c[7] + d[5],
-    n66 = min_cost(b[3] + min_cost(n62, min_cost(n27, n64)), b[4] + min_cost(n9, min_cost(n8, n65))),
-    n67 = min_cost(min_cost(n28, n24), min_cost(n40, min_cost(n62, n20))), n68 = c[5] + d[6],
-    n69 = b[5] + min_cost(min_cost(n18, n68), min_cost(n58, n64)),
-    n70 = min_cost(n61, min_cost(n66, min_cost(b[7] + n67, n69))), n71 = c[0] + d[4],
-    n72 = c[4] + d[4], n73 = c[6] + d[3],
-    n74 = b[1] + min_cost(min_cost(n17, n33), min_cost(n73, n62)),
-    n75 = min_cost(b[0] + min_cost(n71, min_cost(n72, n11)), n74), n76 = c[0] + d[6],
-    n77 = min_cost(n38, n76), n78 = min_cost(b[2] + min_cost(n65, min_cost(n4, n77)), b[3] + n26),
-    n79 = c[4] + d[0], n80 = min_cost(min_cost(n79, n6), min_cost(n76, c[4] + d[6])),
-    n81 = c[5] + d[2],
-    n82 = min_cost(b[4] + n80, b[7] + min_cost(n33, min_cost(n81, c[1] + d[4]))),
-    n83 = c[6] + d[0], n84 = c[2] + d[6],
-    n85 = b[6] + min_cost(min_cost(n83, n72), min_cost(n76, n84)),
-    n86 = min_cost(min_cost(n75, n78), min_cost(n82, min_cost(b[5] + n25, n85))),
-    n87 = c[7] + d[2], n88 = min_cost(n87, n18),
-    n89 = b[0] + min_cost(min_cost(n63, n51), min_cost(n88, n35)), n90 = c[3] + d[3],
-    n91 = c[1] + d[6], n92 = c[7] + d[6], n93 = c[4] + d[7],
-    n94 = b[2] + min_cost(min_cost(n91, n92), min_cost(n93, n31)),
-    n95 = min_cost(n94, b[3] + min_cost(n57, min_cost(n12, n7))),
-    n96 = min_cost(min_cost(n89, b[1] + min_cost(n90, n14)), n95),
-    n97 = b[4] + min_cost(min_cost(n25, n81), min_cost(n47, n93)),
-    n98 = min_cost(b[5] + min_cost(n10, n72), b[6] + min_cost(n17, n91)),
-    n99 = min_cost(n96, min_cost(min_cost(n97, b[7] + n38), n98)),
-    n100 = min_cost(min_cost(a[0] + n55, a[2] + n70), min_cost(a[4] + n86, a[1] + n99)),
-    n101 = min_cost(min_cost(n81, n92), min_cost(n22, min_cost(n30, n88))),
-    n102 = min_cost(n9, n79), n103 = min_cost(min_cost(n10, n90), min_cost(c[6] + d[6], n53)),
-    n104 = min_cost(min_cost(b[0] + n101, b[1] + min_cost(n8, n102)), min_cost(b[2] + min_cost(n19, n52), b[3] + n103)),
-    n105 = min_cost(c[4] + d[2], n71),
-    n106 = min_cost(b[5] + min_cost(n56, n105), b[6] + min_cost(n29, n73)),
-    n107 = min_cost(min_cost(b[4] + min_cost(n17, n48), b[7] + n102), n106), n108 = c[3] + d[4],
-    n109 = min_cost(n13, n71),
-    n110 = min_cost(b[1] + min_cost(n9, min_cost(n84, n109)), b[2] + min_cost(n81, n19)),
-    n111 = min_cost(b[0] + min_cost(n32, min_cost(n108, n64)), n110), n112 = min_cost(n10, n79),
-    n113 = min_cost(b[3] + min_cost(n39, min_cost(n112, n109)), b[4] + min_cost(n26, n40)),
-    n114 = min_cost(n113, min_cost(b[5] + min_cost(n71, n112), b[6] + n29)),
-    n115 = min_cost(a[3] + min_cost(n104, n107), a[7] + min_cost(n111, n114)),
-    n116 = min_cost(min_cost(n51, c[6] + d[1]), min_cost(n29, min_cost(n68, n23))),
-    n117 = min_cost(b[2] + min_cost(n32, min_cost(n18, n49)), b[3] + min_cost(n83, n105)),
-    n118 = min_cost(b[4] + min_cost(n87, min_cost(n108, n58)), b[7] + min_cost(n79, n11)),
-    n119 = min_cost(n118, min_cost(b[5] + min_cost(n13, n3), b[6] + n24)),
-    n120 = min_cost(min_cost(min_cost(b[0] + n116, b[1] + n0), n117), n119),
-    n121 = min_cost(b[1] + min_cost(n17, n87), b[2] + min_cost(n8, min_cost(n2, n45))),
-    n122 = min_cost(b[4] + min_cost(n7, n77), b[6] + min_cost(n5, n39)),
-    n123 = min_cost(min_cost(b[0] + n3, n121), min_cost(b[3] + min_cost(n73, n41), n122)),
-    n124 = min_cost(n115, min_cost(a[5] + n120, a[6] + n123)), least = min_cost(n100, n124);
-    return least;
+// For each state of a, the least sum of costs over the entries with it, in 313 operations.
+OPERATION void least_costs(IN(ilane, a, 8), IN(ilane, b, 8), IN(ilane, c, 8), IN(ilane, d, 8),
+                           bool is_paired, OUT(ilane, least, 8)) {
+    ilane n0 = add_costs(c[3], d[7]); ilane n1 = add_costs(c[5], d[3]);
+    ilane n2 = add_costs(c[1], d[5]); ilane n3 = min_cost(n1, n2);
+    ilane n4 = add_costs(c[5], d[7]); ilane n5 = add_costs(c[3], d[1]);
+    ilane n6 = add_costs(c[1], d[3]); ilane n7 = min_cost(n5, n6);
+    ilane n8 = add_costs(c[0], d[2]); ilane n9 = add_costs(c[0], d[0]);
+    ilane n10 = add_costs(c[2], d[0]); ilane n11 = min_cost(n9, n10);
+    ilane n12 = min_cost(n8, n11); ilane n13 = add_costs(c[2], d[2]);
+    ilane n14 = min_cost(n12, min_cost(add_costs(c[1], d[1]), n13)); ilane n15 = min_cost(n7, n14);
+    ilane n16 = min_cost(n4, n15); ilane n17 = add_costs(c[7], d[0]);
+    ilane n18 = add_costs(c[2], d[3]); ilane n19 = add_costs(c[4], d[5]);
+    ilane n20 = min_cost(n18, n19); ilane n21 = add_costs(c[7], d[4]);
+    ilane n22 = add_costs(c[0], d[7]); ilane n23 = min_cost(n21, n22);
+    ilane n24 = add_costs(c[0], d[3]); ilane n25 = add_costs(c[1], d[0]);
+    ilane n26 = add_costs(c[0], d[1]); ilane n27 = min_cost(n25, n26);
+    ilane n28 = add_costs(c[2], d[1]); ilane n29 = add_costs(c[1], d[2]);
+    ilane n30 = min_cost(n27, min_cost(n28, n29)); ilane n31 = min_cost(n24, n30);
+    ilane n32 = add_costs(c[3], d[0]); ilane n33 = add_costs(c[3], d[2]);
+    ilane n34 = min_cost(n32, n33); ilane n35 = min_cost(n31, n34);
+    ilane n36 = add_costs(b[1], min_cost(min_cost(n17, n20), min_cost(n23, n35)));
+    ilane n37 = min_cost(add_costs(b[0], min_cost(n0, min_cost(n3, n16))), n36);
+    ilane n38 = add_costs(c[5], d[1]); ilane n39 = add_costs(c[2], d[4]);
+    ilane n40 = add_costs(b[2], min_cost(n38, min_cost(n39, n15)));
+    ilane n41 = add_costs(c[4], d[3]); ilane n42 = add_costs(c[3], d[6]);
+    ilane n43 = min_cost(n42, min_cost(add_costs(c[6], d[7]), n30));
+    ilane n44 = add_costs(b[3], min_cost(min_cost(n41, n21), n43));
+    ilane n45 = add_costs(c[7], d[1]); ilane n46 = add_costs(c[1], d[7]);
+    ilane n47 = add_costs(b[4], min_cost(min_cost(n45, n13), min_cost(n39, n46)));
+    ilane n48 = add_costs(c[0], d[5]); ilane n49 = add_costs(c[5], d[4]);
+    ilane n50 = min_cost(n25, n49);
+    ilane n51 = add_costs(b[7], min_cost(min_cost(n29, n48), min_cost(n34, n50)));
+    ilane n52 = add_costs(c[4], d[1]); ilane n53 = min_cost(n26, n24);
+    ilane n54 = min_cost(n52, min_cost(add_costs(c[6], d[5]), n53));
+    ilane n55 = min_cost(add_costs(c[7], d[3]), n0);
+    ilane n56 = min_cost(add_costs(b[5], n54), add_costs(b[6], min_cost(n39, n55)));
+    ilane n57 = min_cost(min_cost(n37, min_cost(n40, n44)), min_cost(min_cost(n47, n51), n56));
+    least[0] = add_costs(a[0], n57); ilane n58 = add_costs(c[5], d[0]);
+    ilane n59 = add_costs(c[7], d[2]); ilane n60 = min_cost(n59, n18);
+    ilane n61 = add_costs(b[0], min_cost(min_cost(n58, n52), min_cost(n60, n35)));
+    ilane n62 = add_costs(c[3], d[3]);
+    ilane n63 = min_cost(n61, add_costs(b[1], min_cost(n62, n14)));
+    ilane n64 = add_costs(c[1], d[6]); ilane n65 = add_costs(c[7], d[6]);
+    ilane n66 = add_costs(c[4], d[7]);
+    ilane n67 = add_costs(b[2], min_cost(min_cost(n64, n65), min_cost(n66, n31)));
+    ilane n68 = add_costs(c[5], d[5]);
+    ilane n69 = min_cost(n67, add_costs(b[3], min_cost(n68, min_cost(n12, n7))));
+    ilane n70 = add_costs(c[5], d[2]);
+    ilane n71 = add_costs(b[4], min_cost(min_cost(n25, n70), min_cost(n48, n66)));
+    ilane n72 = add_costs(c[4], d[4]);
+    ilane n73 = min_cost(add_costs(b[5], min_cost(n10, n72)), add_costs(b[6], min_cost(n17, n64)));
+    ilane n74 = min_cost(min_cost(n71, add_costs(b[7], n38)), n73);
+    ilane n75 = add_costs(a[1], min_cost(min_cost(n63, n69), n74)); least[1] = n75;
+    ilane n76 = add_costs(c[3], d[5]);
+    ilane n77 = add_costs(b[0], min_cost(n76, min_cost(n68, n16)));
+    ilane n78 = add_costs(c[2], d[7]);
+    ilane n79 = min_cost(min_cost(n32, n21), min_cost(n48, min_cost(n78, n31)));
+    ilane n80 = min_cost(add_costs(b[1], n79), add_costs(b[2], min_cost(n45, min_cost(n1, n14))));
+    ilane n81 = add_costs(c[2], d[5]); ilane n82 = min_cost(n58, n22);
+    ilane n83 = add_costs(b[3], min_cost(n81, min_cost(n27, n82)));
+    ilane n84 = add_costs(c[7], d[5]);
+    ilane n85 = min_cost(n83, add_costs(b[4], min_cost(n9, min_cost(n8, n84))));
+    ilane n86 = min_cost(min_cost(n28, n24), min_cost(n41, min_cost(n81, n20)));
+    ilane n87 = add_costs(c[5], d[6]);
+    ilane n88 = add_costs(b[5], min_cost(min_cost(n18, n87), min_cost(n78, n82)));
+    ilane n89 = min_cost(n85, min_cost(add_costs(b[7], n86), n88));
+    ilane n90 = add_costs(a[2], min_cost(min_cost(n77, n80), n89)); least[2] = n90;
+    ilane n91 = min_cost(min_cost(n70, n65), min_cost(n22, min_cost(n30, n60)));
+    ilane n92 = add_costs(c[4], d[0]); ilane n93 = min_cost(n9, n92);
+    ilane n94 = min_cost(add_costs(b[0], n91), add_costs(b[1], min_cost(n8, n93)));
+    ilane n95 = min_cost(min_cost(n10, n62), min_cost(add_costs(c[6], d[6]), n55));
+    ilane n96 = min_cost(add_costs(b[2], min_cost(n19, n53)), add_costs(b[3], n95));
+    ilane n97 = min_cost(add_costs(b[4], min_cost(n17, n49)), add_costs(b[7], n93));
+    ilane n98 = add_costs(c[0], d[4]); ilane n99 = min_cost(add_costs(c[4], d[2]), n98);
+    ilane n100 = add_costs(c[6], d[3]);
+    ilane n101 = min_cost(add_costs(b[5], min_cost(n76, n99)), add_costs(b[6], min_cost(n29, n100)));
+    ilane n102 = add_costs(a[3], min_cost(min_cost(n94, n96), min_cost(n97, n101)));
+    least[3] = n102; ilane n103 = add_costs(b[0], min_cost(n98, min_cost(n72, n11)));
+    ilane n104 = add_costs(b[1], min_cost(min_cost(n17, n33), min_cost(n100, n81)));
+    ilane n105 = add_costs(c[0], d[6]); ilane n106 = min_cost(n38, n105);
+    ilane n107 = add_costs(b[2], min_cost(n84, min_cost(n4, n106)));
+    ilane n108 = min_cost(min_cost(n103, n104), min_cost(n107, add_costs(b[3], n26)));
+    ilane n109 = min_cost(min_cost(n92, n6), min_cost(n105, add_costs(c[4], d[6])));
+    ilane n110 = min_cost(n33, min_cost(n70, add_costs(c[1], d[4])));
+    ilane n111 = min_cost(add_costs(b[4], n109), add_costs(b[7], n110));
+    ilane n112 = add_costs(c[6], d[0]); ilane n113 = add_costs(c[2], d[6]);
+    ilane n114 = min_cost(min_cost(n112, n72), min_cost(n105, n113));
+    ilane n115 = min_cost(add_costs(b[5], n25), add_costs(b[6], n114));
+    ilane n116 = add_costs(a[4], min_cost(n108, min_cost(n111, n115))); least[4] = n116;
+    ilane n117 = min_cost(min_cost(n52, add_costs(c[6], d[1])), min_cost(n29, min_cost(n87, n23)));
+    ilane n118 = min_cost(add_costs(b[0], n117), add_costs(b[1], n0));
+    ilane n119 = add_costs(b[2], min_cost(n32, min_cost(n18, n50)));
+    ilane n120 = min_cost(n119, add_costs(b[3], min_cost(n112, n99)));
+    ilane n121 = add_costs(c[3], d[4]);
+    ilane n122 = add_costs(b[4], min_cost(n59, min_cost(n121, n78)));
+    ilane n123 = min_cost(n122, add_costs(b[7], min_cost(n92, n11)));
+    ilane n124 = min_cost(add_costs(b[5], min_cost(n13, n3)), add_costs(b[6], n24));
+    ilane n125 = min_cost(min_cost(n118, n120), min_cost(n123, n124));
+    least[5] = add_costs(a[5], n125);
+    ilane n126 = min_cost(add_costs(b[1], min_cost(n17, n59)), add_costs(b[2], min_cost(n8, min_cost(n2, n46))));
+    ilane n127 = min_cost(add_costs(b[4], min_cost(n7, n106)), add_costs(b[6], min_cost(n5, n39)));
+    ilane n128 = min_cost(add_costs(b[3], min_cost(n100, n42)), n127);
+    ilane n129 = min_cost(min_cost(add_costs(b[0], n3), n126), n128);
+    least[6] = add_costs(a[6], n129);
+    ilane n130 = add_costs(b[0], min_cost(n32, min_cost(n121, n82)));
+    ilane n131 = min_cost(n13, n98);
+    ilane n132 = add_costs(b[1], min_cost(n9, min_cost(n113, n131)));
+    ilane n133 = min_cost(n132, add_costs(b[2], min_cost(n70, n19)));
+    ilane n134 = min_cost(n10, n92);
+    ilane n135 = add_costs(b[3], min_cost(n39, min_cost(n134, n131)));
+    ilane n136 = min_cost(n135, add_costs(b[4], min_cost(n26, n41)));
+    ilane n137 = min_cost(add_costs(b[5], min_cost(n98, n134)), add_costs(b[6], n29));
+    ilane n138 = min_cost(min_cost(n130, n133), min_cost(n136, n137));
+    least[7] = add_costs(a[7], n138);
 }

@@ -8,7 +8,6 @@
 #define OPERATION static __device__ __forceinline__
 #define IN(type, name, count) const type name[count]
 #define OUT(type, name, count) type name[count]
-#define INOUT(type, name, count) type name[count]
 #define TABLE(type, name, count) static __device__ const type name[count]
 #define STRUCT(name) struct name
 #define UNROLL _Pragma("unroll")

@@ -9,7 +9,6 @@
 #define OPERATION
 #define IN(type, name, count) type name[count]
 #define OUT(type, name, count) out type name[count]
-#define INOUT(type, name, count) inout type name[count]
 #define TABLE(type, name, count) const type name[count]
 #define STRUCT(name) struct name
 #define UNROLL [[unroll]]

@@ -20,7 +20,6 @@ static float from_bits(int i) {
 #define OPERATION static
 #define IN(type, name, count) const type name[count]
 #define OUT(type, name, count) type name[count]
-#define INOUT(type, name, count) type name[count]
 #define TABLE(type, name, count) __constant type name[count]
 #define STRUCT(name)                                                                               \
     typedef struct name name;                                                                      \

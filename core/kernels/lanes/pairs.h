@@ -5,11 +5,18 @@
 //   make_pair(a, b)             from two ilanes;  twice(i) from one uniform
 //   bits_of_pair(p)  pair_of_bits(i)    to keep a pair in an ilane
 //   pair_sum(p, q)  pair_product(p, q)  pair_minimum(p, q)  pair_maximum(p, q)
+//   pair_difference(p, q)
 //   pair_scaled(p, q)           p * q / 2^15, rounded half up
 //   pair_dot(p, q)              the sum of the two products, an ilane
 //   pair_look_up(table, p, i)   256 times the entry number (p + i) / 256, rounded down, of a table
 //                               of 16 ints that fit a byte. Past either end, the entry there. The
 //                               uniform i is from 0 to 4095.
+//
+// These take and give integers from 0 to 65535 instead. So may pair_difference.
+//
+//   first_of(p)  second_of(p)   as ilanes
+//   pair_capped_sum(p, q)       at most 65535
+//   pair_unsigned_minimum(p, q)  pair_shifted_left(p, count)  pair_masked(p, i)
 #pragma once
 
 #include "core/kernels/lanes.h"
@@ -45,6 +52,10 @@ OPERATION pair pair_sum(pair p, pair q) {
     return make_pair(p.first + q.first, p.second + q.second);
 }
 
+OPERATION pair pair_difference(pair p, pair q) {
+    return make_pair(p.first - q.first, p.second - q.second);
+}
+
 OPERATION pair pair_product(pair p, pair q) {
     return make_pair(p.first * q.first, p.second * q.second);
 }
@@ -65,15 +76,31 @@ OPERATION int pair_dot(pair p, pair q) {
     return p.first * q.first + p.second * q.second;
 }
 
+#define first_of(p) (p).first
+#define second_of(p) (p).second
+#define pair_capped_sum(p, q) pair_minimum(pair_sum(p, q), twice(0xFFFF))
+#define pair_unsigned_minimum(p, q) pair_minimum(p, q)
+#define pair_shifted_left(p, count) pair_product(p, twice(1 << (count)))
+
+OPERATION pair pair_masked(pair p, int kept) {
+    return make_pair(p.first & kept, p.second & kept);
+}
+
 #else
 
 typedef int16_t pair __attribute__((vector_size(4 * LANES)));
+typedef uint16_t unsigned_pair __attribute__((vector_size(4 * LANES)));
 
 #define twice(i) ((pair){0} + (int16_t)(i))
 #define bits_of_pair(p) ((ilane)(p))
 #define pair_of_bits(i) ((pair)(i))
 #define pair_sum(p, q) ((p) + (q))
+#define pair_difference(p, q) ((pair)((unsigned_pair)(p) - (unsigned_pair)(q)))
 #define pair_product(p, q) ((p) * (q))
+#define first_of(p) (bits_of_pair(p) & 0xFFFF)
+#define second_of(p) shift_right(bits_of_pair(p), 16)
+#define pair_shifted_left(p, count) ((pair)((unsigned_pair)(p) << (count)))
+#define pair_masked(p, kept) ((p)&twice(kept))
 
 OPERATION pair make_pair(ilane first, ilane second) {
     return (pair)((first & 0xFFFF) | (second << 16));
@@ -84,6 +111,8 @@ OPERATION pair make_pair(ilane first, ilane second) {
 #define pair_minimum(p, q) ((pair)vminq_s16((int16x8_t)(p), (int16x8_t)(q)))
 #define pair_maximum(p, q) ((pair)vmaxq_s16((int16x8_t)(p), (int16x8_t)(q)))
 #define pair_scaled(p, q) ((pair)vqrdmulhq_s16((int16x8_t)(p), (int16x8_t)(q)))
+#define pair_capped_sum(p, q) ((pair)vqaddq_u16((uint16x8_t)(p), (uint16x8_t)(q)))
+#define pair_unsigned_minimum(p, q) ((pair)vminq_u16((uint16x8_t)(p), (uint16x8_t)(q)))
 
 OPERATION ilane pair_dot(pair p, pair q) {
     return (ilane)vpaddq_s32(vmull_s16(vget_low_s16((int16x8_t)p), vget_low_s16((int16x8_t)q)),
@@ -103,6 +132,15 @@ OPERATION ilane pair_dot(pair p, pair q) {
 #define pair_minimum(p, q) ((pair)on_vectors(min_epi16, p, q))
 #define pair_maximum(p, q) ((pair)on_vectors(max_epi16, p, q))
 #define pair_dot(p, q) ((ilane)on_vectors(madd_epi16, p, q))
+#define pair_capped_sum(p, q) ((pair)on_vectors(adds_epu16, p, q))
+
+OPERATION pair pair_unsigned_minimum(pair p, pair q) {
+#if LANES == 4
+    return pair_difference(p, on_vectors(subs_epu16, p, q));
+#else
+    return (pair)on_vectors(min_epu16, p, q);
+#endif
+}
 
 OPERATION pair pair_scaled(pair p, pair q) {
 #if LANES == 4

@@ -22,5 +22,3 @@
 
 #define look_up(table, i) (table)[i]
 #define ilook_up(table, i) (table)[i]
-#define pick(array, i) (array)[i]
-#define ipick(array, i) (array)[i]

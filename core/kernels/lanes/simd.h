@@ -22,7 +22,6 @@ typedef ilane mask;
 #define OPERATION static inline __attribute__((always_inline, unused))
 #define IN(type, name, count) const type name[count]
 #define OUT(type, name, count) type name[count]
-#define INOUT(type, name, count) type name[count]
 #define TABLE(type, name, count) static const type name[count] __attribute__((unused))
 #define STRUCT(name)                                                                               \
     typedef struct name name;                                                                      \
@@ -73,8 +72,6 @@ typedef ilane mask;
 
 #define ilook_up(table, i) native_look_up(table, sizeof(table) / 4, isplat(i))
 #define look_up(table, i) ((lane)ilook_up(table, i))
-#define ipick(array, i) native_look_up(array, INT32_MAX, isplat(i) * LANES + LANE_NUMBERS)
-#define pick(array, i) ((lane)ipick(array, i))
 
 OPERATION ilane blend_lanes(mask chosen, ilane a, ilane b) {
     return (chosen & a) | (~chosen & b);

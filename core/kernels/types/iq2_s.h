@@ -11,9 +11,10 @@
 #define STEP_COUNT 16
 #define SIGNS FREE_SIGNS
 #define GUESS_FACTOR 0.029F
-#define GUESS_SMOOTHING 0.7F
+#define GUESS_SMOOTHING 0.4F
 #define TRIAL_SPREAD 0.46F
 #define TRIAL_COUNTS 1, 2, 8
+#define MISS_COST 18
 #include "core/kernels/codebooks/format.h"
 
 OPERATION void lay_out(block_ref block, bool packs) {

@@ -10,10 +10,11 @@
 #define SUB_VALUES 16
 #define STEP_COUNT 16
 #define SIGNS EVEN_SIGNS
-#define GUESS_FACTOR 0.03F
-#define GUESS_SMOOTHING 0.6F
-#define TRIAL_SPREAD 0.52F
+#define GUESS_FACTOR 0.0296F
+#define GUESS_SMOOTHING 0.4F
+#define TRIAL_SPREAD 0.54F
 #define TRIAL_COUNTS 1, 2, 8
+#define MISS_COST 14
 #include "core/kernels/codebooks/format.h"
 
 OPERATION void lay_out(block_ref block, bool packs) {

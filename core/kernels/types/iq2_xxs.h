@@ -10,10 +10,11 @@
 #define SUB_VALUES 32
 #define STEP_COUNT 16
 #define SIGNS EVEN_SIGNS
-#define GUESS_FACTOR 0.03F
-#define GUESS_SMOOTHING 0.5F
+#define GUESS_FACTOR 0.0295F
+#define GUESS_SMOOTHING 0.3F
 #define TRIAL_SPREAD 0.5F
 #define TRIAL_COUNTS 1, 2, 8
+#define MISS_COST 10
 #include "core/kernels/codebooks/format.h"
 
 OPERATION void lay_out(block_ref block, bool packs) {

@@ -13,8 +13,9 @@
 #define GUESS_FACTOR 0.1F
 #define GUESS_SMOOTHING 5.0F
 #define GUESS_LIMIT 0.08F
-#define TRIAL_SPREAD 0.35F
+#define TRIAL_SPREAD 0.33F
 #define TRIAL_COUNTS 1, 3, 12
+#define MISS_COST 10
 #include "core/kernels/codebooks/format.h"
 
 OPERATION void lay_out(block_ref block, bool packs) {

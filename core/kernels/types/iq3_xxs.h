@@ -15,6 +15,7 @@
 #define GUESS_LIMIT 0.0195F
 #define TRIAL_SPREAD 0.36F
 #define TRIAL_COUNTS 1, 3, 12
+#define MISS_COST 9
 #include "core/kernels/codebooks/format.h"
 
 OPERATION void lay_out(block_ref block, bool packs) {

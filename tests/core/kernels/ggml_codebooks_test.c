@@ -99,6 +99,67 @@ static void test_decoded_blocks_come_back(void **state) {
     }
 }
 
+static double weighted_error(const struct type *type, enum effort effort, const float *importance) {
+    encode(type, effort, importance);
+    decode_by_ggml(type, decoded);
+    double sum = 0.0;
+    for (int at = 0; at < COUNT; at++) {
+        double miss = (double)decoded[at] - values[at];
+        sum += importance[at % COLUMNS] * miss * miss;
+    }
+    return sum;
+}
+
+// The best effort has 32-bit costs throughout.
+static void assert_default_effort_is_near_the_best(enum type_id id, const float *importance) {
+    double ratio = weighted_error(type_of(id), EFFORT_DEFAULT, importance) /
+                   weighted_error(type_of(id), EFFORT_BEST, importance);
+    if (!(ratio < 1.04)) {
+        fail_msg("%s has %g times the best effort's error", type_of(id)->name, ratio);
+    }
+}
+
+static void draw_even_values(float *importance) {
+    uint64_t seed = 1;
+    for (int at = 0; at < COUNT; at++) {
+        values[at] = (float)(test_random(&seed) % 2001) / 1000.0F - 1.0F;
+        importance[at % COLUMNS] = 1.0F;
+    }
+}
+
+// A run of large values, too slight in weight to raise the scale, is far from every entry.
+static void test_entries_are_found_where_16_bit_costs_saturate(void **state) {
+    (void)state;
+    static const enum type_id ids[] = {TYPE_IQ2_XXS, TYPE_IQ2_XS, TYPE_IQ2_S, TYPE_IQ3_XXS,
+                                       TYPE_IQ3_S};
+    float importance[COLUMNS];
+    draw_even_values(importance);
+    for (int at = 0; at < COUNT; at++) {
+        if (at % 32 < 8) {
+            values[at] = copysignf(1.2F, values[at]);
+            importance[at % COLUMNS] = 0.05F;
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        assert_default_effort_is_near_the_best(ids[i], importance);
+    }
+}
+
+// An outlier of little weight is left far above the last level.
+static void test_entries_are_found_beside_a_value_beyond_16_bits(void **state) {
+    (void)state;
+    static const enum type_id ids[] = {TYPE_IQ2_XXS, TYPE_IQ2_XS, TYPE_IQ2_S};
+    float importance[COLUMNS];
+    draw_even_values(importance);
+    for (int at = 0; at < COUNT; at += 32) {
+        values[at] = 8.0F;
+        importance[at % COLUMNS] = 1e-4F;
+    }
+    for (size_t i = 0; i < COUNT_OF(ids); i++) {
+        assert_default_effort_is_near_the_best(ids[i], importance);
+    }
+}
+
 // Block n uses the levels up to n % 8, under each scale in turn.
 static void test_4_bit_floats_come_back_without_their_top_levels(void **state) {
     (void)state;
@@ -136,6 +197,8 @@ static void test_ternary_and_binary_weights_give_ggmls_bytes(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_decoded_blocks_come_back),
+        cmocka_unit_test(test_entries_are_found_where_16_bit_costs_saturate),
+        cmocka_unit_test(test_entries_are_found_beside_a_value_beyond_16_bits),
         cmocka_unit_test(test_4_bit_floats_come_back_without_their_top_levels),
         cmocka_unit_test(test_ternary_and_binary_weights_give_ggmls_bytes),
     };

@@ -41,7 +41,9 @@ static const struct golden {
     {TYPE_Q2_K, 2, 0xab339ca3c554f375},    {TYPE_Q3_K, 2, 0xb239b1ba5f991a1a},
     {TYPE_Q4_K, 2, 0x39dfb36beedce989},    {TYPE_Q5_K, 2, 0x183ecb9e3bd8ed2d},
     {TYPE_Q6_K, 2, 0x02c00fe26dc4146c},    {TYPE_IQ4_NL, 2, 0xbf1cd0cc1ae1e6e0},
-    {TYPE_IQ4_XS, 2, 0x546d26c8d24fceaa},
+    {TYPE_IQ4_XS, 2, 0x546d26c8d24fceaa},  {TYPE_IQ2_XXS, 3, 0x4fbfecba98656f2a},
+    {TYPE_IQ2_XS, 3, 0xe971997cf5c19120},  {TYPE_IQ3_XXS, 3, 0x874c6f836d130e58},
+    {TYPE_IQ3_S, 3, 0xf0a674660e695fdf},   {TYPE_IQ2_S, 3, 0x9bfa5c60a9aaf0d2},
 };
 
 // Sums of whole numbers times powers of two, so that no C library has a say in them. Rows differ

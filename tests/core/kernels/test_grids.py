@@ -18,7 +18,7 @@ def test_header_is_what_the_script_derives(name):
 
 
 @pytest.mark.parametrize("name", derive_grids.GRIDS)
-def test_network_finds_the_least_cost_of_all_entries(name):
+def test_network_finds_the_least_cost_for_each_first_quarter(name):
     grid = derive_grids.read_grid(name)
     levels = len(grid.levels)
     costs = np.random.default_rng(1).integers(-1000, 1000, (grid.width, levels, 2000))
@@ -26,8 +26,11 @@ def test_network_finds_the_least_cost_of_all_entries(name):
 
     if grid.width == 8:
         costs = (costs[1::2, :, None] + costs[0::2, None, :]).reshape(4, levels * levels, -1)
-    names = {"min_cost": np.minimum, **dict(zip("abcd", costs, strict=True))}
-    body = committed(name).split("    ilane\n")[1].split(";")[0]
-    exec(re.sub(r",\s+(?=\w+ =)", "\n", body.strip()), names)
+    names = {"min_cost": np.minimum, "add_costs": np.add, "least": {}}
+    names.update(zip("abcd", costs, strict=True))
+    body = committed(name).rpartition("{")[2].removesuffix("}\n")
+    exec(re.sub(r"ilane |\s", "", body), names)
 
-    assert np.array_equal(names["least"], scanned.min(axis=0))
+    firsts = np.array([grid.key(entry[: grid.width // 4]) for entry in grid.entries])
+    for state in range(len(costs[0])):
+        assert np.array_equal(names["least"][state], scanned[firsts == state].min(axis=0))
