@@ -22,9 +22,10 @@ OVER_PEER = {
     **dict.fromkeys(["IQ3_S", "IQ3_XXS", "IQ2_S", "IQ2_XS", "IQ2_XXS"], 40),
 }
 OVER_FLOOR = 3
-# Vector operations that one search of a codebook takes beside its network: to tabulate the costs,
-# and to fit a scale to the entry. Signs, scales, packing and all moves of data count for nothing.
-BESIDE_NETWORK = {"IQ2_XXS": 112 + 48, "IQ3_XXS": 100 + 24}
+# Vector operations that the search for a pair of entries takes beside its network: to tabulate the
+# costs, to read off the digits, and to fit a scale to them. Signs, scales, packing and all moves of
+# data count for nothing.
+BESIDE_NETWORK = {"IQ2_XXS": 180 + 62 + 96, "IQ3_XXS": 232 + 30 + 48}
 
 
 def released_quantize(bench: Bench) -> Path:
@@ -48,13 +49,13 @@ def report_floor(bench: Bench, name: str, seconds_a_weight: float) -> None:
     """The floor: the searches' counted operations, at the cores' peak rate of integer sums."""
     header = f"{name.lower()}.h"
     network = number_in(f"grids/{header}", r"in (\d+) operations")
-    width = number_in(f"grids/{header}", r"#define GRID_WIDTH (\d+)")
+    pair_width = 2 * number_in(f"grids/{header}", r"#define GRID_WIDTH (\d+)")
     searches = number_in(f"types/{header}", r"#define TRIAL_COUNTS \d+, (\d+)") + 1
     peak = float(programs.probe("tools/vector_peak", bench.threads).stdout)
     spent = seconds_a_weight * peak
-    counted = (network + BESIDE_NETWORK[name]) * searches / width
+    counted = (network + BESIDE_NETWORK[name]) * searches / pair_width
     detail = f"{counted:.0f} operations a weight at {peak / 1e9:.0f} billion a second; "
-    detail += f"{spent / (network * searches / width):.2f} over the networks alone"
+    detail += f"{spent / (network * searches / pair_width):.2f} over the networks alone"
     bench.report(f"{name}: over its arithmetic floor", spent / counted, detail, at_most=OVER_FLOOR)
 
 
