@@ -37,7 +37,8 @@ struct window {
     int copier_count;
     struct range ranges[MOST_RANGES]; // no two touch
     int range_count;
-    char *bytes; // and after them a spare page
+    char *bytes;
+    char *spare_page;
 };
 
 struct direct_writer {
@@ -60,7 +61,7 @@ static bool patch_page(const struct window *window, struct range part, size_t pa
     if (part.start == part.end) {
         return true;
     }
-    char *page = window->bytes + WINDOW_BYTES;
+    char *page = window->spare_page;
     size_t start = part.start - part.start % page_bytes;
     int descriptor = window->file->descriptor;
     memset(page, 0, page_bytes);
@@ -149,7 +150,12 @@ static struct window *open_window(struct direct_writer *writer, struct write_bac
     if (window->state == OPEN) {
         return window;
     }
-    *window = (struct window){OPEN, file, offset, writer->opened_count++, .bytes = window->bytes};
+    *window = (struct window){OPEN,
+                              file,
+                              offset,
+                              writer->opened_count++,
+                              .bytes = window->bytes,
+                              .spare_page = window->spare_page};
     for (struct window *old = writer->windows; old < writer->windows + WINDOW_COUNT; old++) {
         if (old->state == OPEN && old->number + OLDEST_AGE <= window->number) {
             close_window(writer, old);
@@ -215,23 +221,36 @@ void direct_flush(struct direct_writer *writer) {
     pthread_mutex_unlock(&writer->lock);
 }
 
+// A disk is handed a list of the pieces of physical memory that a write covers. With huge pages a
+// window is one piece and not 256, and a virtual machine's disk takes it up to twice as fast.
+static bool allocate_windows(struct direct_writer *writer) {
+    size_t size = (size_t)WINDOW_COUNT * WINDOW_BYTES;
+    size_t with_spares = round_up(size + WINDOW_COUNT * writer->page_bytes, SYSTEM_HUGE_PAGE_BYTES);
+    writer->memory = aligned_alloc(SYSTEM_HUGE_PAGE_BYTES, with_spares);
+    if (writer->memory == NULL) {
+        return false;
+    }
+    system_prefer_huge_pages(writer->memory, size);
+    for (size_t index = 0; index < WINDOW_COUNT; index++) {
+        writer->windows[index].bytes = writer->memory + index * WINDOW_BYTES;
+        writer->windows[index].spare_page = writer->memory + size + index * writer->page_bytes;
+    }
+    return true;
+}
+
 struct direct_writer *direct_start(void) {
     struct direct_writer *writer = malloc(sizeof *writer);
     if (writer == NULL) {
         return NULL;
     }
     size_t page_bytes = MAX(system_page_bytes(), (size_t)LEAST_PAGE_BYTES);
-    size_t stride = WINDOW_BYTES + page_bytes;
     *writer = (struct direct_writer){.page_bytes = page_bytes,
-                                     .memory = aligned_alloc(page_bytes, WINDOW_COUNT * stride),
                                      .user_count = 1,
                                      .lock = PTHREAD_MUTEX_INITIALIZER,
                                      .has_work = PTHREAD_COND_INITIALIZER,
                                      .has_room = PTHREAD_COND_INITIALIZER};
-    for (int index = 0; writer->memory != NULL && index < WINDOW_COUNT; index++) {
-        writer->windows[index].bytes = writer->memory + index * stride;
-    }
-    while (writer->memory != NULL && writer->sender_count < SENDER_COUNT &&
+    bool has_memory = allocate_windows(writer);
+    while (has_memory && writer->sender_count < SENDER_COUNT &&
            pthread_create(&writer->senders[writer->sender_count], NULL, run_sender, writer) == 0) {
         writer->sender_count++;
     }

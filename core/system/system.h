@@ -78,6 +78,10 @@ void system_drop_cached_pages(int descriptor);
 void *system_reserve_pages(size_t size);
 // Says that the contents of whole pages are no longer needed. They stay allocated.
 void system_forget_pages(void *pages, size_t size);
+// Asks that pages not yet written lie in few, unbroken pieces of physical memory. Only the parts
+// that are aligned to SYSTEM_HUGE_PAGE_BYTES can.
+#define SYSTEM_HUGE_PAGE_BYTES (2 << 20)
+void system_prefer_huge_pages(void *pages, size_t size);
 // Gives freed memory back to the system: now, and from now on for large blocks.
 void system_trim_heap(void);
 void system_return_large_blocks(void);

@@ -21,6 +21,10 @@ void system_forget_pages(void *pages, size_t size) {
     madvise(pages, size, MADV_DONTNEED);
 }
 
+void system_prefer_huge_pages(void *pages, size_t size) {
+    madvise(pages, size, MADV_HUGEPAGE);
+}
+
 void system_trim_heap(void) {
 #ifdef __GLIBC__
     malloc_trim(0);

@@ -13,6 +13,11 @@ void system_forget_pages(void *pages, size_t size) {
     posix_madvise(pages, size, POSIX_MADV_DONTNEED);
 }
 
+void system_prefer_huge_pages(void *pages, size_t size) {
+    (void)pages;
+    (void)size;
+}
+
 void system_trim_heap(void) {
 }
 
