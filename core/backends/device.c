@@ -13,6 +13,8 @@
 
 // A GPU takes about half of this to start.
 #define SECONDS_WORTH_A_GPU 1.0
+// A named GPU does all of a smaller workload itself, so that a short run can be used to try it.
+#define VALUES_WORTH_A_HEAD_START ((int64_t)1 << 30)
 // Of error feedback, on one core.
 #define PRODUCTS_PER_SECOND 2e10
 
@@ -211,6 +213,20 @@ static const char *describe(struct arena *arena, const struct device *device) {
     return description;
 }
 
+static void prepare_gpus(struct arena *arena, const struct workload *workload,
+                         struct device *device) {
+    int64_t values = 0;
+    for (int id = 0; id < TYPE_ID_END; id++) {
+        values += is_gpu_work(device, workload, id) ? workload->values[id] : 0;
+    }
+    for (int id = 0; id < TYPE_ID_END; id++) {
+        for (size_t i = 0; i < device->gpus.count && is_gpu_work(device, workload, id); i++) {
+            gpu_prepare_in_background(arena, device->gpus.items[i], type_of(id));
+            device->has_head_start[id] = values >= VALUES_WORTH_A_HEAD_START;
+        }
+    }
+}
+
 struct device *device_open(struct context *context, const char *name,
                            const struct workload *workload) {
     struct device *device = arena_new(context->arena, struct device, 1);
@@ -221,13 +237,7 @@ struct device *device_open(struct context *context, const char *name,
     }
     device->description = describe(context->arena, device);
     device->is_failure_told = arena_new(context->arena, atomic_bool, device->gpus.count);
-    for (size_t i = 0; i < device->gpus.count; i++) {
-        for (int id = 0; id < TYPE_ID_END; id++) {
-            if (is_gpu_work(device, workload, id)) {
-                gpu_prepare_in_background(context->arena, device->gpus.items[i], type_of(id));
-            }
-        }
-    }
+    prepare_gpus(context->arena, workload, device);
     return device;
 }
 

@@ -12,6 +12,8 @@ struct device {
     struct gpu_list gpus; // none for the CPU
     // "auto": the CPU does what a GPU cannot, or not yet, or not as quickly.
     bool is_automatic;
+    // A named GPU: the CPU encodes these types until their kernels are compiled.
+    bool has_head_start[TYPE_ID_END];
     const struct listener *listener;
     atomic_bool *is_failure_told; // for each GPU
     atomic_size_t queues_opened;  // queues are given to the GPUs round-robin

@@ -133,7 +133,12 @@ static bool fail_on_named_gpu(struct error *error) {
 
 static bool encode_on_gpu(struct queue *queue, const struct encode_task *task,
                           struct error *error) {
-    for (int64_t done = 0; done < task->rows * task->columns;) {
+    int64_t done = 0;
+    while (done < task->rows * task->columns && queue->device->has_head_start[task->type->id] &&
+           !gpu_is_prepared(queue->gpu, task->type, ENCODING)) {
+        done += time_slice_on_cpu(queue, task, done);
+    }
+    while (done < task->rows * task->columns) {
         struct encode_task slice = next_slice(task, done, gpu_most_encoded(queue->gpu, task));
         if (!gpu_encode(queue->gpu, &queue->gpu_queue, &slice, error)) {
             return fail_on_named_gpu(error);

@@ -30,6 +30,7 @@ static void keep_notice(void *user, enum note_level level, const char *message) 
 
 static const struct listener listener = {.note = keep_notice};
 static const struct workload heavy = {.values[TYPE_Q4_0] = (int64_t)1 << 40, .threads = 2};
+static const struct workload light = {.values[TYPE_Q4_0] = 1000, .threads = 1};
 
 // A context for one device, so that a test can close it and see what is left.
 static struct context begin(void **state, int cuda_gpus) {
@@ -53,7 +54,7 @@ static void end(struct context *context) {
 }
 
 static struct queue *open_queue(struct context *context, const char *name) {
-    struct device *device = device_open(context, name, &heavy);
+    struct device *device = device_open(context, name, equals(name, "auto") ? &heavy : &light);
     assert_non_null(device);
     return queue_open(device, context->error);
 }
@@ -140,7 +141,6 @@ static void test_a_gpu_that_may_round_either_way_is_not_used(void **state) {
 }
 
 static void test_auto_takes_a_gpu_only_where_it_pays(void **state) {
-    const struct workload light = {.values[TYPE_Q4_0] = 1000, .threads = 1};
     const struct workload cheap = {
         .values[TYPE_Q8_0] = (int64_t)1 << 40, .values[TYPE_F16] = (int64_t)1 << 40, .threads = 1};
     const struct {
@@ -176,6 +176,24 @@ static void test_auto_does_not_wait_for_a_gpu_to_start(void **state) {
     assert_true(encodes(&context, queue, make_task(context.arena, TYPE_Q8_0, 64, 1024)));
     assert_int_equal(mock.jobs[0], jobs);
     assert_int_equal(notices.count, 0);
+    queue_close(queue);
+    end(&context);
+}
+
+static void test_a_long_run_does_not_wait_for_a_named_gpu_to_start(void **state) {
+    struct context context = begin(state, 1);
+    mock.holds_compiler = true;
+    struct queue *queue = queue_open(device_open(&context, "cuda", &heavy), context.error);
+    struct encode_task task = make_task(context.arena, TYPE_Q4_0, 600, 1024);
+    bool was_encoded = encodes(&context, queue, task);
+    mock.holds_compiler = false;
+    assert_true(was_encoded);
+    assert_int_equal(mock.jobs[0], 0);
+
+    encode_until(&context, queue, &mock.jobs[0]);
+    mock.failing = "cuLaunchKernel";
+    assert_false(encodes(&context, queue, task));
+    assert_non_null(strstr(context.error->message, "cuLaunchKernel"));
     queue_close(queue);
     end(&context);
 }
@@ -229,7 +247,7 @@ static void test_a_gpu_that_decodes_wrongly_is_an_error(void **state) {
 
 static void test_queues_are_spread_over_the_gpus(void **state) {
     struct context context = begin(state, 3);
-    struct device *device = device_open(&context, "cuda", &heavy);
+    struct device *device = device_open(&context, "cuda", &light);
     struct encode_task task = make_task(context.arena, TYPE_Q4_0, 5, 256);
     atomic_int done = 0;
 #pragma omp parallel for num_threads(6)
@@ -378,6 +396,7 @@ int main(void) {
         CONTEXT_TEST(test_a_gpu_that_may_round_either_way_is_not_used),
         CONTEXT_TEST(test_auto_takes_a_gpu_only_where_it_pays),
         CONTEXT_TEST(test_auto_does_not_wait_for_a_gpu_to_start),
+        CONTEXT_TEST(test_a_long_run_does_not_wait_for_a_named_gpu_to_start),
         CONTEXT_TEST(test_tasks_larger_than_a_buffer_are_cut),
         CONTEXT_TEST(test_a_slow_gpu_gets_only_short_jobs),
         CONTEXT_TEST(test_a_gpu_that_decodes_wrongly_is_an_error),
