@@ -42,7 +42,8 @@ $(TEMPLATE_OBJECT): calibrate/runtime/jinja.cpp calibrate/runtime/jinja.h $(LLAM
 	@mkdir -p $(@D)
 	$(CXX) $(JINJA_FLAGS) $(NOT_UNIQUE) -fPIC -c -o $@ $<
 
-LLAMA_USERS := $(foreach source,$(call sources_in,calibrate,*.c) tests/tools/layer_logits.c, \
+LLAMA_USERS := $(foreach source,$(call sources_in,calibrate,*.c) tests/tools/layer_logits.c \
+    tests/calibrate/matrix_test.c, \
     $(call objects_of,$(source)) $(BUILD)/lint/$(source).ok)
 $(LLAMA_USERS): | $(LLAMA_HEADER)
 $(LLAMA_USERS): private INCLUDES += $(LLAMA_INCLUDES)
@@ -52,3 +53,4 @@ ggml-cuda ggml-vulkan: ggml-%: | $(LLAMA_HEADER)
 	scripts/build-ggml-module.sh $* $(LLAMA_FOLDER) $(BUILD)/$@ $(BIN)
 
 $(BUILD)/calibrate/text/documents.o: $(wildcard calibrate/text/*.jsonl)
+$(BUILD)/tests/calibrate/matrix_test: private LDFLAGS += $(MODULE_FLAGS)

@@ -8,12 +8,26 @@
 // ggml cannot add a product to its result, so on a GPU it passes through this many floats.
 #define PRODUCT_VALUES ((int64_t)1 << 25)
 #define MOST_TENSORS 16
+// Where products are in F16, each operand is scaled in parts of at most this size.
+#define SCALED_VALUES ((int64_t)1 << 24)
+#define SCALED_ROWS 4096
+// A scaled row's length: half of F16's range. The floor is for a row whose squares are all 0.
+#define SCALED_LENGTH 0x1p15F
+#define LEAST_SCALE 1e-20F
+
+// Some rows of an operand, each divided by its scale.
+struct scaled {
+    struct matrix rows;
+    struct matrix scales; // one column
+};
 
 struct algebra {
     struct engine *engine;
     enum ggml_status status;
     struct ggml_context *context; // of one operation
     struct matrix product;
+    struct scaled left;
+    struct scaled right;
     ggml_backend_buffer_t mirrors[MIRROR_END];
 };
 
@@ -25,6 +39,11 @@ static void release(void *resource) {
     }
 }
 
+static struct scaled scaled_new(struct arena *arena, struct algebra *algebra) {
+    return (struct scaled){matrix_new(arena, algebra, 1, SCALED_VALUES),
+                           matrix_new(arena, algebra, SCALED_ROWS, 1)};
+}
+
 struct algebra *algebra_open(struct arena *arena, struct engine *engine) {
     struct algebra *algebra = arena_new(arena, struct algebra, 1);
     size_t size =
@@ -34,6 +53,10 @@ struct algebra *algebra_open(struct arena *arena, struct engine *engine) {
     arena_defer(arena, release, algebra);
     if (engine->is_gpu) {
         algebra->product = matrix_new(arena, algebra, 1, PRODUCT_VALUES);
+    }
+    if (engine->multiplies_in_f16) {
+        algebra->left = scaled_new(arena, algebra);
+        algebra->right = scaled_new(arena, algebra);
     }
     return algebra;
 }
@@ -88,11 +111,15 @@ static struct ggml_tensor as_tensor(struct matrix matrix) {
     return tensor;
 }
 
+static struct ggml_tensor *placed(struct ggml_tensor *node, struct matrix place) {
+    node->buffer = place.buffer;
+    node->data = as_tensor(place).data;
+    return node;
+}
+
 // Computes `node`, whose sources have their memory, into `result`; then forgets the operation.
 static void compute(struct algebra *algebra, struct ggml_tensor *node, struct matrix result) {
-    struct ggml_tensor target = as_tensor(result);
-    node->buffer = target.buffer;
-    node->data = target.data;
+    placed(node, result);
     struct ggml_cgraph *graph = ggml_new_graph_custom(algebra->context, MOST_TENSORS, false);
     ggml_build_forward_expand(graph, node);
     algebra->status = ggml_backend_graph_compute(algebra->engine->backend, graph);
@@ -165,9 +192,68 @@ static void multiply_on_gpu(struct algebra *algebra, struct matrix result, enum 
     }
 }
 
+// Fills the start of `room`. The copy is also contiguous and aligned, as Vulkan's products need.
+static struct scaled scale_rows(struct algebra *algebra, struct scaled room, struct matrix source) {
+    struct scaled scaled = {matrix_shaped(room.rows, source.rows, source.columns),
+                            matrix_rows(room.scales, 0, source.rows)};
+    if (can_work_on(algebra, source)) {
+        struct ggml_context *context = algebra->context;
+        struct ggml_tensor rows = as_tensor(source);
+        struct ggml_tensor *node = placed(ggml_mul(context, &rows, &rows), scaled.rows);
+        node = placed(ggml_sum_rows(context, node), scaled.scales);
+        node = placed(ggml_sqrt(context, node), scaled.scales);
+        node =
+            placed(ggml_scale_bias(context, node, 1 / SCALED_LENGTH, LEAST_SCALE), scaled.scales);
+        compute(algebra, ggml_div(context, &rows, node), scaled.rows);
+    }
+    return scaled;
+}
+
+static void multiply_scaled(struct algebra *algebra, struct matrix result, enum update update,
+                            struct scaled left, struct scaled right) {
+    if (!can_work_on(algebra, result)) {
+        return;
+    }
+    struct ggml_context *context = algebra->context;
+    struct ggml_tensor weights = as_tensor(right.rows);
+    struct ggml_tensor vectors = as_tensor(left.rows);
+    struct ggml_tensor across = as_tensor(matrix_shaped(right.scales, 1, result.columns));
+    struct ggml_tensor down = as_tensor(left.scales);
+    struct matrix product = matrix_shaped(algebra->product, result.rows, result.columns);
+    struct ggml_tensor *node = placed(ggml_mul_mat(context, &weights, &vectors), product);
+    ggml_prec_set_acc(node, GGML_PREC_F32);
+    node = placed(ggml_mul(context, node, &across), product);
+    compute(algebra, ggml_mul(context, node, &down), product);
+    matrix_update(algebra, result, update, product);
+}
+
+// F16 has as many digits as the other devices multiply with, but not the range: sums over a long
+// text pass its 65,504, and differences between replicas fall below its least values. So each row
+// of either operand is brought to one length, and the product is scaled back.
+static void multiply_in_f16(struct algebra *algebra, struct matrix result, enum update update,
+                            struct matrix left, struct matrix right) {
+    int64_t step = MIN(SCALED_VALUES / left.columns, (int64_t)SCALED_ROWS);
+    for (int64_t column = 0; column < result.columns; column += step) {
+        int64_t columns = MIN(step, result.columns - column);
+        struct matrix strip = matrix_columns(result, column, columns);
+        struct scaled weights =
+            scale_rows(algebra, algebra->right, matrix_rows(right, column, columns));
+        for (int64_t row = 0; row < result.rows; row += step) {
+            int64_t rows = MIN(step, result.rows - row);
+            struct scaled vectors =
+                scale_rows(algebra, algebra->left, matrix_rows(left, row, rows));
+            multiply_scaled(algebra, matrix_rows(strip, row, rows), update, vectors, weights);
+        }
+    }
+}
+
 void matrix_multiply(struct algebra *algebra, struct matrix result, enum update update,
                      struct matrix left, struct matrix right) {
     if (!can_work_on(algebra, result) || left.columns == 0) {
+        return;
+    }
+    if (algebra->engine->multiplies_in_f16) {
+        multiply_in_f16(algebra, result, update, left, right);
         return;
     }
     if (algebra->engine->is_gpu) {

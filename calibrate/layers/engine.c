@@ -4,19 +4,38 @@
 #include <string.h>
 
 #include "calibrate/runtime/backends.h"
+#include "core/support/numbers.h"
 
-// ggml names its devices CUDA0 and Vulkan0.
-static ggml_backend_dev_t find_gpu(struct arena *arena, const char *name) {
-    if (starts_with(name, "cpu")) {
-        return NULL;
-    }
-    backends_start_gpu();
-    if (equals(name, "auto")) {
-        return ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_GPU);
-    }
+// "auto" prefers the first.
+static const struct module {
+    const char *interface;
+    bool multiplies_in_f16;
+} modules[] = {
+    {"cuda", false},
+    {"vulkan", true},
+};
+
+// ggml's list leaves out some of Vulkan's devices, so a GPU's model counts before its number.
+static ggml_backend_dev_t find_gpu(const struct module *module, const char *name,
+                                   const struct device *device) {
+    bool is_automatic = equals(name, "auto");
+    ggml_backend_reg_t loaded = is_automatic || starts_with(name, module->interface)
+                                    ? backends_start_gpu(module->interface)
+                                    : NULL;
     const char *colon = strchr(name, ':');
-    return ggml_backend_dev_by_name(
-        arena_format(arena, "%.*s%s", (int)strcspn(name, ":"), name, colon ? colon + 1 : "0"));
+    size_t number = colon == NULL ? 0 : strtoul(colon + 1, NULL, 10);
+    ggml_backend_dev_t best = NULL;
+    int best_rank = 0;
+    for (size_t index = 0; loaded != NULL && index < ggml_backend_reg_dev_count(loaded); index++) {
+        ggml_backend_dev_t gpu = ggml_backend_reg_dev_get(loaded, index);
+        bool has_model =
+            strstr(device_description(device), ggml_backend_dev_description(gpu)) != NULL;
+        int rank = is_automatic ? ggml_backend_dev_type(gpu) == GGML_BACKEND_DEVICE_TYPE_GPU
+                                : 2 * has_model + (index == number);
+        best = rank > best_rank ? gpu : best;
+        best_rank = MAX(rank, best_rank);
+    }
+    return best;
 }
 
 static void release(void *resource) {
@@ -41,9 +60,12 @@ struct engine *engine_open(struct context *context, const char *device_name,
         "ggml_backend_set_n_threads");
     set_threads(engine->cpu, threads);
 
-    ggml_backend_dev_t gpu = find_gpu(context->arena, device_name);
-    engine->backend = gpu == NULL ? NULL : ggml_backend_dev_init(gpu, NULL);
-    engine->is_gpu = engine->backend != NULL;
+    for (size_t index = 0; !engine->is_gpu && index < COUNT_OF(modules); index++) {
+        ggml_backend_dev_t gpu = find_gpu(&modules[index], device_name, device);
+        engine->backend = gpu == NULL ? NULL : ggml_backend_dev_init(gpu, NULL);
+        engine->is_gpu = engine->backend != NULL;
+        engine->multiplies_in_f16 = engine->is_gpu && modules[index].multiplies_in_f16;
+    }
     engine->backend = engine->is_gpu ? engine->backend : engine->cpu;
     arena_defer(context->arena, release, engine);
     note(context->listener, NOTE_DETAIL, "the model runs on %s",

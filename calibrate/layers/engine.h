@@ -9,6 +9,8 @@ struct engine {
     ggml_backend_t backend; // a GPU's, or the same as `cpu`
     ggml_backend_t cpu;
     bool is_gpu;
+    // The GPU rounds a product's F32 operands to F16, and sums in F16 too unless it is told not to.
+    bool multiplies_in_f16;
     int threads;
     const struct device *device; // its kernel does the CPU's products
     struct scratch *scratch;     // for each thread

@@ -129,6 +129,10 @@ static struct ggml_tensor *copy_of(struct segment *segment, struct ggml_tensor *
     if (!segment->replica->engine->is_gpu) {
         product_take_over(segment->replica->engine, *copy);
     }
+    if (segment->replica->engine->multiplies_in_f16 &&
+        (tensor->op == GGML_OP_MUL_MAT || tensor->op == GGML_OP_MUL_MAT_ID)) {
+        ggml_prec_set_acc(*copy, GGML_PREC_F32);
+    }
     return *copy;
 }
 

@@ -79,17 +79,16 @@ void backends_start(void) {
     pthread_once(&once, start);
 }
 
-static void load_module(void) {
-    ggml_backend_reg_t module = ggml_backend_load("libingot-ggml-cuda.so");
-    if (module == NULL || ggml_backend_reg_dev_count(module) == 0) {
-        ggml_backend_load("libingot-ggml-vulkan.so");
-    }
-}
-
-void backends_start_gpu(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+ggml_backend_reg_t backends_start_gpu(const char *interface) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    char file_name[64];
+    snprintf(file_name, sizeof file_name, "libingot-ggml-%s.so", interface);
     backends_start();
-    pthread_once(&once, load_module);
+    pthread_mutex_lock(&lock);
+    ggml_backend_reg_t module = ggml_backend_reg_by_name(interface);
+    module = module != NULL ? module : ggml_backend_load(file_name);
+    pthread_mutex_unlock(&lock);
+    return module;
 }
 
 static bool compute(struct ggml_tensor *node, struct scratch *work, struct error *error) {

@@ -8,8 +8,8 @@
 // Registers the quickest CPU back end that this processor runs. Safe on many threads, and again.
 void backends_start(void);
 
-// Also registers the first of the optional GPU modules that is there.
-void backends_start_gpu(void);
+// Also registers the optional module for "cuda" or "vulkan". NULL if it is not there.
+ggml_backend_reg_t backends_start_gpu(const char *interface);
 
 // Computes one node on the calling thread, to the same bits on every processor. Where ggml would
 // abort the process, this fails with FAULT_INPUT.
