@@ -42,9 +42,6 @@ static void add_values(XXH128_hash_t *hash, const struct planned_tensor *tensor)
     for (size_t index = 0; index < source->piece_count; index++) {
         add_piece(hash, &source->pieces[index]);
     }
-    if (source->rotation.block_values > 0) {
-        add_number(hash, source->rotation.block_values);
-    }
     if (tensor->importance != NULL) {
         int64_t count = tensor_count(source) / source->shape[1];
         add(hash, tensor->importance, (size_t)count * sizeof *tensor->importance);

@@ -165,8 +165,7 @@ static bool check_requantizing(const struct chooser *chooser, const struct plan 
     for (size_t index = 0; index < plan->tensor_count; index++) {
         const struct planned_tensor *tensor = &plan->tensors[index];
         const struct type *from = tensor->source->type;
-        bool changes = from != tensor->type || tensor->source->rotation.block_values > 0;
-        if (from->kind == KIND_QUANTIZED && changes && !request->allow_requantize) {
+        if (from->kind == KIND_QUANTIZED && from != tensor->type && !request->allow_requantize) {
             return fail(chooser->context->error, FAULT_INPUT,
                         "tensor %s is already %s, and quantizing twice adds the errors; start from "
                         "an F32, F16 or BF16 file, or pass --allow-requantize",

@@ -17,8 +17,6 @@ const struct option recipe_option_table[] = {
      "In place of that: an importance file (GGUF or .dat) or calibration file."},
     {"--no-feedback", 0, OPTION_FLAG, FIELD(no_feedback), NULL,
      "Use a calibration file's importance, but no error feedback."},
-    {"--rotate", 0, OPTION_FLAG, FIELD(rotate), NULL,
-     "Write Hadamard-rotated weights, for llama.cpp 1.0; implies --calibrate full."},
     {"--target-size", 0, OPTION_STRING, FIELD(target_sizes), "SIZES",
      "Choose the types for a file of this size, such as 4.5G; several with commas."},
     {"--target-bpw", 0, OPTION_STRING, FIELD(target_bpws), "BITS",

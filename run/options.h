@@ -40,7 +40,6 @@ struct run_options {
     struct string_list override_kv;
     const char *effort;
     bool no_feedback;
-    bool rotate;
     const char *target_sizes; // one or several, with commas; so are the next two
     const char *target_bpws;
     const char *fits;

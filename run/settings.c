@@ -115,10 +115,8 @@ static bool parse_lists(struct context *context, const struct run_options *optio
 
 static bool parse_calibration(const struct run_options *options, struct settings *settings,
                               struct error *error) {
-    const char *depth = options->calibrate != NULL ? options->calibrate
-                        : options->imatrix != NULL ? "off"
-                        : options->rotate          ? "full"
-                                                   : "quick";
+    const char *usual = options->imatrix != NULL ? "off" : "quick";
+    const char *depth = options->calibrate != NULL ? options->calibrate : usual;
     settings->has_default_depth = options->calibrate == NULL;
     settings->is_full = strcasecmp(depth, "full") == 0;
     settings->calibrates = settings->is_full || strcasecmp(depth, "quick") == 0;
@@ -147,18 +145,6 @@ static bool parse_calibration(const struct run_options *options, struct settings
             options->calibration_tokens <= most_tokens) ||
            fail(error, FAULT_USAGE, "--calibration-tokens is from %d to %d with --calibrate %s",
                 LEAST_QUICK_TOKENS, most_tokens, depth);
-}
-
-static bool check_rotation(const struct run_options *options, struct error *error) {
-    if (options->rotate && options->ollama != NULL) {
-        return fail(error, FAULT_USAGE,
-                    "rotated weights need llama.cpp 1.0; give --rotate or --ollama, not both");
-    }
-    return !options->rotate || options->imatrix == NULL ||
-           fail(
-               error, FAULT_USAGE,
-               "--rotate changes the inputs that --imatrix describes; leave out --imatrix, and the "
-               "rotated model is calibrated");
 }
 
 static bool parse_importance_flags(const struct run_options *options, bool calibrates,
@@ -235,8 +221,7 @@ struct settings *settings_make(struct context *context, const struct run_options
     settings->is_conversion = options->is_conversion;
     settings->fit_tokens = options->fit_tokens > 0 ? options->fit_tokens : DEFAULT_FIT_TOKENS;
     settings->types_path = options->save_tensor_types;
-    bool ok = check_rotation(options, error) &&
-              targets_parse(context, options, &settings->targets, &settings->target_count) &&
+    bool ok = targets_parse(context, options, &settings->targets, &settings->target_count) &&
               parse_recipes(context, options->types, settings) &&
               parse_effort(options->effort, &settings->effort, error) &&
               parse_layout(options, &settings->layout, error) &&

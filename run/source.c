@@ -9,7 +9,6 @@
 #include "convert/lora/origin.h"
 #include "convert/lora/settings.h"
 #include "core/support/pattern.h"
-#include "quantize/rotation.h"
 #include "remote/names.h"
 #include "remote/remote.h"
 #include "run/open.h"
@@ -164,5 +163,5 @@ bool source_open(struct context *context, const struct run_options *options,
         provenance_record(context->arena, &source->model, source->folder,
                           options->conversion.source_repo);
     }
-    return !options->rotate || rotate_model(context, &source->model);
+    return true;
 }

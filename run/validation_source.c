@@ -2,12 +2,10 @@
 
 #include <string.h>
 
-#include "quantize/rotation.h"
 #include "run/open.h"
 
 struct source_variant {
     struct convert_options options;
-    const struct model *rotated_like; // a file, or NULL
     const struct model *model;
 };
 
@@ -51,7 +49,7 @@ static struct convert_options options_like(const struct validation_source *sourc
         .tokenizer = source->tokenizer,
         .accepts_differences = true,
     };
-    if (file != NULL && source->checkpoint != NULL) {
+    if (file != NULL) {
         const char *architecture = metadata_string(&file->metadata, "general.architecture", "");
         options.vocabulary_only = file->tensor_count == 0;
         options.projector = equals(architecture, "clip");
@@ -63,46 +61,25 @@ static struct convert_options options_like(const struct validation_source *sourc
     return options;
 }
 
-static bool are_rotated_alike(const struct model *a, const struct model *b) {
-    if (a == NULL || b == NULL) {
-        return a == b;
-    }
-    for (size_t index = 0; index < a->metadata.count; index++) {
-        const struct metadata_entry *entry = &a->metadata.entries[index];
-        const struct value *other = metadata_get(&b->metadata, entry->key);
-        if (starts_with(entry->key, ROTATION_PREFIX) &&
-            (other == NULL || !value_equals(&entry->value, other))) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool are_alike(const struct source_variant *left, const struct source_variant *right) {
-    const struct convert_options *a = &left->options;
-    const struct convert_options *b = &right->options;
+static bool are_alike(const struct convert_options *a, const struct convert_options *b) {
     return a->vocabulary_only == b->vocabulary_only && a->projector == b->projector &&
            a->prediction_only == b->prediction_only && a->fuse_experts == b->fuse_experts &&
-           a->dense_modules == b->dense_modules &&
-           are_rotated_alike(left->rotated_like, right->rotated_like);
+           a->dense_modules == b->dense_modules;
 }
 
 const struct model *validation_source_for(struct context *context, struct validation_source *source,
                                           const struct model *file) {
+    if (source->gguf != NULL) {
+        return source->gguf;
+    }
     struct model *model = arena_new(context->arena, struct model, 1);
-    struct source_variant variant = {options_like(source, file),
-                                     file != NULL && model_is_rotated(file) ? file : NULL, model};
+    struct source_variant variant = {options_like(source, file), model};
     for (size_t index = 0; index < source->variant_count; index++) {
-        if (are_alike(&source->variants[index], &variant)) {
+        if (are_alike(&source->variants[index].options, &variant.options)) {
             return source->variants[index].model;
         }
     }
-    if (source->gguf != NULL) {
-        *model = *source->gguf;
-    } else if (!convert_model(context, source->checkpoint, &variant.options, model)) {
-        return NULL;
-    }
-    if (variant.rotated_like != NULL && !rotate_like(context, file, model)) {
+    if (!convert_model(context, source->checkpoint, &variant.options, model)) {
         return NULL;
     }
     *arena_push(context->arena, source->variants, source->variant_count) = variant;

@@ -1,7 +1,6 @@
 // The source that `validate` compares files with. What a file should hold depends on how it was
-// made: a checkpoint gives both a language model and a projector, and any source may have been
-// rotated. So each file is given a model of its own kind, and files of one kind get the same one,
-// which is then read once for all of them.
+// made: a checkpoint gives both a language model and a projector. So each file is given a model of
+// its own kind, and files of one kind get the same one, which is then read once for all of them.
 #pragma once
 
 #include "convert/convert.h"

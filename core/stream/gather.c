@@ -43,7 +43,7 @@ const void *rows_in_place(const struct tensor *tensor, const struct type *type,
     const struct stored *stored = part->stored;
     if (stored == NULL || stored->encoding != &plain_encoding || stored->type != type ||
         walk.piece->adjustment.kind != ADJUST_NONE || part->rank != 1 || part->stride[0] != 1 ||
-        part->size[0] != rows * tensor->shape[0] || tensor->rotation.block_values > 0) {
+        part->size[0] != rows * tensor->shape[0]) {
         return NULL;
     }
     const uint8_t *data =
@@ -159,7 +159,6 @@ void rows_gather(const struct tensor *tensor, const struct type *type,
                  const struct fetched *fetched, int64_t first_row, int64_t rows, void *out) {
     struct part_walk walk;
     part_walk_start(&walk, tensor, first_row, rows);
-    void *start = out;
     for (const struct view *part; (part = part_walk_next(&walk)) != NULL;) {
         int64_t count = view_count(part);
         if (part->stored == NULL) {
@@ -170,5 +169,4 @@ void rows_gather(const struct tensor *tensor, const struct type *type,
         adjustment_apply(walk.piece->adjustment, out, count);
         out = (uint8_t *)out + type_bytes(type, count);
     }
-    hadamard_rotate_rows(tensor->rotation, start, rows, tensor->shape[0]);
 }

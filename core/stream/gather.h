@@ -1,4 +1,4 @@
-// Puts a tensor's rows together from fetched spans: decoded, arranged, adjusted and rotated.
+// Puts a tensor's rows together from fetched spans: decoded, arranged and adjusted.
 #pragma once
 
 #include "core/tensors/model.h"

@@ -88,9 +88,7 @@ static bool is_indexed(const struct tensor *tensor) {
 
 const struct type *tensor_exact_type(const struct tensor *tensor) {
     const struct type *type = is_indexed(tensor) ? tensor->index->type : common_type(tensor);
-    bool is_exact = type != NULL && tensor->shape[0] % type->block_values == 0 &&
-                    tensor->rotation.block_values == 0;
-    return is_exact ? type : type_of(TYPE_F32);
+    return type != NULL && tensor->shape[0] % type->block_values == 0 ? type : type_of(TYPE_F32);
 }
 
 void tensor_index_pieces(struct arena *arena, struct tensor *tensor) {

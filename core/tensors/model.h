@@ -3,7 +3,6 @@
 #pragma once
 
 #include "core/tensors/factor.h"
-#include "core/tensors/hadamard.h"
 #include "core/tensors/metadata.h"
 #include "core/tensors/view.h"
 
@@ -51,7 +50,6 @@ struct tensor {
     size_t piece_count;
     int split;                       // which file of a split GGUF it came from, from 0
     const struct piece_index *index; // set by `tensor_index_pieces`, or NULL
-    struct hadamard rotation;        // of each row, once its pieces are put together
 };
 
 // `model_add_tensor` calls it, and so does whoever gives a tensor other pieces afterwards.
@@ -68,7 +66,7 @@ bool tensors_have_one_shape(const struct tensor *a, const struct tensor *b);
 const char *tensor_shape_text(struct arena *arena, const struct tensor *tensor);
 
 // The type in which its values can be gathered with no loss: the one that all of its pieces are
-// stored in, if they are whole blocks and not adjusted or rotated; otherwise F32.
+// stored in, if they are whole blocks and not adjusted; otherwise F32.
 const struct type *tensor_exact_type(const struct tensor *tensor);
 
 struct model {

@@ -27,8 +27,8 @@ struct job {
     const struct publish_options *options;
     struct publication *publication;
     struct run_options run;
-    struct source source; // as it is, without --rotate
-    struct bytes *text;   // that the divergence is measured on, or NULL
+    struct source source;
+    struct bytes *text; // that the divergence is measured on, or NULL
 
     // A remote source is fetched once. The files are compared with an unquantized copy of it, which
     // is one more output of the run.
@@ -62,9 +62,7 @@ static const char *plain_name(struct arena *arena, const char *name) {
 
 static bool open_source(struct job *job) {
     struct context quiet = {job->context->arena, job->context->error, NULL};
-    struct run_options plain = job->run;
-    plain.rotate = false;
-    if (!source_open(&quiet, &plain, &job->source)) {
+    if (!source_open(&quiet, &job->run, &job->source)) {
         return false;
     }
     const struct metadata *keys = &job->source.model.metadata;
@@ -124,7 +122,7 @@ static const char *lossless_type(const struct model *model) {
 
 // Whether an option would make even an unquantized output differ from the source.
 static bool changes_every_output(const struct run_options *run) {
-    return run->rotate || run->tensor_types.count > 0 || run->tensor_type_files.count > 0 ||
+    return run->tensor_types.count > 0 || run->tensor_type_files.count > 0 ||
            run->output_tensor_type != NULL || run->token_embedding_type != NULL ||
            run->conversion.convert.fp8_as_q8;
 }

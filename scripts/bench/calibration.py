@@ -41,7 +41,6 @@ WAYS = {
     "quick": Way("Ingot by default", (), False, {}),
     "recipe": Way("--calibrate full", FULL, False, RECIPES),
     "size": Way("with --target-size", FULL, True, dict.fromkeys(RECIPES, 0.60)),
-    "rotated": Way("and --rotate", (*FULL, "--rotate"), True, dict.fromkeys(RECIPES, 0.50)),
 }
 
 

@@ -17,7 +17,7 @@ def publish_remote(tmp_path, *flags):
         flags += ("--kld-chunks", 1, "--json")
         result = publish("hf://org/tiny", tmp_path / "out", *flags, env=hub.env)
     weights = (tmp_path / "tiny/model.safetensors").stat().st_size
-    assert "--rotate" in flags or hub.bytes_sent < 2 * weights, "the source is fetched once"
+    assert hub.bytes_sent < 2 * weights, "the source is fetched once"
     files = json.loads(result.stdout)["models"]
     card = (tmp_path / "out/README.md").read_text()
     for file in files:
@@ -27,20 +27,13 @@ def publish_remote(tmp_path, *flags):
     return files
 
 
-@pytest.mark.parametrize(
-    ("flags", "key"),
-    [
-        (("--calibrate", "full"), "quantize.feedback"),
-        (("--rotate",), "prism.hadamard.version"),
-    ],
-)
-def test_an_option_reaches_every_type(tmp_path, flags, key):
+def test_full_calibration_reaches_every_type(tmp_path):
     small, large = publish_remote(
-        tmp_path, "--outtype", "q4_k_m,q6_k", "--calibration-tokens", 1024, *flags
+        tmp_path, "--outtype", "q4_k_m,q6_k", "--calibration-tokens", 1024, "--calibrate", "full"
     )
     assert small["divergence"] > 4 * large["divergence"]
     for file in (small, large):
-        assert key in GGUFReader(tmp_path / "out" / file["file"]).fields
+        assert "quantize.feedback" in GGUFReader(tmp_path / "out" / file["file"]).fields
     assert "tiny.imatrix.gguf" in listed(tmp_path / "out")
 
 
