@@ -16,10 +16,10 @@ for index in "${!folders[@]}"; do
 done
 
 # A module is NAME.c with NAME.h. Some are parts of one mechanism that call each other, and are left
-# out: the family engine's evaluator, which is recursive; the stream; the back ends, which fall back
-# on the CPU's; and the search for a rounding. The public header is no module.
+# out: the family engine's evaluator, which is recursive; the stream; and the back ends, which fall
+# back on the CPU's. The public header is no module.
 if ! grep -r --include='*.[ch]' --exclude-dir={engine,stream,backends,tests} '^#include "' "${folders[@]}" |
-    grep -v -e '"run/ingot.h"' -e '"calibrate/full/search.h"' |
+    grep -v -e '"run/ingot.h"' |
     sed -E 's/\.[ch]:#include "/ /; s/\.h".*//' | tsort >/dev/null; then
     echo "those modules include each other; move what both need into a header of its own" >&2
     status=1

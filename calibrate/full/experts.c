@@ -4,7 +4,7 @@
 // outside the graph. The results become the replica's state.
 #include <string.h>
 
-#include "calibrate/full/rounding.h"
+#include "calibrate/full/search.h"
 #include "calibrate/layers/segment.h"
 #include "core/support/numbers.h"
 
@@ -212,7 +212,8 @@ static bool do_product(const struct experts *experts, const struct rounder *roun
             index == 0 && expert % SEARCH_PERIOD == 0,
             routing->replica != NULL ? experts->decoded : NULL,
         };
-        ok = (planned_of(rounder, &rounding) == NULL || rounder_write(rounder, &rounding, error)) &&
+        ok = (planned_of(rounder, &rounding) == NULL ||
+              search_and_write(rounder, &rounding, error)) &&
              (routing->replica == NULL || multiply(experts, routing, expert, product, error));
     }
     return ok;

@@ -13,7 +13,7 @@
 #include "gguf/partial.h"
 
 // Raised when the same statistics give other bytes, or a snapshot changes its layout.
-#define FULL_REVISION 1
+#define FULL_REVISION 2
 
 #define CHUNK_TOKENS 1024
 // A short text gets shorter chunks, so that little of it is held back.

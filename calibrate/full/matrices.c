@@ -1,6 +1,6 @@
 // A site of ordinary matrices. The source runs up to it on every chunk, and beside it each output's
 // replica in turn; then the matrices are rounded, and join the replica's graph.
-#include "calibrate/full/rounding.h"
+#include "calibrate/full/search.h"
 #include "calibrate/layers/segment.h"
 #include "core/support/numbers.h"
 
@@ -92,7 +92,8 @@ static bool write_output(const struct rounder *rounder, struct full_output *outp
         bool is_run_on = output->replica != NULL && pass_encodes(output, weight) &&
                          replica_weight(rounder->pass->source, weight) != NULL;
         if ((is_run_on && !replica_hold(output->replica, weight, type_of(TYPE_BF16), error)) ||
-            (planned_of(rounder, &rounding) != NULL && !rounder_write(rounder, &rounding, error))) {
+            (planned_of(rounder, &rounding) != NULL &&
+             !search_and_write(rounder, &rounding, error))) {
             return false;
         }
         searches = searches && !pass_encodes(output, weight);

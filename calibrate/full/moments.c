@@ -7,6 +7,8 @@
 // The lower triangle is summed in this many strips of rows, or in strips of the least height.
 #define STRIPS 12
 #define LEAST_STRIP_ROWS 256
+// A thread sums the squares of this many columns at a time.
+#define SQUARED_COLUMNS 256
 
 uint64_t moments_bytes(struct moments_shape shape, bool is_on_gpu) {
     uint64_t width = shape.columns * (1 + shape.has_drift) + shape.residual_rows;
@@ -53,11 +55,18 @@ void moments_clear(struct moments *moments) {
 
 static void add_squares(struct algebra *algebra, struct matrix batch, double *squares) {
     const float *values = matrix_map(algebra, batch, MIRROR_WORK, true);
-    for (int64_t row = 0; values != NULL && row < batch.rows; row++) {
-        const float *vector = values + row * batch.columns;
+    if (values == NULL) {
+        return;
+    }
+#pragma omp parallel for
+    for (int64_t first = 0; first < batch.columns; first += SQUARED_COLUMNS) {
+        int64_t end = MIN(first + SQUARED_COLUMNS, batch.columns);
+        for (int64_t row = 0; row < batch.rows; row++) {
+            const float *vector = values + row * batch.columns;
 #pragma omp simd
-        for (int64_t column = 0; column < batch.columns; column++) {
-            squares[column] += (double)vector[column] * vector[column];
+            for (int64_t column = first; column < end; column++) {
+                squares[column] += (double)vector[column] * vector[column];
+            }
         }
     }
 }

@@ -11,7 +11,7 @@
 #define CHUNKS_PER_HELD 16
 #define MOST_HELD_CHUNKS 4
 // A GPU takes as long to add a product to the sums as to compute one of 1,000 vectors.
-#define GPU_BATCH_VECTORS 2048
+#define GPU_BATCH_VECTORS 4096
 #define CPU_BATCH_VECTORS 512
 
 bool pass_in_parallel(struct full_pass *pass, int64_t count,

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "calibrate/full/record.h"
-#include "calibrate/full/search.h"
 #include "core/support/numbers.h"
 
 #define GPU_BATCH_VALUES ((int64_t)1 << 26)
@@ -142,7 +141,7 @@ bool rounder_encode(const struct rounder *rounder, const struct rounding *roundi
     // Each task of feedback reads the whole factor, and a GPU must be sent it too. But the CPU
     // does all rounding, so every thread should have a task.
     int64_t even = (int64_t)round_up((rows - 1) / engine->threads + 1, TASK_ROW_MULTIPLE);
-    int64_t piece_rows = engine->is_gpu ? MAX(even, (int64_t)FEEDBACK_TASK_ROWS / 2)
+    int64_t piece_rows = engine->is_gpu ? MAX(even, (int64_t)FEEDBACK_TASK_ROWS / 4)
                                         : MIN(even, (int64_t)FEEDBACK_TASK_ROWS);
     struct batch batch = {rounder, rounding, rounding->product, 0, rows, 1, piece_rows, factor};
     return for_each_piece(batch, encode_piece, error);
@@ -175,16 +174,15 @@ static bool write_piece(const void *user, struct worker *worker, int64_t index) 
 }
 
 bool rounder_write(const struct rounder *rounder, const struct rounding *rounding,
-                   struct error *error) {
+                   struct method method, struct error *error) {
     bool encodes =
         pass_encodes(rounding->output, rounder->site->products[rounding->product].weight);
-    struct method method = {0};
-    bool ok = !encodes || search_method(rounder, rounding, &method, error);
     const struct factor *factor = method.has_feedback ? &rounder->factoring->factor : NULL;
     if (rounder->pass->record != NULL) {
-        return ok && record_factor(rounder->pass->record, rounder->site,
-                                   rounding->first_row / rounding->rows, factor, error);
+        return record_factor(rounder->pass->record, rounder->site,
+                             rounding->first_row / rounding->rows, factor, error);
     }
+    bool ok = true;
     for (int64_t done = 0; ok && done < rounding->rows; done += rounder->batch_rows) {
         int64_t first = rounding->first_row + done;
         int64_t rows = MIN(rounding->rows - done, rounder->batch_rows);

@@ -3,6 +3,9 @@
 
 #include "calibrate/full/pass.h"
 
+// A trial (search.h) rounds this many rows, in two ways at once.
+#define SEARCH_ROWS 64
+
 // What serves all matrices that meet the same vectors.
 struct rounder {
     struct full_pass *pass;
@@ -25,6 +28,11 @@ struct rounding {
     float *decoded; // optional: gets the rows as the output has them
 };
 
+struct method {
+    bool has_feedback; // the rounder's factoring is then made for it
+    bool aims;
+};
+
 // About what `rounder_new` takes, where the engine computes.
 uint64_t rounder_bytes(const struct full_pass *pass, const struct site *site,
                        struct moments_shape shape);
@@ -41,7 +49,7 @@ bool rounder_encode(const struct rounder *rounder, const struct rounding *roundi
 
 // Writes the rows, and gives them to the output's replica if that holds the weight.
 bool rounder_write(const struct rounder *rounder, const struct rounding *rounding,
-                   struct error *error);
+                   struct method method, struct error *error);
 
 static inline const struct planned_tensor *planned_of(const struct rounder *rounder,
                                                       const struct rounding *rounding) {

@@ -13,6 +13,11 @@
 // Any less, and the rounding of the factorisation's own products would show.
 #define LEAST_SHRINKAGE 0.02
 #define LEAST_HELD_VECTORS 16
+// With this many vectors for each column, feedback at the last level found is safe...
+#define AMPLE_VECTORS_PER_COLUMN 8
+// ...unless one column has more than this part of the Hessian's trace. That is the mark of an
+// attention sink, a token with huge activations, whose Hessian may misguide all other tokens.
+#define MOST_COLUMN_PART 0.0625
 
 // Rows that are spread over the matrix, and what they should give on the held-back vectors.
 struct trial {
@@ -31,7 +36,7 @@ struct score {
     bool aims;
 };
 
-double shrinkage_at(const struct moments *moments, int32_t level) {
+static double shrinkage_at(const struct moments *moments, int32_t level) {
     double odds = MIDDLE_ODDS * pow(LEVEL_RATIO, level) * (double)moments->shape.columns /
                   (double)moments->count;
     return fmax(LEAST_SHRINKAGE, odds / (1 + odds));
@@ -90,9 +95,9 @@ static double loss_of(const struct trial *trial, int64_t first) {
     return total / (double)trial->result.rows;
 }
 
-static bool make_factor(const struct trial *trial, int32_t level) {
-    const struct rounder *rounder = trial->rounder;
-    return factoring_make(rounder->factoring, importance_of(rounder, trial->rounding),
+static bool make_factor(const struct rounder *rounder, const struct rounding *rounding,
+                        int32_t level) {
+    return factoring_make(rounder->factoring, importance_of(rounder, rounding),
                           shrinkage_at(rounder->moments, level));
 }
 
@@ -101,7 +106,7 @@ static bool try_level(const struct trial *trial, int32_t level, struct score *sc
     const struct rounder *rounder = trial->rounder;
     const struct moments *moments = rounder->moments;
     *score = (struct score){INFINITY, false};
-    if (!make_factor(trial, level)) {
+    if (!make_factor(rounder, trial->rounding, level)) {
         return true;
     }
     int64_t count = trial->rows * moments->shape.columns;
@@ -160,12 +165,13 @@ static bool run_trial(struct arena *arena, const struct trial *trial, struct met
     }
     double without = loss_of(trial, 0);
     int32_t *level = &rounding->output->levels[rounder->site->role];
+    int32_t last_level = *level;
     struct score best;
     if (!try_level(trial, *level, &best, error) ||
         ((rounding->searches || !(best.loss < without)) && !climb(trial, level, &best, error))) {
         return false;
     }
-    method->has_feedback = best.loss < without && make_factor(trial, *level);
+    method->has_feedback = best.loss < without && make_factor(rounder, rounding, *level);
     method->aims = method->has_feedback && best.aims;
     if (rounder->site->routes == NULL || rounding->searches) {
         note(rounder->pass->listener, NOTE_DETAIL,
@@ -176,17 +182,34 @@ static bool run_trial(struct arena *arena, const struct trial *trial, struct met
                                     : "importance alone",
              shrinkage_at(rounder->moments, *level), exp(best.loss - without));
     }
+    // Where feedback lost, that is no reason for later matrices to shrink less.
+    *level = method->has_feedback ? *level : MAX(*level, last_level);
     return algebra_check(rounder->pass->algebra, error);
 }
 
-bool search_method(const struct rounder *rounder, const struct rounding *rounding,
-                   struct method *method, struct error *error) {
+static bool needs_trial(const struct moments *moments) {
+    double trace = 0;
+    double largest = 0;
+    for (int64_t column = 0; column < moments->shape.columns; column++) {
+        trace += moments->squares[column];
+        largest = fmax(largest, moments->squares[column]);
+    }
+    return moments->count < AMPLE_VECTORS_PER_COLUMN * moments->shape.columns ||
+           largest > MOST_COLUMN_PART * trace;
+}
+
+static bool search_method(const struct rounder *rounder, const struct rounding *rounding,
+                          struct method *method, struct error *error) {
     const struct moments *moments = rounder->moments;
     int64_t columns = moments->shape.columns;
-    *method = (struct method){0};
     if (moments->host_copy == NULL || moments->held_count < LEAST_HELD_VECTORS ||
         (double)moments->count < HESSIAN_VECTORS_PER_COLUMN * (double)columns ||
         !feedback_serves(planned_of(rounder, rounding)->type, true)) {
+        return true;
+    }
+    int32_t level = rounding->output->levels[rounder->site->role];
+    if (!rounding->searches && !needs_trial(moments) && make_factor(rounder, rounding, level)) {
+        *method = (struct method){true, moments->shape.has_drift};
         return true;
     }
     struct arena *arena = arena_create_scratch(rounder->pass->arena);
@@ -205,4 +228,13 @@ bool search_method(const struct rounder *rounder, const struct rounding *roundin
     bool ok = run_trial(arena, &trial, method, error);
     arena_destroy(arena);
     return ok;
+}
+
+bool search_and_write(const struct rounder *rounder, const struct rounding *rounding,
+                      struct error *error) {
+    const struct tensor *weight = rounder->site->products[rounding->product].weight;
+    struct method method = {0};
+    return (!pass_encodes(rounding->output, weight) ||
+            search_method(rounder, rounding, &method, error)) &&
+           rounder_write(rounder, rounding, method, error);
 }

@@ -7,19 +7,11 @@
 //
 // With n columns and t vectors, the odds of the diagonal are c n / t, and a level picks c. Each
 // level costs a factorisation, so only some matrices search; the rest take the last one found.
+// Given ample text, those are not even tried, unless a few huge activations dominate their Hessian.
 #pragma once
 
 #include "calibrate/full/rounding.h"
 
-#define SEARCH_ROWS 64
-
-struct method {
-    bool has_feedback; // the rounder's factoring is then made for it
-    bool aims;
-};
-
-double shrinkage_at(const struct moments *moments, int32_t level);
-
-// Overwrites the rounder's batch.
-bool search_method(const struct rounder *rounder, const struct rounding *rounding,
-                   struct method *method, struct error *error);
+// Chooses the method, and writes the rows by it.
+bool search_and_write(const struct rounder *rounder, const struct rounding *rounding,
+                      struct error *error);

@@ -85,6 +85,18 @@ def test_feedback_does_not_lose_to_importance_on_little_text(models, text, tmp_p
     assert with_feedback <= without
 
 
+@pytest.mark.parametrize(("factor", "is_tried"), [(1, False), (100, True)])
+def test_with_ample_text_a_matrix_is_tried_if_one_column_dominates(
+    text, tmp_path, factor, is_tried
+):
+    tensors = synthetic_gguf.weights(DESIGNS["dense"])
+    tensors["blk.0.attn_norm.weight"][:] = 1
+    tensors["blk.0.attn_norm.weight"][5] = factor
+    model = write_model(tmp_path / "m.gguf", DESIGNS["dense"], "F32", tensors)
+    said = full(model, tmp_path / "q.gguf", text).stderr
+    assert sum(f"blk.0.attn_{name}.weight: " in said for name in "qkv") == (3 if is_tried else 1)
+
+
 @pytest.mark.parametrize("name", ["dense", "experts"])
 def test_threads_memory_and_other_outputs_change_no_byte(models, text, tmp_path, name):
     alone = tmp_path / "alone.gguf"
