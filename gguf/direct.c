@@ -11,8 +11,10 @@
 enum {
     WINDOW_BYTES = 1 << 20,
     WINDOW_COUNT = 32,
-    // A window is sent unfilled once this many later ones have been opened.
-    OLDEST_AGE = 24,
+    // The oldest window is sent unfilled once more than MOST_OPEN are open, or OLDEST_AGE later
+    // ones have been opened. One chunk of a GPU's fills several, and so may arrive that much late.
+    MOST_OPEN = WINDOW_COUNT - 8,
+    OLDEST_AGE = 256,
     MOST_RANGES = 16,
     SENDER_COUNT = 8,
     // No disk's sectors are larger.
@@ -125,6 +127,22 @@ static void close_window(struct direct_writer *writer, struct window *window) {
     pthread_cond_signal(&writer->has_work);
 }
 
+// Called each time a window has been opened.
+static void close_straggler(struct direct_writer *writer) {
+    struct window *oldest = NULL;
+    int open_count = 0;
+    for (struct window *next = writer->windows; next < writer->windows + WINDOW_COUNT; next++) {
+        if (next->state == OPEN) {
+            oldest = oldest == NULL || next->number < oldest->number ? next : oldest;
+            open_count++;
+        }
+    }
+    if (oldest != NULL &&
+        (open_count > MOST_OPEN || oldest->number + OLDEST_AGE < writer->opened_count)) {
+        close_window(writer, oldest);
+    }
+}
+
 // The window of that stretch, or else the first free one, or NULL.
 static struct window *find_window(struct direct_writer *writer, const struct write_back *file,
                                   uint64_t offset) {
@@ -156,11 +174,7 @@ static struct window *open_window(struct direct_writer *writer, struct write_bac
                               writer->opened_count++,
                               .bytes = window->bytes,
                               .spare_page = window->spare_page};
-    for (struct window *old = writer->windows; old < writer->windows + WINDOW_COUNT; old++) {
-        if (old->state == OPEN && old->number + OLDEST_AGE <= window->number) {
-            close_window(writer, old);
-        }
-    }
+    close_straggler(writer);
     return window;
 }
 
