@@ -22,6 +22,11 @@ EMBED_TEXT(chats)
 EMBED_TEXT(code)
 EMBED_TEXT(mathematics)
 EMBED_TEXT(languages)
+EMBED_TEXT(informal)
+EMBED_TEXT(literature)
+EMBED_TEXT(reference)
+EMBED_TEXT(libraries)
+EMBED_TEXT(tasks)
 
 struct line {
     struct text text;
@@ -57,7 +62,9 @@ static int compare_lines(const void *left, const void *right) {
 
 // The kinds are mixed evenly, so that any start of the text has them all.
 static struct lines own_lines(struct arena *arena) {
-    const char *files[] = {prose_text, chats_text, code_text, mathematics_text, languages_text};
+    const char *files[] = {prose_text,     chats_text,    code_text,       mathematics_text,
+                           languages_text, informal_text, literature_text, reference_text,
+                           libraries_text, tasks_text};
     struct lines lines = {0};
     for (size_t index = 0; index < COUNT_OF(files); index++) {
         add_lines(arena, files[index], SIZE_MAX, &lines);

@@ -244,7 +244,7 @@ def test_the_own_text_is_long_and_mixed(models, tmp_path):
         for line in path.read_text().splitlines()
     ]
     assert len({json.dumps(line) for line in lines}) == len(lines)
-    assert sum(len(json.dumps(line, ensure_ascii=False).encode()) for line in lines) > 600_000
+    assert sum(len(json.dumps(line, ensure_ascii=False).encode()) for line in lines) > 900_000
     assert any("tools" in line for line in lines)
     flags = ("--calibrate", "full", "--calibration-tokens", 1024, "-t", 1)
     ingot("quantize", *flags, models["dense"], tmp_path / "q.gguf", "Q4_0")
