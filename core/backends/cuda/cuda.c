@@ -1,6 +1,6 @@
 // NVIDIA GPUs through CUDA's driver API. Each queue is a stream.
 //
-// A thread keeps its block on its stack, which takes up to 4 KiB where CUDA's default is 1. The
+// A thread keeps its block on its stack, which takes up to 5 KiB where CUDA's default is 1. The
 // driver reserves the largest stack so far for every thread that the GPU could hold, and never
 // shrinks it. The context is the process's own, which a host program such as PyTorch also uses. So
 // the stack is grown once, when a kernel is compiled, and put back when the device closes.
