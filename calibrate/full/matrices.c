@@ -6,6 +6,9 @@
 
 // Of a role's sites, one in so many searches for the shrinkage.
 #define SEARCH_PERIOD 8
+// A higher level may suit only the layer that found it, such as the one that makes an attention
+// sink. So the next layer searches too.
+#define MOST_INHERITED_LEVEL 1
 // Of a site's time, about this much goes to measuring.
 #define MEASURING_PART 0.7
 
@@ -85,7 +88,8 @@ static bool measure(struct full_pass *pass, const struct site *site, struct read
 static bool write_output(const struct rounder *rounder, struct full_output *output,
                          struct error *error) {
     const struct site *site = rounder->site;
-    bool searches = site->rank % SEARCH_PERIOD == 0 || site->rank == 1;
+    bool searches = site->rank % SEARCH_PERIOD == 0 || site->rank == 1 ||
+                    output->levels[site->role] > MOST_INHERITED_LEVEL;
     for (size_t index = 0; index < site->product_count; index++) {
         const struct tensor *weight = site->products[index].weight;
         struct rounding rounding = {output, index, 0, tensor_rows(weight), searches, NULL};

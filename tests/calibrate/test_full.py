@@ -97,6 +97,23 @@ def test_with_ample_text_a_matrix_is_tried_if_one_column_dominates(
     assert sum(f"blk.0.attn_{name}.weight: " in said for name in "qkv") == (3 if is_tried else 1)
 
 
+def test_a_layer_searches_again_after_one_that_shrank_much(models, text, tmp_path):
+    """Feedback gains little where the held-back chunks are in another alphabet."""
+    chunks = re.findall(".{128}", text.read_text())
+    for held in (8, 24):
+        chunks[held] = "".join(
+            np.random.default_rng(held + 5).choice(list("0123456789!#$%&()*+"), 128)
+        )
+    unlike = tmp_path / "unlike.txt"
+    unlike.write_text("".join(chunks) + "end")
+    said = full(models["dense"], tmp_path / "q.gguf", unlike).stderr
+    # Between the shrinkages of levels 1 and 2, for 3,840 vectors of 256 or 512 columns.
+    much = {"attn_q": 0.5, "attn_output": 0.5, "ffn_gate": 0.5, "ffn_down": 0.7}
+    found = dict(re.findall(r"blk.1.(\w+).weight: .* shrunk by (\S+),", said))
+    roles = [role for role in much if float(found[role]) > much[role]]
+    assert roles and all(f"blk.2.{role}.weight: " in said for role in roles), said
+
+
 @pytest.mark.parametrize("name", ["dense", "experts"])
 def test_threads_memory_and_other_outputs_change_no_byte(models, text, tmp_path, name):
     alone = tmp_path / "alone.gguf"
