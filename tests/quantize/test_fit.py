@@ -13,6 +13,7 @@ from tests.support.synthetic_gguf import DENSE, write_model
 
 MEBIBYTE = 2**20
 TOKENS = 16384
+ATTEMPTS = 10
 BY_NAME = {case.name: case for case in all_cases()}
 KINDS = {
     "dense": "llama3",
@@ -26,8 +27,12 @@ KINDS = {
 def allocated(path, program, *flags):
     """The bytes of llama.cpp's buffers, less the weights. It lists them before it reads a text."""
     flags = ("-m", path, "-t", 1, "-v", "--fit", "off", "--no-warmup", "-p", "a", *flags)
-    said = llama(program, *flags, expect=None).stderr
-    sizes = re.findall(r"CPU +(KV|RS|output|compute) buffer size = +([\d.]+) MiB", said)
+    # llama.cpp logs on a thread of its own, and may exit before the last lines are printed.
+    for _ in range(ATTEMPTS):
+        said = llama(program, *flags, expect=None).stderr
+        sizes = re.findall(r"CPU +(KV|RS|output|compute) buffer size = +([\d.]+) MiB", said)
+        if "compute" in dict(sizes):
+            break
     assert "compute" in dict(sizes), said[-2000:]
     return MEBIBYTE * sum(float(size) for _, size in sizes)
 
